@@ -33,6 +33,8 @@ test: lint
 	$(BIN)/pytest --numprocesses 4 tests hil_tests
 	$(BIN)/pytest --numprocesses 4 hil_tests --board qemu
 
+bench-gateway: PEERS := node-red
+
 bench-%: install
-	$(PYTHON) scripts/provide.py micropython mosquitto qemu dbus chromium
-	$(BIN)/python -m hushmote_tools.bench.$*
+	$(PYTHON) scripts/provide.py micropython mosquitto qemu dbus chromium $(PEERS)
+	$(BIN)/python -m hushmote_tools.bench.$* $(ONLY)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import debian_archive
 import qemu_image
-from workshop import BIN, StepError, announce, link, make, run, session
+from workshop import BIN, TOOLS, StepError, announce, link, make, run, session
 
 MICROPYTHON_CHECK = """
 import binascii, cryptolib, deflate, json, os, select, socket, sys, time
@@ -96,6 +96,17 @@ def provide_chromium() -> None:
         link(program)
 
 
+def provide_node_red() -> None:
+    """The peer of `make bench-gateway`."""
+    if not (BIN / "node-red").exists():
+        if not on_path("npm"):
+            debian_archive.install("npm")
+        announce("Installing Node-RED")
+        folder = TOOLS / "node-red"
+        run("npm", "install", "--prefix", folder, "--no-audit", "--no-fund", "node-red@4")
+        link(folder / "node_modules/.bin/node-red")
+
+
 def provide_venv() -> None:
     """Debian ships Python without the part that makes virtual environments."""
     if not find_spec("ensurepip"):
@@ -109,6 +120,7 @@ PROVIDERS = {
     "qemu": provide_qemu,
     "dbus": provide_dbus,
     "chromium": provide_chromium,
+    "node-red": provide_node_red,
 }
 
 

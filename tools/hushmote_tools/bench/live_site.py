@@ -31,14 +31,14 @@ class LiveSite:
             save_key(site, keys[-1])
         self.pipeline = Pipeline(self.store, tell, drift=0)
         self.pipeline.configure(self.config, keys, start_ms)
-        self._air = LossyAir(self.pipeline, 0, chance)
+        self.air = LossyAir(self.pipeline, 0, chance)
         boards = self.pipeline.roster.boards
         self.nodes = {key.node: power_on(MemoryFlash(board_files(boards[key.address]))) for key in keys}
 
     def run_until(self, end_ms: int) -> None:
         period_ms = min(node.period_s for node in self.config.nodes.values()) * 1000
         while self.now_ms < end_ms:
-            self._air.now_ms, node_ms = self.now_ms, self.now_ms - self._start_ms
+            self.air.now_ms, node_ms = self.now_ms, self.now_ms - self._start_ms
             for name, reporter in self.nodes.items():
                 readings = zip(self._signal(name, self.now_ms), reporter.channels.sampled, strict=True)
                 counts = [
@@ -46,7 +46,7 @@ class LiveSite:
                 ]
                 reporter.sample(node_ms, counts)
                 while reporter.due_ms <= node_ms:
-                    exchange(reporter, self._air, node_ms)
+                    exchange(reporter, self.air, node_ms)
                     self.pipeline.safety.synced(self.pipeline.safety.pending())
             self.now_ms += period_ms
             self.pipeline.advance(self.now_ms)
