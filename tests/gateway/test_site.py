@@ -96,3 +96,9 @@ def test_a_new_site_is_valid_and_private(tmp_path, hushmote):
     secrets = [path for path in tmp_path.rglob("*") if path.name != "lock"]
     assert len(secrets) >= 9
     assert not any(path.stat().st_mode & 0o077 for path in secrets)
+
+
+def test_two_spellings_of_one_accent_do_not_make_two_nodes(tmp_path):
+    twins = "".join(f'[nodes."{name}"]\ntemplate = "room"\n' for name in ("B\xfcro", "Bu\u0308ro"))
+    with pytest.raises(UserError, match=r"line 15: .* there twice"):
+        declared(tmp_path, GOOD + twins)

@@ -1,5 +1,6 @@
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -79,3 +80,30 @@ def test_late_history_does_not_repeat_a_gap_event_and_old_files_announce_none():
         pipeline.analyse()
     ((_, gap),) = pipeline.store.events.after(0)
     assert (gap.kind, gap.time_ms, gap.end_ms, gap.announce) == ("gap", 19 * 60_000, 200 * 60_000, False)
+
+
+@pytest.mark.parametrize("filled", [[3], [3, 4], [2, 3]])
+def test_the_last_reading_may_be_one_that_filled_the_empty_end_of_another_file(filled):
+    store, first = Store.in_memory(), points([0, 1, 2, 3, 4])
+    first.values[2:] = np.nan
+    pipeline = Pipeline(store)
+    pipeline.record(first)
+    pipeline.record(points(filled))
+    pipeline.record(
+        Points("attic", "temperature", Kind.ANALOGUE, "", np.array([90_000, 270_000]), first.values[1:3])
+    )
+    (series,) = store.series.all()
+    assert Reader(store).last_reading_ms(series.id, 10**9) == filled[-1] * 60_000
+
+
+@pytest.mark.parametrize("file_comes_first", [True, False])
+def test_a_files_name_and_a_declared_one_are_one_however_their_accents_are_typed(file_comes_first):
+    store, declared = Store.in_memory(), ("Bu\u0308ro", "Wa\u0308rme")
+    steps = [
+        lambda: Pipeline(store).record(replace(points([0]), node="B\xfcro", channel="W\xe4rme")),
+        lambda: store.series.ensure(*declared, Kind.ANALOGUE, "°C"),
+    ]
+    for step in steps if file_comes_first else reversed(steps):
+        step()
+    (series,) = store.series.all()
+    assert (series.node, series.channel, Reader(store).read(series.id).value) == (*declared, [20])

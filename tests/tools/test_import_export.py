@@ -98,3 +98,13 @@ def test_mistakes_get_a_message(site, hushmote, tmp_path):
     assert "is not a time" in hushmote("export", *site, "--from", "01/02/2024", fails=True)
     assert "is not a site" in hushmote("nodes", "--site", tmp_path / "absent", fails=True)
     assert "absent.csv" in hushmote("import", tmp_path / "absent.csv", *site, fails=True)
+
+
+def test_a_name_saved_on_a_mac_is_the_same_name(site, hushmote, tmp_path):
+    (mac := tmp_path / "Bu\u0308ro.csv").write_text("time,Wa\u0308rme\n2024-05-01T10:00:00Z,1\n", "utf-8")
+    (other := tmp_path / "b.csv").write_text("time,node,W\xe4rme\n2024-05-01T10:01:00Z,B\xfcro,2\n", "utf-8")
+    hushmote("import", mac, other, *site, "--unit", "Wa\u0308rme=W")
+    exported = hushmote("export", *site, "--node", "Bu\u0308ro", "--channel", "W\xe4rme")
+    assert cells(exported, "node", "channel", "value", "unit") == [
+        ("B\xfcro", "W\xe4rme", v, "W") for v in "12"
+    ]

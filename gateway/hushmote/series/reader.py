@@ -77,7 +77,11 @@ class Reader:
                 chunk := self._store.chunks.last_with_readings(series, boot, limit_ms)
             ):
                 samples = self.chunk(chunk) if clock else next(decode([chunk], self._coding))
-                found.append(int(samples.time_ms[~np.isnan(samples.value)][-1]))
+                found.append(_last_value_ms(samples))
+                if boot == UTC and found[-1] < chunk.last_ms:  # another file may fill its empty cells
+                    rivals = self._store.chunks.within(series, UTC, found[-1] + 1, chunk.last_ms)
+                    rivals = [each for each in rivals if each.readings and each.last_ms < before_ms]
+                    found += map(_last_value_ms, decode(rivals, self._coding))
         return max(found, default=None)
 
     def in_utc(self, span: Span) -> tuple[int, int]:
@@ -125,6 +129,10 @@ class Reader:
                 covered = slice(*np.searchsorted(samples.time_ms, [mark.start_ms, mark.end_ms]))
                 samples.quality[covered][~np.isnan(samples.value[covered])] = mark.quality
         return samples
+
+
+def _last_value_ms(samples: Samples) -> int:
+    return int(samples.time_ms[~np.isnan(samples.value)][-1])
 
 
 def _widened(span: Span) -> Span:

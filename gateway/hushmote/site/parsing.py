@@ -1,5 +1,7 @@
 """Checks site.toml. docs/configuration.md describes each setting."""
 
+import unicodedata
+from collections.abc import Iterable
 from importlib import import_module
 from pathlib import Path
 
@@ -60,6 +62,9 @@ def load_config(path: Path) -> SiteConfig:
         parts={key: import_module(f"hushmote.site.{key}").read(root) for key in _PARTS if key in root},
         table=root,
     )
+    _check_distinct([*root.tables("nodes"), *root.tables("devices")])
+    for device in config.devices.values():
+        _check_distinct(device.table.tables("channels") if device.table else ())
     check_limits(config, root)
     return config
 
@@ -69,7 +74,8 @@ def _node(name: str, table: Table, templates: dict[str, Table]) -> NodeConfig:
     table.allow("template", *_NODE_KEYS)
     if "template" in table:
         table = table.over(templates[table.choice("template", templates)])
-    channels = tuple(_channel(*entry) for entry in sorted(table.tables("channels"), key=lambda each: each[0]))
+    _check_distinct(declared := sorted(table.tables("channels"), key=lambda each: each[0]))
+    channels = tuple(_channel(*entry) for entry in declared)
     if not 1 <= len(channels) <= MAX_CHANNELS:
         table.fail(None, f"a node needs 1 to {MAX_CHANNELS} channels, such as `channels.temperature = {{}}`")
     period_s = table.whole("period_s", 1, MAX_PERIOD_S, DEFAULT_PERIOD_S)
@@ -153,3 +159,10 @@ def base_topic(table: Table, key: str, default: str) -> str:
 def _check_name(name: str, table: Table) -> None:
     if problem := name_problem(name):
         table.fail(None, problem)
+
+
+def _check_distinct(named: Iterable[tuple[str, Table]]) -> None:
+    spelled: dict[str, str] = {}
+    for name, table in named:
+        if spelled.setdefault(unicodedata.normalize("NFC", name), name) != name:
+            table.fail(None, "this name is there twice, with its accents typed in two ways. Keep one")

@@ -30,18 +30,11 @@ class LastReadings:
             return known[0]
         if (time_ms := reader.last_reading_ms(series.id, ALWAYS[1])) is None:
             return None
-        samples = reader.read(series.id, time_ms, _imported_until_ms(series, store, time_ms) + 1)
+        samples = reader.read(series.id, time_ms, time_ms + 1)
         samples = samples[~np.isnan(samples.value)]
-        time_ms = int(samples.time_ms[-1])
         reading = Reading(time_ms, float(samples.value[-1]), float(samples.bound[-1]), samples.quality[-1])
         self._known[series.id] = reading, _fingerprint(series, store, time_ms)
         return reading
-
-
-def _imported_until_ms(series: Series, store: Store, time_ms: int) -> int:
-    """One file may end in empty cells, for moments that another has readings of."""
-    chunk = store.chunks.last_with_readings(series.id, UTC, ALWAYS[1])
-    return max(time_ms, chunk.last_ms) if chunk else time_ms
 
 
 def _fingerprint(series: Series, store: Store, time_ms: int) -> int:
@@ -49,7 +42,7 @@ def _fingerprint(series: Series, store: Store, time_ms: int) -> int:
         (store.chunks.last_with_readings(series.id, span.boot, ALWAYS[1]), store.contacts.last(span.boot))
         for span in store.chunks.spans(series.id)
     ]
-    imported = store.chunks.within(series.id, UTC, time_ms, _imported_until_ms(series, store, time_ms))
+    imported = store.chunks.within(series.id, UTC, time_ms, ALWAYS[1])  # one may fill another's empty cells
     marks = store.marks.within(series.id, time_ms, time_ms + 1)
     # As text, since an offset of -1 hashes like one of -2.
     return hash((series, *ends, *imported, *marks, repr(stored(store, series.node))))

@@ -1,13 +1,15 @@
 """The flags that describe a recorded file, for every command that reads one."""
 
 import argparse
+from functools import partial
 
+from hushmote_tools.recordings.names import composed
 from hushmote_tools.recordings.options import ReadOptions
 
 
 def add_recording_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("reading the file", "Needed only where an error asks for one.")
-    one = group.add_argument
+    one = partial(group.add_argument, type=composed)
 
     def many(flag: str, metavar: str, purpose: str) -> None:
         one(flag, action="append", default=[], metavar=metavar, help=f"{purpose} (may be repeated)")
@@ -67,7 +69,7 @@ def recording_options(args: argparse.Namespace) -> ReadOptions:
 
 
 def _channel_and_unit(text: str) -> tuple[str, str]:
-    channel, _, unit = text.rpartition("=")
+    channel, _, unit = composed(text).rpartition("=")
     if not channel or not unit:
         raise argparse.ArgumentTypeError(f"{text!r} is not CHANNEL=UNIT, such as temperature=°F")
     return channel, unit

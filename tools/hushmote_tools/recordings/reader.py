@@ -49,7 +49,7 @@ class RecordedFile:
         self._path = path
         self._options = options
         self._given_zone = zones.parse_zone(options.timezone) if options.timezone else None
-        self._series = Series(_SUFFIXES.sub("", path.name) or path.name, options)
+        self._series = Series(names.composed(_SUFFIXES.sub("", path.name) or path.name), options)
         self._numbers = Numbers(options.decimal, options.missing, self._find_decimal_mark)
         self._date_order = cache(self._find_date_order)
         self._passes = cache(self._find_passes)

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
+from hushmote_tools.recordings.names import composed
 from hushmote_tools.recordings.options import ReadOptions
 from hushmote_tools.recordings.problems import FileProblem
 
@@ -34,7 +35,7 @@ def read_blocks(path: Path, options: ReadOptions, progress: Progress | None = No
         with path.open("rb") as file:
             size = path.stat().st_size
             for block in _unpacked_blocks(file, options):
-                yield block
+                yield composed(block)
                 if progress:
                     progress(min(file.tell() / max(size, 1), 1.0))
     except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
