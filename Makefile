@@ -3,7 +3,7 @@ BIN := .venv/bin
 STUBS := .venv/micropython-stubs
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: install demo test lint
+.PHONY: install demo test lint wheels
 
 install: .venv/installed
 
@@ -34,6 +34,10 @@ test: lint
 	$(BIN)/pytest --numprocesses 4 hil_tests --board qemu
 
 bench-gateway: PEERS := node-red
+
+wheels: install
+	$(BIN)/pip install --quiet uv
+	PATH=$(BIN):$$PATH scripts/wheels.sh
 
 bench-%: install
 	$(PYTHON) scripts/provide.py micropython mosquitto qemu dbus chromium $(PEERS)
