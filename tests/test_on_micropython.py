@@ -25,7 +25,7 @@ for name in names:
     ids=lambda path: path.split("firmware/")[-1],
 )
 def test_firmware_tests_pass_on_micropython(micropython, path):
-    environment = {"MICROPYPATH": f"{ROOT}:{ROOT / 'firmware'}"}
+    environment = {"MICROPYPATH": f"{ROOT}:{ROOT / 'firmware'}:{ROOT / 'tools'}"}
     command = [micropython, "-X", "heapsize=16M", "-c", RUNNER, path]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-2000:] + done.stderr

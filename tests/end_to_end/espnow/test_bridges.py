@@ -58,7 +58,7 @@ def test_two_dozen_nodes_lose_nothing_when_their_bridge_is_unplugged(bench, rig)
     rig.logged("link hall is up")
     bench.start_nodes(names)
     whole_histories(bench, 4)
-    assert bench.air.served(hall) == set(bench.nodes.values())
+    assert bench.air.served(hall.mac) == set(bench.nodes.values())
     for name in names:
         assert_live_bound(subscriber, name)
 
@@ -67,7 +67,7 @@ def test_two_dozen_nodes_lose_nothing_when_their_bridge_is_unplugged(bench, rig)
     rig.logged("link attic is up")
     bench.air.loss = 0.05
     hall.unplug()
-    until(lambda: bench.air.served(far) == set(bench.nodes.values()), 120)
+    until(lambda: bench.air.served(far.mac) == set(bench.nodes.values()), 120)
     whole_histories(bench, 1)
     assert f"link hall is down: {hall.path} was unplugged" in bench.events()
 
@@ -87,11 +87,11 @@ def test_a_frame_through_two_bridges_is_answered_once_and_a_hung_bridge_is_left_
     assert max(bench.air.frames.values()) == 2
     assert sum(bench.air.receipts.values()) <= len(bench.air.frames)
 
-    chosen, other = sorted(bridges, key=lambda each: not bench.air.served(each))
+    chosen, other = sorted(bridges, key=lambda each: not bench.air.served(each.mac))
     (chosen.folder / "hang").touch()  # its chip goes on acknowledging
     other._serial.show(Random(1).randbytes(20_000))
     os.write(other._serial._slave, bytes(byte for byte in Random(2).randbytes(2000) if byte != 3))
-    until(lambda: bench.air.served(other))
+    until(lambda: bench.air.served(other.mac))
     until(lambda: any(f"no bridge answers on {chosen.path}" in message for message in bench.events()))
     until(lambda: any("is up again" in message for message in bench.events()))
     whole_histories(bench, 1)
@@ -117,7 +117,7 @@ def test_flash_bridge_makes_a_bridge_and_can_do_so_again_while_it_runs(bench, ri
 
     rig.start_gateway()
     bench.start_nodes(["north"])
-    until(lambda: bench.air.served(board))
+    until(lambda: bench.air.served(board.mac))
     assert "has it open" in hushmote("flash-bridge", "--site", rig.site.folder, fails=True)
 
 
