@@ -29,7 +29,7 @@ lint: install | $(STUBS)
 	$(BIN)/lint-imports --no-logo
 
 test: lint
-	$(PYTHON) scripts/provide.py micropython mosquitto qemu dbus chromium
+	$(PYTHON) scripts/provide.py micropython mosquitto qemu dbus cc chromium
 	$(BIN)/pytest --numprocesses 4 tests hil_tests
 	$(BIN)/pytest --numprocesses 4 hil_tests --board qemu
 
@@ -40,5 +40,5 @@ wheels: install
 	PATH=$(BIN):$$PATH scripts/wheels.sh
 
 bench-%: install
-	$(PYTHON) scripts/provide.py micropython mosquitto qemu dbus chromium $(PEERS)
+	$(PYTHON) scripts/provide.py micropython mosquitto qemu dbus cc chromium $(PEERS)
 	$(BIN)/python -m hushmote_tools.bench.$* $(ONLY)

@@ -107,6 +107,11 @@ def provide_node_red() -> None:
         link(folder / "node_modules/.bin/node-red")
 
 
+def provide_cc() -> None:
+    if not (on_path("cc") and Path("/usr/include/dlfcn.h").exists()):
+        debian_archive.install("gcc", "libc6-dev")
+
+
 def provide_venv() -> None:
     """Debian ships Python without the part that makes virtual environments."""
     if not find_spec("ensurepip"):
@@ -119,6 +124,7 @@ PROVIDERS = {
     "mosquitto": provide_mosquitto,
     "qemu": provide_qemu,
     "dbus": provide_dbus,
+    "cc": provide_cc,
     "chromium": provide_chromium,
     "node-red": provide_node_red,
 }

@@ -14,6 +14,7 @@ from hushmote.daemon.session import session
 from hushmote.site.folder import Site
 from hushmote.site.parsing import load_config
 from hushmote_tools.simulator import hosted
+from hushmote_tools.simulator.mosquitto import start_mosquitto
 from hushmote_tools.simulator.ports import free_port
 from tests.conftest import provided
 
@@ -79,16 +80,9 @@ class Rig(ExitStack):
         return process
 
     def start_broker(self, more=""):
-        lines = ["per_listener_settings true", "user root", "max_queued_messages 100000", "persistence true"]
-        lines += [
-            f"persistence_location {self.folder}/",
-            f"listener {self.mqtt_port} 127.0.0.1",
-            "allow_anonymous true",
-        ]
-        (config := self.folder / "mosquitto.conf").write_text("\n".join([*lines, more, ""]))
-        broker = self.own(subprocess.Popen([provided("mosquitto"), "-c", config], stderr=subprocess.DEVNULL))
-        until(lambda: listening(self.mqtt_port))
-        return broker
+        lines = ["user root", "max_queued_messages 100000", "persistence true"]
+        lines += [f"persistence_location {self.folder}/", more]
+        return self.own(start_mosquitto(provided("mosquitto"), self.folder, self.mqtt_port, *lines))
 
     def start_gateway(self):
         command = [sys.executable, "-m", "hushmote_tools", "run", "--site", self.site.folder]

@@ -13,7 +13,8 @@ _START_S = 30
 def start_mosquitto(program: str | Path, folder: Path, port: int, *settings: str) -> subprocess.Popen[bytes]:
     """Returns once it listens. The caller stops it."""
     config = folder / "mosquitto.conf"
-    config.write_text("\n".join([f"listener {port} 127.0.0.1", "allow_anonymous true", *settings, ""]))
+    lines = ["per_listener_settings true", f"listener {port} 127.0.0.1", "allow_anonymous true", *settings]
+    config.write_text("\n".join([*lines, ""]))
     broker = subprocess.Popen([program, "-c", config], stderr=subprocess.DEVNULL)
     deadline = time.monotonic() + _START_S
     while broker.poll() is None and time.monotonic() < deadline:
