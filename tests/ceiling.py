@@ -90,13 +90,14 @@ class Disk:
 
 
 class Ceiling(World):
-    def __init__(self, folder, monkeypatch, **options):
+    def __init__(self, folder, monkeypatch, rp2=False, **options):
+        """`rp2` makes the board an RP2040, as ports/rp2 has it, in place of an ESP32."""
         (folder / "board/node").mkdir(parents=True)
         monkeypatch.chdir(folder / "board")
         self.site, self.files = Site(folder), Disk()
         self.cause, self.slot, self.starts, self.timers = POWER_ON, None, [], []
         self.fetching_frames = 0
-        self._saved = None
+        self._saved, self._rp2 = None, rp2
         self._fake_the_board(monkeypatch)
         super().__init__(folder, **options)
 
@@ -104,7 +105,14 @@ class Ceiling(World):
         def reset():
             raise Reset(HARD)
 
+        def watchdog(timeout):
+            if self._rp2 and timeout > 8388:
+                raise ValueError("timeout exceeds 8388")
+            self.watched = True
+
         def timer(number):
+            if number != (-1 if self._rp2 else 0):
+                raise ValueError("Timer doesn't exist")
             return SimpleNamespace(init=lambda mode, period, callback: self.timers.append(callback))
 
         def print_exception(error, file=sys.stdout):
@@ -120,7 +128,9 @@ class Ceiling(World):
             "DEEPSLEEP_RESET": DEEP_SLEEP,
         }
         machine = SimpleNamespace(**causes, reset=reset, reset_cause=lambda: self.cause, Timer=timer)
-        machine.WDT = lambda timeout: setattr(self, "watched", True)
+        machine.WDT = watchdog
+        if self._rp2:
+            del machine.HARD_RESET, machine.DEEPSLEEP_RESET
         deflate = SimpleNamespace(ZLIB=2, DeflateIO=lambda file, form: io.BytesIO(_inflated(file.read())))
         monkeypatch.setitem(sys.modules, "machine", machine)
         monkeypatch.setitem(sys.modules, "deflate", deflate)
@@ -186,7 +196,8 @@ class Ceiling(World):
                 Path(path).parent.mkdir(parents=True, exist_ok=True)
                 Path(path).write_bytes(data)
         for _ in range(20):
-            self.cause, self.watched, self.timers = cause, False, []
+            self.cause = WATCHDOG if self._rp2 and cause == HARD else cause
+            self.watched, self.timers = self._rp2, []  # there, the firmware's own watchdog
             try:
                 self._loader.main()
             except Reset as reset:

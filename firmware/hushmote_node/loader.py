@@ -28,6 +28,8 @@ _WATCHDOG_MS = 120_000
 _LONGEST_AWAKE_MS = 1_200_000
 _PLEAD_MS, _REST_MS = 5000, 300_000
 
+_timers: "list[Any]" = []  # an RP2040 stops a timer that nothing refers to
+
 
 def main() -> None:
     state = _load()
@@ -68,7 +70,7 @@ def _count_start(state: "dict[str, Any]") -> str:
     """Returns the slot to run."""
     woke = _caused_by("DEEPSLEEP_RESET")
     state["left"] -= 1 if woke else _COLD_START_COST
-    if _caused_by("WDT_RESET"):
+    if _caused_by("WDT_RESET") and hasattr(machine, "HARD_RESET"):  # an RP2040 gives this for any reset
         state.setdefault("why", "hung")
     if state["left"] < 0:
         state.setdefault("why", "restarting")
@@ -84,9 +86,17 @@ def _count_start(state: "dict[str, Any]") -> str:
 def _guard() -> None:
     """The watchdog catches code that hangs, and the timer code that hangs while feeding it."""
     if hasattr(machine, "WDT"):
-        machine.WDT(timeout=_WATCHDOG_MS)
+        try:
+            machine.WDT(timeout=_WATCHDOG_MS)
+        except ValueError:  # too long for this chip, whose firmware starts a shorter one
+            pass
     if hasattr(machine, "Timer"):
-        machine.Timer(0).init(mode=machine.Timer.ONE_SHOT, period=_LONGEST_AWAKE_MS, callback=_time_is_up)
+        try:
+            timer = machine.Timer(0)
+        except ValueError:  # most ports but the ESP32's have only virtual ones
+            timer = machine.Timer(-1)
+        timer.init(mode=machine.Timer.ONE_SHOT, period=_LONGEST_AWAKE_MS, callback=_time_is_up)
+        _timers.append(timer)
 
 
 def _time_is_up(timer: object) -> None:

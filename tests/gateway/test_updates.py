@@ -277,3 +277,17 @@ def test_another_layout_or_frame_size_needs_flashing(ceiling):
     world.edit(channels=(*ROOM.channels, ChannelConfig("window", Kind.BINARY)))
     assert world.update(NEW)["problem"].startswith("needs flashing")
     assert world.progress is None
+
+
+@pytest.mark.parametrize(
+    ("behaviour", "outcome", "slot"),
+    [
+        ("works", "done", "slot_b"),
+        ("hangs", "failed", "slot_a"),
+        ("hangs, feeding the watchdog", "failed", "slot_a"),
+    ],
+)
+def test_an_rp2040_keeps_good_firmware_and_leaves_bad(ceiling, behaviour, outcome, slot):
+    world = ceiling(config=QUICK, rp2=True)
+    world.update(firmware(1, behaviour))
+    assert (world.run_update(20 * MINUTE), world.slot) == (outcome, slot)
