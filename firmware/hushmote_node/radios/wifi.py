@@ -27,7 +27,9 @@ class Wifi:
         self._began_ms = 0
         self._heard = False
         self._channel = board.kept("channel")
-        self._lease = board.kept("lease")  # when it was given, in s; then the bytes of `ifconfig`'s four
+        self._lease = board.kept(
+            "lease"
+        )  # when it was given, in s; then the bytes of the address, mask and router
         self._asked_for_lease = False
 
     def connect(self) -> int:
@@ -94,7 +96,7 @@ class Wifi:
             self._state = _JOINED
             self._channel[:] = [wlan.config("channel")]
             if self._asked_for_lease:
-                self._lease[:] = [now_ms // 1000] + [int(n) for n in ".".join(wlan.ifconfig()).split(".")]
+                self._lease[:] = [now_ms // 1000] + [int(n) for n in ".".join(wlan.ifconfig()[:3]).split(".")]
         elif now_ms - self._began_ms >= (JOIN_LIMIT_MS if self._has_hope() else SEARCH_MS):
             self._state = _GIVEN_UP
 
@@ -113,7 +115,8 @@ class Wifi:
         lease = self._lease
         if not lease or self._board.now_ms() // 1000 - lease[0] >= self._options["lease_s"]:
             return []
-        return ["%d.%d.%d.%d" % tuple(lease[at : at + 4]) for at in range(1, 17, 4)]
+        # The fourth is a name server. None is needed, and a lease may have none, but ESP-IDF insists.
+        return ["%d.%d.%d.%d" % tuple(lease[at : at + 4]) for at in (1, 5, 9, 1)]
 
 
 create = Wifi

@@ -62,3 +62,9 @@ def test_no_sample_is_skipped_while_it_joins():
     bench.wlan.dhcp_ms = 5000
     samples = bench.run(2 * MINUTE_MS).gateway.samples()
     assert [samples[number] for number in range(80)] == [20] * 80
+
+
+def test_a_lease_without_a_name_server_or_a_router_is_used_again():
+    bench = on_wifi()
+    bench.wlan.leased = ("192.168.1.77", "255.255.255.0", "0.0.0.0", "0.0.0.0")
+    assert [leased for _, leased in bench.run(25 * MINUTE_MS).wlan.joins] == [True, False, False]

@@ -13,6 +13,7 @@ class Wlan:
     def __init__(self, chip, gateway):
         self.chip, self.gateway = chip, gateway
         self.ssid, self.password, self.channel, self.dhcp_ms = "home", "password", 11, 700
+        self.leased = LEASED
         self.routed = True  # does an address that was not just leased still work?
         self.joins = []  # (ms that it took, whether it asked for a lease)
         self.starts = self.on_ms = 0
@@ -70,8 +71,10 @@ class Wlan:
 
     def ifconfig(self, fixed=None):
         if fixed is None:
-            return self._fixed or LEASED
+            return self._fixed or self.leased
         assert len(fixed) == 4
+        if fixed[3] == "0.0.0.0":  # esp_netif_set_dns_info refuses it
+            raise RuntimeError("Wifi Unknown Error 0x5001")
         self._fixed = tuple(fixed)
         return None
 
