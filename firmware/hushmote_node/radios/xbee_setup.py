@@ -54,6 +54,9 @@ def _write_settings(xbee: "Xbee", options: "dict[str, Any]") -> bool:
         b"AO\0",
         b"D8\1",  # the sleep pin
         b"SM\1" if "sleep_pin" in options else b"SM\0",
+        # A router forgets a child that is silent for 3 * SP * SN, which from the factory means 5 s.
+        b"SP\x03\x00",  # these two are the coordinator's: 7.68 s, and so 4.3 hours
+        b"SN\x02\x9b",
         b"PO\3",  # a receipt waits at the parent until a poll, so poll every 30 ms
         b"ET\x0e",  # the parent's longest patience with a silent child. Only an XBee 3 has it
     )

@@ -217,3 +217,10 @@ def test_setting_up_that_is_cut_short_starts_again():
         bench.wait(11_000)
         assert bench.baud == 57_600
         assert bench.exchange()
+
+
+def test_a_router_keeps_a_child_that_sleeps_through_several_heartbeats():
+    bench = Bench({name: value for name, value in OPTIONS.items() if name != "sleep_pin"})
+    assert bench.exchange()
+    poll_timeout_s = 3 * bench.module.saved["SP"] * bench.module.saved["SN"] / 100  # by Digi's guide
+    assert poll_timeout_s > 4 * 3600
