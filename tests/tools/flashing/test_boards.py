@@ -19,7 +19,7 @@ def board(tmp_path):
 
 @pytest.mark.parametrize(
     ("kind", "frozen", "break_even_s"),
-    [("esp32", False, 33), ("esp32", True, 4), ("esp32c3", False, 212), ("esp32c3", True, 26)],
+    [("esp32", False, 35), ("esp32", True, 6), ("esp32c3", False, 216), ("esp32c3", True, 31)],
 )
 def test_auto_sleeps_deeply_from_the_period_at_which_that_costs_less(board, kind, frozen, break_even_s):
     assert board(f'board = "{kind}"', break_even_s, frozen).sleep == "light"

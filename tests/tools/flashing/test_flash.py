@@ -162,6 +162,7 @@ C3 = 'board = "esp32c3"\nradio = "uart"'
         (C3, {"facts": ("esp32", "LOLIN_C3_MINI with ESP32-C3FH4", (1, 19), 6)}, [], "or later"),
         (HOST, {"facts": ("linux", "", (2, 0), 7)}, [], "loads .mpy version 7, and mpy-cross here writes"),
         (HOST, {"space": (4096, 20)}, [], "has 80 KB of flash free"),
+        ('board = "mica"\nradio = "uart"', {"heap": 48 * 1024}, [], "a heap of 48 KB"),
         (HOST, {}, ["--frozen"], "does not have hushmote_node frozen into it"),
         (HOST.replace("udp", "upd"), {}, [], "line 5"),
     ],

@@ -41,6 +41,10 @@ def test_a_slow_line_listens_longer_and_claims_its_pins(radio):
     assert (plan.options["listen_ms"], plan.frame_size, plan.pins) == (387, 66, {4: "output", 5: "input"})
 
 
+def test_a_uart_claims_its_default_pins_too(radio):
+    assert radio('kind = "uart", uart = 2').pins == {17: "output", 16: "input"}
+
+
 def test_a_plan_does_not_show_the_password(radio):
     assert "password" not in repr(radio(WIFI))
 
@@ -62,6 +66,9 @@ def test_a_plan_does_not_show_the_password(radio):
         (WIFI + ', address = "10.0.0.5/24", router = "10.0.1.1"', {}, "in the node's network"),
         ('kind = "uart", tx = 4', {}, "`rx` is missing"),
         ('kind = "uart", tx = 4, rx = 4', {}, "another pin"),
+        ('kind = "uart"', {}, "would take GPIO 10, which belongs to the flash memory. Give `tx`"),
+        ('kind = "uart", uart = 0, tx = 4, rx = 5', {}, "must be 1 or 2"),
+        ('kind = "uart", uart = 2, tx = 4, rx = 5', {"board": "esp32c3"}, "must be 1"),
         ('kind = "wi-fi"', {}, "Did you mean `wifi`"),
     ],
 )

@@ -104,11 +104,12 @@ def test_a_wrong_value_and_a_wrong_time_are_found_out(tmp_path, monkeypatch):
 
 
 def test_a_quiet_nodes_current_is_the_sum_of_its_parts(tmp_path):
-    for frozen, waking_ua, sleeping_ua in (
-        ("true", (3.3 + 0.6 + 0.2) / 0.03, 10.3),
-        ("false", 0.2 / 0.03, 135),
+    for board, waking_ua, sleeping_ua in (
+        ("frozen = true\nperiod_s = 40", (3.3 + 0.6 + 0.2) / 0.04, 10.3),
+        ("frozen = true", 0.2 / 0.03, 135),  # a boot alone would pay at 30 s, but not with resuming
+        ("frozen = false", 0.2 / 0.03, 135),
     ):
-        scenario = scenario_of(tmp_path, f"frozen = {frozen}\ndrift_percent = 0\n" + ONE_NODE)
+        scenario = scenario_of(tmp_path, f"{board}\ndrift_percent = 0\n" + ONE_NODE)
         row = node_row(simulate(scenario, "direct").nodes[0])
         assert row["waking_ua"] == pytest.approx(waking_ua, rel=0.01)
         assert row["sleeping_ua"] == pytest.approx(sleeping_ua, rel=0.01)

@@ -10,6 +10,7 @@ OLDEST_MICROPYTHON = (1, 24)
 
 # The charge of one wake from deep sleep, as glenn20 measured it (upy-esp32-experiments).
 _WAKE_MC, _FROZEN_WAKE_MC = 26.5, 3.3
+RESUME_MS = 30  # assumed, for the node to load and save its state around a deep sleep
 _SHORTEST_DEEP_SLEEP_MS = 250
 
 _FLASH, _USB, _REPL = "the flash memory", "USB", "the serial port that flashing uses"
@@ -21,12 +22,14 @@ class Chip:
     image_offset: int
     light_sleep_ua: int
     deep_sleep_ua: int
+    cpu_ma: int
     pins: Collection[int]
     taken: Mapping[int, str]
     adc_pins: range  # of the first converter; Wi-Fi takes the second
     wake_pins: Collection[int]  # from deep sleep
     wake_pin_count: int  # that can wake it at once, whatever their levels
     boot_pins: Collection[int]  # whose level at a reset decides whether the firmware starts
+    uarts: Mapping[int, tuple[int, int]]  # MicroPython's default tx and rx. UART 0 is the REPL's
     input_only: Collection[int] = ()
 
 
@@ -36,12 +39,14 @@ CHIPS = {
         image_offset=0x1000,
         light_sleep_ua=800,
         deep_sleep_ua=10,
+        cpu_ma=50,
         pins=(*range(24), 25, 26, 27, *range(32, 40)),
         taken=dict.fromkeys(range(6, 12), _FLASH) | dict.fromkeys((1, 3), _REPL),
         adc_pins=range(32, 40),
         wake_pins=(4, 13, 14, 15, 25, 26, 27, *range(32, 40)),
         wake_pin_count=2,
         boot_pins=(0, 2, 12),
+        uarts={1: (10, 9), 2: (17, 16)},
         input_only=range(34, 40),
     ),
     "esp32c3": Chip(
@@ -49,6 +54,7 @@ CHIPS = {
         image_offset=0,
         light_sleep_ua=130,
         deep_sleep_ua=5,
+        cpu_ma=20,
         pins=range(22),
         taken=dict.fromkeys(range(11, 18), _FLASH)
         | dict.fromkeys((18, 19), _USB)
@@ -57,12 +63,14 @@ CHIPS = {
         wake_pins=range(6),
         wake_pin_count=1,
         boot_pins=(9,),
+        uarts={1: (10, 9)},
     ),
     "esp32s3": Chip(
         "esp32s3",
         image_offset=0,
         light_sleep_ua=240,
         deep_sleep_ua=8,
+        cpu_ma=50,
         pins=(*range(22), *range(26, 49)),
         taken=dict.fromkeys(range(26, 33), _FLASH)
         | dict.fromkeys((19, 20), _USB)
@@ -71,6 +79,7 @@ CHIPS = {
         wake_pins=range(1, 19),
         wake_pin_count=3,
         boot_pins=(0,),
+        uarts={1: (10, 9), 2: (17, 16)},
     ),
 }
 
@@ -139,7 +148,8 @@ def check_board(node_table: Table, period_s: int, frozen: bool) -> BoardPlan:
         options["deep_from_ms"] = _SHORTEST_DEEP_SLEEP_MS
     elif chip and sleep == "auto":
         # The node compares each sleep with this, so the choice follows a period changed over the air.
-        wake_mc = table.number("wake_mc", 0.5, _FROZEN_WAKE_MC if frozen else _WAKE_MC)
+        boot_mc = _FROZEN_WAKE_MC if frozen else _WAKE_MC
+        wake_mc = table.number("wake_mc", 0.5, boot_mc + RESUME_MS * chip.cpu_ma / 1000)
         options["deep_from_ms"] = round(wake_mc * 1e6 / (chip.light_sleep_ua - chip.deep_sleep_ua))
         sleep = "deep" if period_s * 1000 > options["deep_from_ms"] else "light"
     return BoardPlan(kind, options, sleep, chip)

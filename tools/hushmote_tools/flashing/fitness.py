@@ -8,6 +8,7 @@ from hushmote_tools.flashing.bundle import Bundle
 from hushmote_tools.flashing.console import Console
 
 _BENCH_PLATFORMS = {"qemu": "qemu", "host": "linux"}
+_UNFROZEN_HEAP_KB = 80
 _NEW_IMAGE = "Add --image with the latest .bin file for its chip from micropython.org/download."
 
 
@@ -31,6 +32,14 @@ def check_fitness(console: Console, bundle: Bundle) -> None:
         raise UserError(f"{runs}, which {loads}, and mpy-cross here writes version {ours}. {advice}")
     if not console.call("space")[0]:
         raise UserError(f"{runs}, but has no file system. {_NEW_IMAGE}")
+    if bundle.board.kind == "mica" and not bundle.frozen:
+        heap_kb = console.call("heap") // 1024
+        if heap_kb < _UNFROZEN_HEAP_KB:
+            raise UserError(
+                f"the board on {console.port} has a heap of {heap_kb} KB, and the firmware takes "
+                f"{_UNFROZEN_HEAP_KB} KB unless it is frozen. "
+                "Build MicroPython with this version's manifest.py, install that, and add --frozen."
+            )
     if lacking := console.call("lacking", list(bundle.frozen)):
         raise UserError(
             f"the image on {console.port} does not have {lacking[0]} frozen into it. "

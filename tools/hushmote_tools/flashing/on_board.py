@@ -2,6 +2,7 @@
 
 # ruff: noqa: PTH102, PTH104, PTH106, PTH107, PTH116, PTH123, PTH208
 
+import gc
 import hashlib
 import os
 import sys
@@ -21,6 +22,10 @@ def hold_still() -> None:
 def facts() -> tuple[str, str, tuple[int, int], int]:
     about = sys.implementation
     return sys.platform, getattr(about, "_machine", ""), about.version[:2], getattr(about, "_mpy", 0) & 0xFF
+
+
+def heap() -> int:
+    return int(gc.mem_free() + gc.mem_alloc())  # type: ignore[attr-defined]
 
 
 def lacking(modules: list[str]) -> list[str]:

@@ -1,6 +1,6 @@
 """Checks a node's `radio`. Each kind is a file in radio_kinds/, and a module in the firmware's radios/."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pkgutil import iter_modules
 from types import ModuleType
@@ -10,7 +10,7 @@ from hushmote.site.config import SiteConfig
 from hushmote.site.table import Table
 from hushmote_node.core.frame import MAX_FRAME_SIZE
 from hushmote_tools.flashing import radio_kinds
-from hushmote_tools.flashing.boards import CHIPS, KINDS, part
+from hushmote_tools.flashing.boards import CHIPS, KINDS, Chip, part
 from hushmote_tools.flashing.cluster import with_cluster
 
 _DEFAULTS = dict.fromkeys(CHIPS, "espnow") | {"host": "udp", "qemu": "uart"}
@@ -30,7 +30,26 @@ def check_radio(node_table: Table, config: SiteConfig) -> RadioPlan:
     if board not in _module(kind).BOARDS:
         fitting = " or ".join(other for other in kinds if board in _module(other).BOARDS)
         node_table.fail("radio", f"the {board} board has no {kind} radio. Use {fitting}")
-    return with_cluster(_module(kind).check(table, config), node_table, table)
+    plan = _module(kind).check(table, config)
+    if "uart" in plan.options and board in CHIPS:
+        plan = _on_uart(plan, CHIPS[board], table)
+    return with_cluster(plan, node_table, table)
+
+
+def _on_uart(plan: RadioPlan, chip: Chip, table: Table) -> RadioPlan:
+    """Without `tx` and `rx` it takes the default pins, which nothing else can then have."""
+    uart = plan.options["uart"]
+    if uart not in chip.uarts:
+        table.fail("uart", f"on an {chip.name} it must be {' or '.join(map(str, chip.uarts))}")
+    if "pins" in plan.options:
+        return plan
+    tx, rx = chip.uarts[uart]
+    for pin in (tx, rx):
+        if user := chip.taken.get(pin) or (pin in plan.pins and "`sleep_pin`"):
+            table.fail(
+                None, f"UART {uart} would take GPIO {pin}, which belongs to {user}. Give `tx` and `rx`"
+            )
+    return replace(plan, pins=plan.pins | {tx: "output", rx: "input"})
 
 
 def _module(kind: str) -> ModuleType:

@@ -20,7 +20,9 @@ class VirtualBoard:
         self.true_ms = boot_ms
         self.radio_on = False
         self.charge_mc = [0.0] * len(STATES)
-        self.resume_ms = profile.resume_ms
+        self.wake_mc = (
+            profile.deep_wake_mc and profile.deep_wake_mc + profile.resume_ms * profile.cpu_ma / 1000
+        )
         self._chance = chance
         self._from_ms, self._to_ms = metered_ms
         self._node_ms = 0.0
@@ -28,8 +30,6 @@ class VirtualBoard:
         self._wander_ms = boot_ms + chance.random() * _HOUR_MS
         self._kept: dict[str, list[int]] = {}
         self._nap_ma = (profile.light_sleep_ua - profile.sleep_ua) / 1000
-        # The firmware's own rule, as `hushmote flash` works it out.
-        self._deep_from_ms = profile.deep_wake_mc * 1000 / self._nap_ma if profile.deep_wake_mc else None
         self.charge_mc[SLEEPING] = (
             (profile.sleep_ua + profile.around_ua) * (self._to_ms - self._from_ms) / 1e6
         )
@@ -45,9 +45,10 @@ class VirtualBoard:
         if left_ms <= 0:
             return
         profile = self.profile
-        if self._deep_from_ms and left_ms >= self._deep_from_ms and save(False) is not None:
+        # The firmware's own rule, as `hushmote flash` works it out.
+        if self.wake_mc and left_ms * self._nap_ma / 1000 >= self.wake_mc and save(False) is not None:
             self.pass_time(self.true_duration_ms(left_ms))
-            self.charge(WAKING, (profile.deep_wake_mc or 0) + self.resume_ms * profile.cpu_ma / 1000)
+            self.charge(WAKING, self.wake_mc)
         else:
             self.wait(left_ms)
         if self.true_ms >= self._wander_ms:

@@ -12,7 +12,7 @@ from hushmote_tools.simulator.network.scenario import Scenario
 def send_on_delta(scenario: Scenario, mote: Mote, report_mc: float) -> None:
     config, board = scenario.config, mote.board
     bounds = [channel.history + channel.rounded for channel in node_settings(config).channels]
-    board.resume_ms = 0
+    board.wake_mc = board.profile.deep_wake_mc
     sent: list[int] = []
     silent_s = now_ms = 0
     while mote.running():

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from hushmote_tools.flashing.boards import CHIPS
+from hushmote_tools.flashing.boards import CHIPS, RESUME_MS
 from hushmote_tools.flashing.cluster import ESPNOW_PACE
 
 STATES = ("waking", "sensing", "listening", "sending", "sleeping")
@@ -39,13 +39,13 @@ class Profile:
     # Assumed times for which Hushmote keeps the CPU busy.
     sample_ms: float = 10
     frame_ms: float = 30
-    resume_ms: float = 30  # to load and save its state around a deep sleep
+    resume_ms: float = RESUME_MS
 
     def air_ms(self, size: int) -> float:
         return (size + self.framing_bytes) * self.pace["byte_us"] / 1000
 
 
-def _espressif(kind: str, name: str, cpu_ma: float, listen_ma: float, send_ma: float) -> Profile:
+def _espressif(kind: str, name: str, listen_ma: float, send_ma: float) -> Profile:
     """The radio's start and its tries are set so that a full packet costs the charge that was measured."""
     packet_mc = (250 + 70) * 8e-6 * send_ma
     return Profile(
@@ -54,7 +54,7 @@ def _espressif(kind: str, name: str, cpu_ma: float, listen_ma: float, send_ma: f
         sleep_ua=CHIPS[kind].deep_sleep_ua,
         light_sleep_ua=CHIPS[kind].light_sleep_ua,
         around_ua=5,
-        cpu_ma=cpu_ma,
+        cpu_ma=CHIPS[kind].cpu_ma,
         listen_ma=listen_ma,
         send_ma=send_ma,
         deep_wake_mc=26.5,
@@ -72,8 +72,8 @@ def _espressif(kind: str, name: str, cpu_ma: float, listen_ma: float, send_ma: f
 
 
 PROFILES = {
-    "esp32c3": _espressif("esp32c3", "ESP32-C3", 20, 84, 335),
-    "esp32": _espressif("esp32", "ESP32", 50, 100, 240),
+    "esp32c3": _espressif("esp32c3", "ESP32-C3", 84, 335),
+    "esp32": _espressif("esp32", "ESP32", 100, 240),
     "mica2dot": Profile(
         "Mica2Dot",
         battery_mah=560,
