@@ -1,0 +1,99 @@
+"""Starts either gateway afresh, with a broker and a subscriber of its own, and weighs it."""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from hushmote.site.folder import Site
+from hushmote_tools.bench.gateway import node_red
+from hushmote_tools.bench.gateway.track import Track
+from hushmote_tools.simulator.mosquitto import start_mosquitto
+from hushmote_tools.simulator.ports import free_port
+
+MQTT_PORT, UDP_PORT, HTTP_PORT = free_port(), free_port(), free_port()
+_BROKER = "set_tcp_nodelay true", "max_queued_messages 0", "max_inflight_messages 0"
+_CONNECTED = "connected to the MQTT broker"
+_START_S = 120
+
+
+@dataclass(frozen=True)
+class Running:
+    process: psutil.Process
+    track: Track
+    log: Path
+    began_s: float
+
+    def until_logged(self, text: str) -> None:
+        while text not in self.log.read_text():
+            if self.process.status() == psutil.STATUS_ZOMBIE or time.monotonic() > self.began_s + _START_S:
+                sys.exit(f"{self.process.name()} did not start:\n{self.log.read_text()}")
+            time.sleep(0.05)
+
+    def until_calm(self) -> None:
+        while self.process.cpu_percent(0.5) > 10:
+            pass
+
+    def cpu_s(self) -> float:
+        return sum(sum(each.cpu_times()[:4]) for each in self._family())
+
+    def memory_mb(self) -> float:
+        """Resident in its main process, and what each other one adds to that."""
+        main, *others = self._family()
+        return (main.memory_info().rss + sum(each.memory_full_info().uss for each in others)) / 1e6
+
+    def _family(self) -> list[psutil.Process]:
+        return [self.process, *self.process.children(recursive=True)]
+
+
+@contextmanager
+def started(command: Sequence[str], folder: Path) -> Iterator[Running]:
+    with ExitStack() as stack:
+        broker = stack.enter_context(start_mosquitto("mosquitto", folder, MQTT_PORT, *_BROKER))
+        stack.callback(broker.kill)
+        track = stack.enter_context(closing(Track(MQTT_PORT, UDP_PORT)))
+        log, began_s = stack.enter_context((folder / "log").open("w")), time.monotonic()
+        process = stack.enter_context(psutil.Popen(command, stdout=log, stderr=subprocess.STDOUT))
+        try:
+            yield Running(process, track, folder / "log", began_s)
+        finally:
+            with suppress(psutil.NoSuchProcess):
+                for each in (*process.children(recursive=True), process):
+                    each.kill()
+
+
+def hushmote_command(site: Site, times: int = 1) -> list[str]:
+    module = [f"{__package__}.fast_clock", str(times)] if times > 1 else ["hushmote_tools"]
+    return [sys.executable, "-m", *module, "run", "--site", str(site.folder)]
+
+
+@contextmanager
+def hushmote(site: Site, times: int = 1) -> Iterator[Running]:
+    with started(hushmote_command(site, times), site.folder) as running:
+        running.until_logged(_CONNECTED)
+        running.until_calm()
+        yield running
+
+
+@contextmanager
+def unused(site: Site) -> Iterator[Site]:
+    """A copy with the same keys, to which no frame has come yet."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield Site(shutil.copytree(site.folder, Path(folder, "site"), ignore=shutil.ignore_patterns("store*")))
+
+
+@contextmanager
+def peer() -> Iterator[Running]:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        with started(node_red.command(folder, MQTT_PORT, UDP_PORT), folder) as running:
+            running.until_logged(node_red.READY)
+            running.until_calm()
+            yield running

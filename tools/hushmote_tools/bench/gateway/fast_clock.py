@@ -1,0 +1,17 @@
+"""`python -m` this with a factor and a `hushmote` command, to run it with a calendar that is so much faster.
+
+A day of frames played in a minute would otherwise spare the gateway a day's predicted values.
+Its pauses keep their real length.
+"""
+
+import sys
+import time
+
+from hushmote_tools.cli import main
+
+if __name__ == "__main__":
+    times, real_ns = int(sys.argv[1]), time.monotonic_ns
+    began_ns, began_utc_ns = real_ns(), time.time_ns()
+    time.clock_gettime_ns = lambda _: (real_ns() - began_ns) * times  # type: ignore[assignment]
+    time.time_ns = lambda: began_utc_ns + (real_ns() - began_ns) * times
+    sys.exit(main(sys.argv[2:]))

@@ -1,0 +1,57 @@
+"""The sites of the benchmark, and what their nodes read."""
+
+import math
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from random import Random
+
+from hushmote.site.folder import Site
+from hushmote_tools.bench.gateway.arena import HTTP_PORT, MQTT_PORT, UDP_PORT
+from hushmote_tools.bench.gateway.traffic import PERIOD_MS
+from hushmote_tools.bench.intel_lab import HISTORY, LIVE, motes
+from hushmote_tools.bench.live_site import Signal
+
+MODELS_OFF = "[models]\nfaults = false\nforecasts = false\n"
+HTTP_ON = f"[http]\nport = {HTTP_PORT}\n"
+_USUAL = {"humidity": 45, "light": 900, "temperature": 21, "voltage": 3.3}
+
+
+def names(count: int) -> list[str]:
+    return [f"node {at:03}" for at in range(count)]
+
+
+def declare(folder: Path, nodes: Sequence[str], more: str = "") -> Site:
+    lines = [f'[mqtt]\nhost = "127.0.0.1"\nport = {MQTT_PORT}']
+    lines += [f'[links.udp]\nlisten = "127.0.0.1"\nport = {UDP_PORT}', more, "[templates.mote]"]
+    lines += [f"channels.{name} = {{ live = {LIVE[name]}, history = {HISTORY[name]} }}" for name in LIVE]
+    lines += [f'[nodes."{name}"]\ntemplate = "mote"' for name in nodes]
+    site = Site(folder).ensure()
+    site.config_file.write_text("\n".join(lines) + "\n")
+    return site
+
+
+def restless() -> Signal:
+    """No sample can be predicted, so each is a frame with four new values."""
+    chance = Random(1)
+
+    def signal(_: str, time_ms: int) -> list[float]:
+        side = time_ms // PERIOD_MS % 2 * 2 - 1
+        return [usual + side * LIVE[name] * chance.uniform(2, 6) for name, usual in _USUAL.items()]
+
+    return signal
+
+
+def intel_lab(nodes: Sequence[str], start_ms: int) -> Signal:
+    """The recording from `start_ms` on. With more nodes than motes, the motes are used again."""
+    rows = _rows()
+    of_node = {name: rows[at % len(rows)] for at, name in enumerate(nodes)}
+    return lambda node, time_ms: of_node[node].get((time_ms - start_ms) // PERIOD_MS, [math.nan] * len(LIVE))
+
+
+@cache
+def _rows() -> list[dict[int, list[float]]]:
+    return [
+        dict(zip(((life.time_ms - life.start_ms) // PERIOD_MS).tolist(), life.values.tolist(), strict=True))
+        for _, life in motes()
+    ]
