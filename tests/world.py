@@ -255,7 +255,7 @@ class World:
         found, reader = {}, Reader(self.store)
         for _, chunk in self.store.chunks.after(0, -1):
             if chunk.form != Form.GAP:
-                channel, dated = self.store.series.get(chunk.series).channel, reader.chunk(chunk)
+                channel, dated = self.store.series.get(chunk.series).channel, reader.chunks([chunk])[0]
                 node_times = next(decode([chunk], self.store.chunks.coding)).time_ms.tolist()
                 columns = (dated.time_ms, dated.value, dated.bound, dated.time_error_s)
                 for node_ms, *sample in zip(

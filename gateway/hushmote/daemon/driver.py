@@ -21,14 +21,19 @@ Result = TypeVar("Result")
 
 
 class Driver:
-    def __init__(self, site: Site, pipeline: Pipeline) -> None:
+    def __init__(self, site: Site, pipeline: Pipeline, flush: Callable[[], None] = lambda: None) -> None:
+        """`flush` is called when the pipeline has told all its news of a moment."""
         self._site = site
+        self._flush = flush
         self.pipeline = pipeline
         self.clock = Clock()
         self._loop = asyncio.get_running_loop()
         self._arrived: list[tuple[bytes, Reply]] = []
         self._observed: list[Observation] = []
-        self._stirred = asyncio.Event()
+        self._failed: asyncio.Future[None] | None = None  # there is one while `run` runs
+        self._is_stirred = False
+        self._alarm: asyncio.TimerHandle | None = None
+        self._alarm_ms = 0
         # Each kind of work has threads of its own, so that none waits behind another.
         self.analyses = Readers(site.store_file, "analysis", len(pipeline.analyses))
         self.requests = Readers(site.store_file, "request", 2)
@@ -36,16 +41,16 @@ class Driver:
 
     def deliver(self, frame: bytes, reply: Reply) -> None:
         self._arrived.append((frame, reply))
-        self._stirred.set()
+        self._stir()
 
     def observe(self, observation: Observation) -> None:
         self._observed.append(observation)
-        self._stirred.set()
+        self._stir()
 
     def lose_touch(self, kinds: Collection[str]) -> None:
         self._take_observed(now_ms := self.now_ms())
         self.pipeline.devices.lose_touch(kinds, now_ms)
-        self._stirred.set()
+        self._stir()
 
     def adopted(self, device_id: str) -> Table | None:
         device = self.pipeline.devices.adopted.get(canonical_id(device_id))
@@ -54,36 +59,26 @@ class Driver:
     def now_ms(self) -> int:
         if jump_ms := self.clock.jump_ms():
             self.pipeline.clock_jumped(jump_ms, self.clock.now_ms())
-            self._stirred.set()
+            self._stir()
         return self.clock.now_ms()
 
     def commit(self) -> None:
         """After any change made from outside `run`."""
         self.pipeline.store.commit()
-        self._stirred.set()
+        self._stir()
 
     def report(self, kind: str, message: str, **details: object) -> None:
         self.pipeline.store.events.add(Event(kind, self.now_ms(), message, details=details))
         self.commit()
 
     async def run(self) -> None:
-        """Frames that arrive together share a commit."""
-        pipeline = self.pipeline
-        while True:
-            now_ms, arrived, self._arrived = self.now_ms(), self._arrived, []
-            self._stirred.clear()
-            receipts = [(reply, pipeline.receive(frame, now_ms)) for frame, reply in arrived]
-            self._take_observed(now_ms)
-            pipeline.advance(now_ms)
-            pipeline.store.commit()
-            for reply, receipt in receipts:
-                if receipt:
-                    reply(receipt)
-            due_ms = pipeline.next_due()
-            timer = due_ms and self._loop.call_later((due_ms - self.clock.now_ms()) / 1000, self._stirred.set)
-            await self._stirred.wait()
-            if timer:
-                timer.cancel()
+        """Takes a turn whenever something has come or is due, until one fails."""
+        self._failed = self._loop.create_future()
+        self._stir()
+        try:
+            await self._failed
+        finally:
+            self._failed = None
 
     async def sync(self) -> None:
         """Puts all that is committed on the disk, and only then lets nodes forget it."""
@@ -110,6 +105,40 @@ class Driver:
     def close(self) -> None:
         for readers in (self.analyses, self.requests, self._outbox):
             readers.close()
+
+    def _stir(self) -> None:
+        if self._failed and not self._is_stirred:
+            self._is_stirred = True
+            self._loop.call_soon(self._try_a_turn)
+
+    def _try_a_turn(self) -> None:
+        if self._failed and not self._failed.done():
+            try:
+                self._take_a_turn()
+            except Exception as error:
+                self._failed.set_exception(error)
+
+    def _take_a_turn(self) -> None:
+        """Frames that arrive together share a commit."""
+        pipeline, now_ms = self.pipeline, self.now_ms()
+        arrived, self._arrived, self._is_stirred = self._arrived, [], False
+        receipts = [(reply, pipeline.receive(frame, now_ms)) for frame, reply in arrived]
+        self._take_observed(now_ms)
+        pipeline.advance(now_ms)
+        self._flush()
+        pipeline.store.commit()
+        for reply, receipt in receipts:
+            if receipt:
+                reply(receipt)
+        if (due_ms := pipeline.next_due()) is not None and (not self._alarm or due_ms != self._alarm_ms):
+            if self._alarm:
+                self._alarm.cancel()
+            self._alarm = self._loop.call_later((due_ms - self.clock.now_ms()) / 1000, self._ring)
+            self._alarm_ms = due_ms
+
+    def _ring(self) -> None:
+        self._alarm = None
+        self._stir()
 
     def _take_observed(self, now_ms: int) -> None:
         observed, self._observed = self._observed, []

@@ -76,7 +76,7 @@ class Gateway:
     def __init__(self, site: Site, store: Store, tasks: asyncio.TaskGroup) -> None:
         self._site = site
         self._tasks = tasks
-        self.driver = driver = Driver(site, Pipeline(store, self._tell))
+        self.driver = driver = Driver(site, Pipeline(store, self._tell), self._flush)
         self.asking = Asking(site, driver)
         self._links = Supervisor(site, driver, tasks)
         self._derived: dict[tuple[str, str, str], DerivedValue] = {}
@@ -147,6 +147,10 @@ class Gateway:
             self._derived[news.kind, news.node, news.channel] = news
         if self._publisher:
             self._publisher.tell(news)
+
+    def _flush(self) -> None:
+        if self._publisher:
+            self._publisher.flush()
 
     async def _perform(self, action: str, arguments: dict[str, Any]) -> Any:
         if action == "ask":  # these two change nothing, so they do not wait for the disk

@@ -1,4 +1,4 @@
-"""One connection to the broker, for asyncio.
+"""A connection to the broker that subscribes, for asyncio.
 
 It is thrown away when it drops. paho would otherwise send what it had queued, and a subscriber
 would take those old values for the present.
@@ -8,7 +8,6 @@ import asyncio
 import socket
 import ssl
 import threading
-from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -19,50 +18,59 @@ from paho.mqtt.reasoncodes import ReasonCode
 from hushmote.mqtt.messages import Message
 from hushmote.site.config import MqttConfig
 
-_KEEPALIVE_S = 30
-_CONNECT_S = 10
-_SLICE = 1000  # messages in flight for one call; paho has 65,535 ids in all
+KEEPALIVE_S = 30
+CONNECT_S = 10
+LOST = "the connection was lost"
+
+
+def client_name(config: MqttConfig, role: str = "") -> str:
+    """A broker takes one connection for each name."""
+    return f"hushmote{role}-{config.prefix}"
+
+
+def tls_context(config: MqttConfig) -> ssl.SSLContext | None:
+    if not config.tls:
+        return None
+    context = ssl.create_default_context(cafile=config.ca_file)
+    if config.cert_file:
+        context.load_cert_chain(config.cert_file, config.key_file)
+    return context
+
+
+def refusal(reason: ReasonCode) -> str:
+    return f"the broker refused us: {str(reason).lower()}"
 
 
 class Connection:
     """paho's thread does the I/O. Every failure surfaces as an OSError."""
 
-    def __init__(self, config: MqttConfig, will: Message | None = None, role: str = "") -> None:
-        """A broker takes one connection for each `role`."""
+    def __init__(self, config: MqttConfig, role: str) -> None:
         self._config = config
         self._loop = asyncio.get_running_loop()
         self._accepted = self._loop.create_future()
         self._lost: asyncio.Future[str] = self._loop.create_future()
-        self._sent = self._acknowledged = 0
-        self._waiting: deque[tuple[int, asyncio.Future[None]]] = deque()
+        self._acknowledged: asyncio.Future[None] = self._loop.create_future()
         self._closed = threading.Event()
 
-        name = f"hushmote{role}-{config.prefix}"
+        name = client_name(config, role)
         self.client = Client(CallbackAPIVersion.VERSION2, name, reconnect_on_failure=False)
-        self.client.max_inflight_messages = 0  # unlimited: `send` does the limiting
-        if will:
-            self.client.will_set(will.topic, will.payload, qos=1, retain=will.retain)
         if config.username:
             self.client.username_pw_set(config.username, config.password or None)
         self.client.on_connect = self._on_connect
         self.client.on_disconnect = self._on_disconnect
-        self.client.on_publish = self._on_publish
+        self.client.on_publish = lambda *_: self._settle(self._acknowledged, None)
 
     async def open(self) -> None:
         # Not the loop's executor: a name lookup that hangs must not hold up the gateway's exit.
         threading.Thread(target=self._connect, name="mqtt-connect", daemon=True).start()
-        async with asyncio.timeout(_CONNECT_S):
+        async with asyncio.timeout(CONNECT_S):
             await self._unless_lost(self._accepted)
 
-    async def send(self, messages: Sequence[Message]) -> None:
-        """Returns once the broker has acknowledged them all, which it does in order."""
-        for start in range(0, len(messages), _SLICE):
-            part, done = messages[start : start + _SLICE], self._loop.create_future()
-            self._sent += len(part)
-            self._waiting.append((self._sent, done))
-            for message in part:
-                self.client.publish(message.topic, message.payload, qos=1, retain=message.retain)
-            await self._unless_lost(done)
+    async def reply(self, message: Message) -> None:
+        """One at a time. Returns once the broker has acknowledged it."""
+        self._acknowledged = self._loop.create_future()
+        self.client.publish(message.topic, message.payload, qos=1, retain=message.retain)
+        await self._unless_lost(self._acknowledged)
 
     async def subscribe(
         self, filters: Sequence[str], receive: Callable[[str, bytes, bool], None]
@@ -83,8 +91,11 @@ class Connection:
     async def until_lost(self) -> None:
         await self._unless_lost(self._loop.create_future())
 
+    def raise_if_lost(self) -> None:
+        if self._lost.done():
+            raise ConnectionError(self._lost.result())
+
     def close(self) -> None:
-        """Drops the socket without a goodbye, so that the broker publishes the will."""
         self._closed.set()
         if sock := self.client.socket():
             try:
@@ -95,19 +106,16 @@ class Connection:
     async def _unless_lost(self, future: asyncio.Future[Any]) -> None:
         await asyncio.wait([future, self._lost], return_when=asyncio.FIRST_COMPLETED)
         if not future.done():
-            raise ConnectionError(self._lost.result())
+            self.raise_if_lost()
 
     # The rest runs on other threads.
 
     def _connect(self) -> None:
         config = self._config
         try:
-            if config.tls:
-                context = ssl.create_default_context(cafile=config.ca_file)
-                if config.cert_file:
-                    context.load_cert_chain(config.cert_file, config.key_file)
+            if context := tls_context(config):
                 self.client.tls_set_context(context)
-            self.client.connect(config.host, config.port, _KEEPALIVE_S)
+            self.client.connect(config.host, config.port, KEEPALIVE_S)
         except (OSError, UnicodeError) as error:
             self._settle(self._lost, str(error))
             return
@@ -120,17 +128,12 @@ class Connection:
         self, client: Client, data: None, flags: object, reason: ReasonCode, properties: object
     ) -> None:
         if reason.is_failure:
-            self._settle(self._lost, f"the broker refused us: {str(reason).lower()}")
+            self._settle(self._lost, refusal(reason))
         else:
             self._settle(self._accepted, None)
 
     def _on_disconnect(self, *_: object) -> None:
-        self._settle(self._lost, "the connection was lost")
-
-    def _on_publish(self, *_: object) -> None:
-        self._acknowledged += 1
-        if self._waiting and self._waiting[0][0] <= self._acknowledged:
-            self._settle(self._waiting.popleft()[1], None)
+        self._settle(self._lost, LOST)
 
     def _settle(self, future: asyncio.Future[Any], result: object) -> None:
         if not self._closed.is_set():

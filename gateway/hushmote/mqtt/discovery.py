@@ -3,16 +3,17 @@
 import asyncio
 import json
 import logging
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple, Protocol, TypeVar
 
 from hushmote.mqtt.connection import Connection
 from hushmote.mqtt.entities import ALERTS, EVENT_TYPES, EVENTS, OTHER, announcements
 from hushmote.mqtt.messages import Message
+from hushmote.mqtt.sender import Sender
 from hushmote.mqtt.topics import topic
 from hushmote.pipeline.pipeline import Pipeline
-from hushmote.site.config import SiteConfig
+from hushmote.site.config import MqttConfig, SiteConfig
 from hushmote.site.home_assistant import home_assistant_of
 from hushmote.store.alerts import Alert, Alerts
 from hushmote.store.events import Event
@@ -46,17 +47,24 @@ class Retained(NamedTuple):
 class Discovery:
     """Lasts for one connection. What it has left on the broker is noted in the store, for the next."""
 
-    def __init__(self, prefix: str, source: Source, connection: Connection) -> None:
-        self._prefix = prefix
+    def __init__(self, mqtt: MqttConfig, source: Source, sender: Sender) -> None:
+        self._mqtt, self._prefix = mqtt, mqtt.prefix
         self._source = source
-        self._connection = connection
-        self._loop = asyncio.get_running_loop()
+        self._sender = sender
+        self._births: Connection | None = None
         left = json.loads(source.pipeline.store.bookmarks.get(_BOOKMARK, "{}"))
         self._left = {name: Retained("", platforms) for name, platforms in left.items()}
         self._birth_topic = ""
         self._born = False
 
     async def run(self) -> None:
+        try:
+            await self._keep_announcing()
+        finally:
+            if self._births:
+                self._births.close()
+
+    async def _keep_announcing(self) -> None:
         source, announced = self._source, dict[str, Retained]()
         last_config, last_state = None, None
         while True:
@@ -73,9 +81,9 @@ class Discovery:
             last_config, last_state = config, state
             await asyncio.sleep(_POLL_S)
 
-    def event_messages(self, events: Iterable[Event]) -> Iterator[Message]:
+    def event_messages(self, events: Sequence[Event]) -> Iterator[Message]:
         config, now_ms = self._source.pipeline.config, self._source.now_ms()
-        nodes = _announced_nodes(config)
+        nodes = _announced_nodes(config) if events else ()
         for event in events:
             if event.node in nodes and now_ms - (event.end_ms or event.time_ms) < _FRESH_MS:
                 fields = {
@@ -90,10 +98,15 @@ class Discovery:
             if payload == b"online" and not retained:
                 self._born = True
 
+        if self._births:
+            self._births.raise_if_lost()
         settings = home_assistant_of(config)
         if settings.discovery and self._birth_topic != f"{settings.prefix}/status":
             self._birth_topic = f"{settings.prefix}/status"
-            if await self._connection.subscribe([self._birth_topic], receive):
+            if not self._births:
+                self._births = Connection(self._mqtt, role="births")
+                await self._births.open()
+            if await self._births.subscribe([self._birth_topic], receive):
                 log.warning("the MQTT broker does not let us read %s", self._birth_topic)
 
     def _alerts(self, config: SiteConfig, alerts: Iterable[Alert]) -> dict[str, Retained]:
@@ -122,7 +135,7 @@ class Discovery:
         self._note(
             wanted | left
         )  # first, so that a crash leaves nothing on the broker that we do not know of
-        await self._connection.send(messages)
+        await self._sender.send(messages)
         self._left = wanted
         self._note(wanted)
 

@@ -2,7 +2,10 @@
 
 import json
 import math
+from functools import lru_cache
 from typing import NamedTuple
+
+import orjson
 
 from hushmote.analyses.seam import DerivedValue
 from hushmote.mqtt.topics import topic
@@ -16,6 +19,7 @@ from hushmote.store.series import Series
 from hushmote.times import iso
 
 _json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False).encode
+_iso = lru_cache(1)(iso)  # the news of one moment comes together
 
 
 class Message(NamedTuple):
@@ -30,10 +34,9 @@ def gateway_message(prefix: str, online: bool) -> Message:
 
 def news_message(prefix: str, news: News) -> Message:
     if isinstance(news, LiveValue):
-        fields = {"value": news.value, "status": news.status, "bound": news.bound, "unit": news.unit}
-        return Message(
-            topic(prefix, "live", news.node, news.channel), _json(fields | {"time": iso(news.time_ms)}), True
-        )
+        node, channel, value, status, bound, unit, time_ms = news
+        fields = {"value": value, "status": status, "bound": bound, "unit": unit, "time": _iso(time_ms)}
+        return Message(topic(prefix, "live", node, channel), orjson.dumps(fields).decode(), True)
     if isinstance(news, NodePresence):
         return Message(topic(prefix, "node", news.node), news.presence.value, True)
     if isinstance(news, DerivedValue):
@@ -67,4 +70,4 @@ def history_message(prefix: str, chunk_id: int, series: Series, samples: Samples
         "time_error_s": math.ceil(time_error_s * 10) / 10 if math.isfinite(time_error_s) else None,
         "samples": [{"time": time, "value": value} for time, value in rows],
     }
-    return Message(topic(prefix, "history", series.node, series.channel), _json(fields))
+    return Message(topic(prefix, "history", series.node, series.channel), orjson.dumps(fields).decode())

@@ -1,6 +1,7 @@
 """Events and history that the broker has not acknowledged: whatever lies past two cursors."""
 
 from dataclasses import dataclass
+from functools import cache
 
 from hushmote.mqtt.messages import Message, event_message, history_message
 from hushmote.series.reader import Reader
@@ -16,16 +17,16 @@ class Batch:
     messages: list[Message]
     cursors: dict[str, int]  # bookmarks to set once the broker has them all
     events: list[Event]  # that are among the messages
+    more: bool  # may others be waiting?
 
 
 def next_batch(store: Store, prefix: str) -> Batch | None:
     events = store.events.after(store.bookmarks.get(_EVENTS, 0), _BATCH)
     chunks = store.chunks.after(store.bookmarks.get(_HISTORY, 0), _BATCH)
-    reader = Reader(store)
     messages = [event_message(prefix, event_id, event) for event_id, event in events if event.announce]
-    for chunk_id, chunk in chunks:
-        messages.append(
-            history_message(prefix, chunk_id, store.series.get(chunk.series), reader.chunk(chunk))
-        )
+    series_of, read = cache(store.series.get), Reader(store).chunks([chunk for _, chunk in chunks])
+    for (chunk_id, chunk), samples in zip(chunks, read, strict=True):
+        messages.append(history_message(prefix, chunk_id, series_of(chunk.series), samples))
     cursors = {name: rows[-1][0] for name, rows in ((_EVENTS, events), (_HISTORY, chunks)) if rows}
-    return Batch(messages, cursors, [event for _, event in events if event.announce]) if cursors else None
+    announced = [event for _, event in events if event.announce]
+    return Batch(messages, cursors, announced, _BATCH in (len(events), len(chunks))) if cursors else None

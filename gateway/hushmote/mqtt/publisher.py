@@ -2,21 +2,22 @@
 
 import asyncio
 import logging
+from contextlib import suppress
 from functools import partial
 from typing import Protocol
 
 from hushmote.mqtt import discovery
-from hushmote.mqtt.connection import Connection
 from hushmote.mqtt.messages import Message, gateway_message, news_message
 from hushmote.mqtt.outbox import next_batch
+from hushmote.mqtt.sender import Sender
 from hushmote.pipeline.pipeline import News
 from hushmote.site.config import MqttConfig
 
 log = logging.getLogger(__name__)
 
 _FIRST_RETRY_S, _LONGEST_RETRY_S = 0.5, 10
-_OUTBOX_POLL_S = 0.5
-_MOST_QUEUED = 100_000
+_HISTORY_PAUSE_S = 2
+_MOST_BEHIND = 100_000  # messages
 
 
 class Source(discovery.Source, Protocol):
@@ -29,31 +30,45 @@ class Publisher:
     def __init__(self, config: MqttConfig, source: Source) -> None:
         self.config = config
         self._source = source
-        self._queue: list[News] | None = None  # None with no broker: the present is worked out afresh then
-        self._queued = asyncio.Event()
+        self._sender: Sender | None = None  # None with no broker: the present is worked out afresh then
+        self._queue: list[News | Message] = []
+        self._most_queued = _MOST_BEHIND
+        self._events_seen, self._new_event = 0, asyncio.Event()
         self.problem = f"not yet connected to the MQTT broker at {config.host}:{config.port}"
 
     def tell(self, news: News) -> None:
-        if self._queue is None:
-            return
-        if len(self._queue) >= _MOST_QUEUED:  # the broker has stalled, and all of that is past
-            self._queue = self._source.present()
-        self._queue.append(news)
-        self._queued.set()
+        """It goes out at the next `flush`."""
+        if self._sender:
+            self._queue.append(news)
+
+    def flush(self) -> None:
+        if self._events_seen != (added := self._source.pipeline.store.events.added):
+            self._events_seen = added
+            self._new_event.set()
+        if self._queue and self._sender:
+            if len(self._queue) >= self._most_queued:  # the broker has stalled, and all of that is past
+                self._queue_the_present()
+            room, prefix = self._sender.room, self.config.prefix
+            news, self._queue[:room] = self._queue[:room], []
+            self._sender.write(
+                [each if isinstance(each, Message) else news_message(prefix, each) for each in news]
+            )
 
     async def run(self) -> None:
         place, retry_s = f"{self.config.host}:{self.config.port}", _FIRST_RETRY_S
         while True:
-            connection = Connection(self.config, will=gateway_message(self.config.prefix, online=False))
+            sender = Sender(self.config, gateway_message(self.config.prefix, online=False), self.flush)
             try:
-                await connection.open()
+                await sender.open()
                 log.info("connected to the MQTT broker at %s", place)
                 retry_s, self.problem = _FIRST_RETRY_S, ""
-                announcer = discovery.Discovery(self.config.prefix, self._source, connection)
+                self._sender = sender
+                self._queue_the_present()
+                self.flush()
+                announcer = discovery.Discovery(self.config, self._source, sender)
                 async with asyncio.TaskGroup() as tasks:
-                    tasks.create_task(connection.until_lost())
-                    tasks.create_task(self._publish_news(connection))
-                    tasks.create_task(self._publish_outbox(connection, announcer))
+                    tasks.create_task(sender.until_lost())
+                    tasks.create_task(self._publish_outbox(sender, announcer))
                     tasks.create_task(announcer.run())
             except* OSError as errors:
                 problem = f"no MQTT broker at {place} ({str(errors.exceptions[0]) or 'it does not answer'})"
@@ -61,29 +76,26 @@ class Publisher:
                     log.warning("%s. Storing goes on, and it will catch up.", problem)
                 self.problem = problem
             finally:
-                self._queue = None
-                connection.close()
+                self._sender, self._queue = None, []
+                sender.close()
             await asyncio.sleep(retry_s)
             retry_s = min(retry_s * 2, _LONGEST_RETRY_S)
 
-    async def _publish_news(self, connection: Connection) -> None:
-        # The present goes first, so that nobody takes what the broker retained for it.
-        self._queue = []
-        await connection.send(
-            [*self._messages(self._source.present()), gateway_message(self.config.prefix, True)]
-        )
-        while True:
-            await self._queued.wait()
-            self._queued.clear()
-            news, self._queue = self._queue, []
-            await connection.send(self._messages(news))
+    def _queue_the_present(self) -> None:
+        """It goes before `online`, so that nobody takes what the broker retained for it."""
+        self._queue = [*self._source.present(), gateway_message(self.config.prefix, online=True)]
+        self._most_queued = len(self._queue) + _MOST_BEHIND
 
-    async def _publish_outbox(self, connection: Connection, announcer: discovery.Discovery) -> None:
+    async def _publish_outbox(self, sender: Sender, announcer: discovery.Discovery) -> None:
+        """An event goes at once. History waits for more to gather, which makes it far cheaper."""
+        store, published = self._source.pipeline.store, None
         while True:
-            while batch := await self._source.read(partial(next_batch, prefix=self.config.prefix)):
-                await connection.send([*batch.messages, *announcer.event_messages(batch.events)])
+            self._new_event.clear()
+            more = published != (published := (store.events.added, store.chunks.last_id()))
+            while more and (batch := await self._source.read(partial(next_batch, prefix=self.config.prefix))):
+                await sender.send([*batch.messages, *announcer.event_messages(batch.events)])
                 self._source.bookmark(batch.cursors)
-            await asyncio.sleep(_OUTBOX_POLL_S)
-
-    def _messages(self, news: list[News]) -> list[Message]:
-        return [news_message(self.config.prefix, each) for each in news]
+                more = batch.more
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_HISTORY_PAUSE_S):
+                    await self._new_event.wait()

@@ -42,7 +42,7 @@ async def serve_requests(config: MqttConfig, ask: Ask) -> None:
                 while True:
                     requester, payload = await inbox.take()
                     fields = await _answer(requester, payload, ask)
-                    await connection.send([answer_message(config.prefix, requester, fields)])
+                    await connection.reply(answer_message(config.prefix, requester, fields))
         except* OSError:  # the publisher says why
             pass
         finally:

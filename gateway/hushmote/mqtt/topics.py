@@ -2,7 +2,7 @@
 
 import re
 
-_SPECIAL = re.compile(r"[%/+#]")
+_ESCAPES = {ord(special): f"%{ord(special):02X}" for special in "%/+#"}
 _ANNOUNCEMENT = re.compile(r"/device/hushmote_[0-9a-f]{16}/config$")
 
 
@@ -12,6 +12,4 @@ def is_announcement(name: str) -> bool:
 
 
 def topic(prefix: str, *levels: str) -> str:
-    return "/".join(
-        [prefix, *(_SPECIAL.sub(lambda found: f"%{ord(found[0]):02X}", level) for level in levels)]
-    )
+    return "/".join([prefix, *[level.translate(_ESCAPES) for level in levels]])

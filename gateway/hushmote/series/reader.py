@@ -1,5 +1,6 @@
 """The one way to read history. Export, MQTT and the analyses all go through it."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache, partial
@@ -11,7 +12,7 @@ from hushmote.series.clock import ClockMap, clock_map
 from hushmote.series.decoding import decode
 from hushmote.series.samples import Samples
 from hushmote.site.calibration import Calibration
-from hushmote.store.chunks import LIVE, UTC, Chunk, Span
+from hushmote.store.chunks import LIVE, UTC, Chunk, Form, Span
 from hushmote.store.store import Store
 
 ALWAYS = (-(1 << 50), 1 << 50)
@@ -58,14 +59,18 @@ class Reader:
                     yield page
                 start_ms = page_end_ms
 
-    def chunk(self, chunk: Chunk) -> Samples:
-        """What one chunk from a node or a device holds."""
-        if chunk.boot == LIVE:
-            samples = next(decode([chunk], self._coding))
-        else:
-            clock = self._clock(chunk.boot, "node_ms", chunk.first_ms, chunk.last_ms)
-            samples = next(self._dated([chunk], clock))
-        return self._marked(chunk.series, self._calibrated(chunk.series, samples))
+    def chunks(self, chunks: Sequence[Chunk]) -> list[Samples]:
+        """What each of these chunks from nodes or devices holds. Many at once cost far less."""
+        parts = self._decode_each(chunks)
+        by_boot = defaultdict(list)
+        for at, chunk in enumerate(chunks):
+            by_boot[chunk.boot].append(at)
+        for boot in by_boot.keys() - {LIVE}:
+            self._date_in_place(boot, [parts[at] for at in by_boot[boot]])
+        return [
+            self._marked(chunk.series, self._calibrated(chunk.series, part))
+            for chunk, part in zip(chunks, parts, strict=True)
+        ]
 
     def last_reading_ms(self, series: int, before_ms: int) -> int | None:
         """The time of the last value in the chunks that end before a time."""
@@ -76,7 +81,7 @@ class Reader:
             if first_ms < before_ms and (
                 chunk := self._store.chunks.last_with_readings(series, boot, limit_ms)
             ):
-                samples = self.chunk(chunk) if clock else next(decode([chunk], self._coding))
+                samples = self.chunks([chunk])[0] if clock else next(decode([chunk], self._coding))
                 found.append(_last_value_ms(samples))
                 if boot == UTC and found[-1] < chunk.last_ms:  # another file may fill its empty cells
                     rivals = self._store.chunks.within(series, UTC, found[-1] + 1, chunk.last_ms)
@@ -116,6 +121,30 @@ class Reader:
             yield replace(
                 part, time_ms=clock.to_utc(part.time_ms), time_error_s=clock.time_error_s(part.time_ms)
             )
+
+    def _decode_each(self, chunks: Sequence[Chunk]) -> list[Samples]:
+        parts: dict[int, Samples] = {}
+        lines = defaultdict(list)
+        for at, chunk in enumerate(chunks):
+            if chunk.form == Form.LINE:
+                lines[chunk.coding].append(at)
+            else:
+                parts[at] = next(decode([chunk], self._coding))
+        for coding, places in lines.items():
+            joined, end = next(decode([chunks[at] for at in places], self._coding)), 0
+            period_ms = self._coding(coding).period_s * 1000
+            for at in places:
+                start, end = end, end + (chunks[at].last_ms - chunks[at].first_ms) // period_ms + 1
+                parts[at] = joined[start:end]
+        return [parts[at] for at in range(len(chunks))]
+
+    def _date_in_place(self, boot: int, parts: Sequence[Samples]) -> None:
+        node_ms = np.concatenate([part.time_ms for part in parts])
+        clock = self._clock(boot, "node_ms", int(node_ms.min()), int(node_ms.max()))
+        utc_ms, error_s, end = clock.to_utc(node_ms), clock.time_error_s(node_ms), 0
+        for part in parts:
+            start, end = end, end + len(part)
+            part.time_ms[:], part.time_error_s[:] = utc_ms[start:end], error_s[start:end]
 
     def _calibrated(self, series: int, samples: Samples) -> Samples:
         calibration = self._calibration(series)

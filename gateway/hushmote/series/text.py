@@ -17,7 +17,13 @@ def shown(value: float, kind: str) -> Shown:
 
 
 def shown_values(values: NDArray[np.float64], kind: str) -> list[Shown]:
-    return [shown(value, kind) for value in values.tolist()]
+    """What `shown` gives for each, several times as fast."""
+    if kind == Kind.BINARY:
+        return [shown(value, kind) for value in values.tolist()]
+    found: list[Shown] = values.tolist()
+    for at in (~(values > np.floor(values))).nonzero()[0].tolist():  # whole numbers and gaps
+        found[at] = shown(values.item(at), kind)
+    return found
 
 
 def iso_times(time_ms: NDArray[np.int64]) -> list[str]:

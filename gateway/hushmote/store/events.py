@@ -21,6 +21,7 @@ class Event:
 class Events:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
+        self.added = 0  # through this connection
 
     def add(self, event: Event) -> None:
         """An episode that overlaps a known one of its kind is that one, found again."""
@@ -37,6 +38,7 @@ class Events:
             "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
             (*subject, event.message, json.dumps(event.details), event.announce),
         )
+        self.added += 1
 
     def after(self, cursor: int, limit: int = -1) -> list[tuple[int, Event]]:
         return self._where("id > ? ORDER BY id LIMIT ?", cursor, limit)

@@ -86,7 +86,9 @@ def hushmote(site: Site, times: int = 1) -> Iterator[Running]:
 def unused(site: Site) -> Iterator[Site]:
     """A copy with the same keys, to which no frame has come yet."""
     with tempfile.TemporaryDirectory() as folder:
-        yield Site(shutil.copytree(site.folder, Path(folder, "site"), ignore=shutil.ignore_patterns("store*")))
+        yield Site(
+            shutil.copytree(site.folder, Path(folder, "site"), ignore=shutil.ignore_patterns("store*"))
+        )
 
 
 @contextmanager

@@ -12,7 +12,14 @@ from hushmote.store.store import Store
 from hushmote_tools.bench.figures import Figures
 from hushmote_tools.bench.gateway.arena import Running, hushmote, peer, unused
 from hushmote_tools.bench.gateway.sites import MODELS_OFF, declare, intel_lab, names
-from hushmote_tools.bench.gateway.traffic import PERIOD_MS, Datagram, Recorder, hastened, send_on_delta, spread
+from hushmote_tools.bench.gateway.traffic import (
+    PERIOD_MS,
+    Datagram,
+    Recorder,
+    hastened,
+    send_on_delta,
+    spread,
+)
 from hushmote_tools.bench.intel_lab import HISTORY, motes
 
 TIMES = 1440  # a day in a minute
@@ -47,7 +54,9 @@ def measure(figures: Figures) -> None:
         figures.check("share of Node-RED's", ours_s / theirs_s, high=0.5)
 
         site = declare(Path(folder, "with models"), nodes)
-        figures.report("the models, in virtual time", _models_s(Recorder(site, start_ms, intel_lab(nodes, start_ms))))
+        figures.report(
+            "the models, in virtual time", _models_s(Recorder(site, start_ms, intel_lab(nodes, start_ms)))
+        )
         with hushmote(site) as running:
             figures.report(f"Hushmote idling for a real day, from {_IDLE_S} s", _idle_s(running))
         figures.report("Node-RED likewise", theirs_idle_s)

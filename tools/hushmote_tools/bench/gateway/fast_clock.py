@@ -12,6 +12,6 @@ from hushmote_tools.cli import main
 if __name__ == "__main__":
     times, real_ns = int(sys.argv[1]), time.monotonic_ns
     began_ns, began_utc_ns = real_ns(), time.time_ns()
-    time.clock_gettime_ns = lambda _: (real_ns() - began_ns) * times  # type: ignore[assignment]
+    time.clock_gettime_ns = lambda _: (real_ns() - began_ns) * times
     time.time_ns = lambda: began_utc_ns + (real_ns() - began_ns) * times
     sys.exit(main(sys.argv[2:]))

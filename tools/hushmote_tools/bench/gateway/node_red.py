@@ -42,7 +42,15 @@ def command(folder: Path, mqtt_port: int, udp_port: int) -> list[str]:
         {"id": "broker", "type": "mqtt-broker", **broker},
         {"id": "in", "z": "tab", "type": "udp in", **listening, "wires": [["split"]]},
         {"id": "split", "z": "tab", "type": "function", "func": _SPLIT, "outputs": 1, "wires": [["out"]]},
-        {"id": "out", "z": "tab", "type": "mqtt out", "qos": "1", "retain": "true", "broker": "broker", "wires": []},
+        {
+            "id": "out",
+            "z": "tab",
+            "type": "mqtt out",
+            "qos": "1",
+            "retain": "true",
+            "broker": "broker",
+            "wires": [],
+        },
     ]
     (folder / "flows.json").write_text(json.dumps(flow))
     (folder / "settings.js").write_text(_SETTINGS)

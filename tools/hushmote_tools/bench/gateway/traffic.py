@@ -73,7 +73,9 @@ def send_on_delta(
             due = []
             for (channel, bound), value in zip(sorted(bounds.items()), signal(node, at_ms), strict=True):
                 before, before_ms = sent[node, channel]
-                if value == value and (abs(value - before) > bound + 1e-9 or at_ms - before_ms >= _HEARTBEAT_MS):
+                if value == value and (
+                    abs(value - before) > bound + 1e-9 or at_ms - before_ms >= _HEARTBEAT_MS
+                ):
                     sent[node, channel] = value, at_ms
                     due.append(Reading(node, channel, value))
             if due:
