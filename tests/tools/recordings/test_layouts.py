@@ -111,7 +111,7 @@ def test_units_come_from_headers_a_row_of_units_or_an_option(tmp_path):
     assert batch.units == {"Temp": "°F", "humidity": "%", "x": "m"}
     assert batch.values == {"Temp": [70], "CO(GT)": [1], "humidity": [2], "x": [3]}
     assert batches(tmp_path, f"time,t\n,°F\n{A},70\n")[0].units == {"t": "°F"}
-    assert batches(tmp_path, f"time,t (C),t (F)\n{A},0,32\n")[0].units == {"t (C)": "C", "t (F)": "F"}
+    assert batches(tmp_path, f"time,t (C),t (F)\n{A},0,32\n")[0].units == {"t (C)": "°C", "t (F)": "°F"}
 
 
 def test_options_pick_columns_and_channels(tmp_path):
@@ -158,3 +158,54 @@ def test_flags_become_options():
     assert recording_options(parser.parse_args(flags)) == ReadOptions(
         missing=("-200",), units={"T": "°F"}, decimal=",", header=("time", "T")
     )
+
+
+def test_home_assistant_statistics_have_a_channel_for_each_figure(tmp_path):
+    text = "statistic_id\tunit\tstart\tmin\tmean\nsensor.t\t°F\t15.01.2024 11:00\t60\t61.5\n"
+    assert read(tmp_path, text, timezone="Europe/Rome") == {
+        ("sensor.t", "min"): [(T0, 60)],
+        ("sensor.t", "mean"): [(T0, 61.5)],
+    }
+    assert batches(tmp_path, text, timezone="UTC")[0].units == {"min": "°F", "mean": "°F"}
+    table = f"id,created,created_ts,metadata_id,start,start_ts,mean\n9,,{T1 / 1000},4,,{T0 / 1000},2.5\n"
+    assert read(tmp_path, table) == {("4", "mean"): [(T0, 2.5)]}
+
+
+def test_home_assistants_energy_download_has_a_column_for_each_time(tmp_path):
+    text = f"entity_id,type,unit,{A},{B}\nsensor.grid,grid_consumption,kWh,1.5,\n,total,kWh,2,3\n"
+    assert read(tmp_path, text) == {
+        ("sensor.grid", "grid_consumption"): [(T0, 1.5), (T1, None)],
+        ("total", "total"): [(T0, 2), (T1, 3)],
+    }
+    with pytest.raises(UserError, match="line 3: 'x' in column value"):
+        read(tmp_path, text.replace(",3\n", ",x\n"))
+
+
+def test_a_column_of_numbered_nodes_is_not_taken_for_readings(tmp_path):
+    text = f"time,probe,t\n{A},1,20\n{A},2,5.5\n{B},1,21\n{B},2,6\n"
+    with pytest.raises(UserError, match="--node-column probe"):
+        read(tmp_path, text)
+    assert read(tmp_path, text, node_columns=("probe",))["2", "t"] == [(T0, 5.5), (T1, 6)]
+    assert read(tmp_path, text, node="one")["one", "probe"][:2] == [(T0, 1), (T0, 2)]
+
+
+@pytest.mark.parametrize(
+    ("header", "file", "unit"),
+    [
+        *((header, "a.csv", "°F") for header in ("temp_f", "TempF", "Temp °F", "t [deg F]", "t (℉)")),
+        ("value", "office_fahrenheit.csv", "°F"),
+        ("temperature_c", "a.csv", "°C"),
+        ("zone_f", "a.csv", None),
+    ],
+)
+def test_degrees_may_be_stated_in_a_name(tmp_path, header, file, unit):
+    [batch] = batches(tmp_path, f"time,{header}\n{A},70\n", name=file)
+    assert [batch.units.get(channel) for channel in batch.values] == [unit]
+
+
+def test_a_temperature_that_reads_like_fahrenheit_needs_its_unit(tmp_path):
+    text = f"time,temperature\n{A},70\n{B},71\n{B},49\n"
+    with pytest.raises(UserError, match="--unit temperature=F or --unit temperature=C"):
+        read(tmp_path, text)
+    assert batches(tmp_path, text, units={"temperature": "F"})[0].units == {"temperature": "°F"}
+    assert batches(tmp_path, text.replace("71", "122"))[0].units == {}  # as a mote with a dying battery reads

@@ -16,7 +16,7 @@ from hushmote_tools.recordings.options import ReadOptions
 from hushmote_tools.recordings.rooms import is_list_of_rooms, read_rooms
 
 _MOST_AT_ONCE = 16_000_000  # what a running gateway takes in one command
-_TURTLE = (".ttl", ".turtle", ".nt")
+TURTLE = (".ttl", ".turtle", ".nt")
 _OTHER_MODELS = (".rdf", ".owl", ".jsonld", ".trig", ".ifc")
 
 
@@ -25,7 +25,7 @@ def is_building(path: Path, options: ReadOptions) -> bool:
         raise UserError(
             f"{path}: a building's model is read as Turtle. Convert it to BOT or Brick in a .ttl file."
         )
-    return path.suffix.lower() in _TURTLE or is_list_of_rooms(path, options)
+    return path.suffix.lower() in TURTLE or is_list_of_rooms(path, options)
 
 
 def read_buildings(paths: list[Path], options: ReadOptions, site: Site) -> tuple[dict[str, str], Plan]:
@@ -33,7 +33,7 @@ def read_buildings(paths: list[Path], options: ReadOptions, site: Site) -> tuple
     sources: dict[str, Path] = {}
     texts = {}
     for path in paths:
-        is_turtle = path.suffix.lower() in _TURTLE
+        is_turtle = path.suffix.lower() in TURTLE
         name = path.stem.lstrip(".") + (".ttl" if is_turtle else ".toml")
         if sources.setdefault(name, path) != path:
             raise UserError(f"{sources[name]} and {path} would both be kept as {name}. Rename one.")

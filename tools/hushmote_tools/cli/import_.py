@@ -2,22 +2,32 @@
 
 import argparse
 import json
+import sys
 from collections import Counter
 from pathlib import Path
 
 from hushmote.actions.record import record_arguments
 from hushmote.daemon.session import session
+from hushmote.site.config import Kind
+from hushmote.site.folder import Site
+from hushmote.store.store import Store
 from hushmote_tools.cli import building_files
 from hushmote_tools.cli.progress import progress
 from hushmote_tools.cli.recording_options import add_recording_options, recording_options
 from hushmote_tools.cli.site_option import add_site_option, site_made_if_named, site_of
-from hushmote_tools.recordings.reader import read_recording
+from hushmote_tools.recordings.file_names import SUFFIXES
+from hushmote_tools.recordings.folder import Recordings, files_in
+from hushmote_tools.recordings.problems import blamed_on, shown
 from hushmote_tools.recordings.spool import Spool
+from hushmote_tools.recordings.units import require_stated
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "files", nargs="+", type=Path, metavar="FILE", help="readings, a list of rooms, or Turtle"
+        "files", nargs="+", type=Path, metavar="FILE", help="readings, a list of rooms, Turtle, or a folder"
+    )
+    parser.add_argument(
+        "--name-by", choices=["file", "folder"], help="whether files of one name in two folders are one node"
     )
     parser.add_argument("--rooms", action="store_true", help="the files list rooms, though they hold times")
     parser.add_argument("--json", action="store_true", help="report for programs")
@@ -29,18 +39,23 @@ def run(args: argparse.Namespace) -> None:
     if not args.site:
         site_of(args).require()
     options = recording_options(args)
-    buildings = [path for path in args.files if args.rooms or building_files.is_building(path, options)]
-    recordings = [path for path in args.files if path not in buildings]
+    files, others = files_in(args.files, SUFFIXES + building_files.TURTLE)
+    buildings = [path for path in files if args.rooms or building_files.is_building(path, options)]
+    paths = [path for path in files if path not in buildings]
+    recordings = Recordings(paths, options, args.name_by)
     texts, plan = (
         building_files.read_buildings(buildings, options, site_of(args)) if buildings else ({}, None)
     )
     totals: Counter[str] = Counter(stored=0, known=0, conflicting=0)
     with Spool() as spool:
         # Everything is read before anything is stored, so a bad line leaves the site as it was.
-        for path in recordings:
-            with progress(f"Reading {path.name}") as report:
-                spool.add_file(read_recording(path, options, report))
-        with session(site_made_if_named(args)) as call, progress("Storing") as report:
+        with progress("Reading") as report:
+            for batches in recordings.files(report):
+                spool.add_file(batches)
+        _mention("Left out, as no tables", others)
+        _mention("Without readings", recordings.empty)
+        with session(site := site_made_if_named(args)) as call, progress("Storing") as report:
+            _require_units(spool, site)
             for points in spool.points():
                 totals.update(call("record", **record_arguments(points)))
                 report((totals["stored"] + totals["known"]) / spool.count)
@@ -50,8 +65,21 @@ def run(args: argparse.Namespace) -> None:
         return
     if plan:
         print(building_files.summary(plan, replaced))
-    if recordings:
+    if paths:
         print(_summary(totals))
+
+
+def _require_units(spool: Spool, site: Site) -> None:
+    with Store.for_reading(site.store_file) as store, blamed_on("nothing was stored"):
+        for names, kinds in spool.units.items():
+            if "" in (units := kinds.get(Kind.ANALOGUE, {})):
+                require_stated(*names, [*units, *(series.unit for series in store.series.named(*names))])
+
+
+def _mention(what: str, paths: list[Path]) -> None:
+    if paths:
+        more = f" and {len(paths) - 3:,} more" if paths[3:] else ""
+        print(f"{what}: {', '.join(shown(path.name) for path in paths[:3])}{more}.", file=sys.stderr)
 
 
 def _summary(totals: Counter[str]) -> str:

@@ -11,11 +11,10 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 
-from hushmote.errors import UserError
 from hushmote_tools.recordings import names
 from hushmote_tools.recordings.heading import SAMPLE_LINES
 from hushmote_tools.recordings.options import ReadOptions
-from hushmote_tools.recordings.problems import FileProblem, shown
+from hushmote_tools.recordings.problems import FileProblem, blamed_on, shown
 from hushmote_tools.recordings.source import read_blocks
 from hushmote_tools.recordings.table import MAX_COLUMNS
 
@@ -51,7 +50,7 @@ def read_pairs(
     path: Path, options: ReadOptions, columns: tuple[str, ...] = (), are_edges: bool = False
 ) -> list[tuple[str, str]]:
     """`columns` are two headers, or two numbers from 1 if there is no header. A weight of 0 is no edge."""
-    try:
+    with blamed_on(path):
         lines = (line for block in read_blocks(path, options) for line in io.StringIO(block))
         sample = list(islice(lines, SAMPLE_LINES))
         shape = _find_shape(sample, columns)
@@ -60,8 +59,6 @@ def read_pairs(
         )
         if len(pairs) > MAX_ROWS:
             raise FileProblem(f"there are over {MAX_ROWS:,} pairs. Split the file.")
-    except FileProblem as problem:
-        raise UserError(f"{path}{f', line {problem.line}' if problem.line else ''}: {problem}") from None
     return pairs
 
 

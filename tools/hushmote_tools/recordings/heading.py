@@ -13,6 +13,7 @@ from hushmote_tools.recordings.problems import FileProblem
 
 SAMPLE_LINES = 200
 SEPARATORS = ",;\t| "
+_TIMED, _ENOUGH_TIMES = re.compile(r"\d:\d\d|\d{10}"), 24
 INTEL_HEADER = ("date", "time", "epoch", "moteid", "temperature", "humidity", "light", "voltage")
 _INTEL_ROW = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:[\d.]+ \d+ \d+( \S*){4}")
 
@@ -27,13 +28,24 @@ class Heading:
     time_headers: frozenset[str]  # a later row that holds one of these is a header too
 
 
+def first_lines(text: str) -> list[str]:
+    """Enough to judge by: so many lines with times are data, and no titles."""
+    lines, timed = [], 0
+    for line in text.split("\n", SAMPLE_LINES)[:-1]:
+        lines.append(line + "\n")
+        if (timed := timed + bool(_TIMED.search(line))) == _ENOUGH_TIMES:
+            break
+    return lines
+
+
 def find_heading(lines: list[str], options: ReadOptions) -> Heading:
     time_keys = {*names.TIME_KEYS, *map(names.key, options.time_columns)} - {""}
 
     def names_time(row: list[str]) -> bool:
         return not time_keys.isdisjoint(map(names.key, row)) and not spelling.has_time(row)
 
-    tables = {separator: _rows(lines, separator) for separator in SEPARATORS}
+    text = "".join(lines)
+    tables = {separator: _rows(lines, separator) if separator in text else [] for separator in SEPARATORS}
 
     def merit(separator: str) -> tuple[float, bool, int]:
         rows = [row for _, row in tables[separator]]

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from hushmote_tools.recordings import names, spelling
 from hushmote_tools.recordings.numbers import is_value
 from hushmote_tools.recordings.options import ReadOptions
-from hushmote_tools.recordings.problems import FileProblem, shown, typed
+from hushmote_tools.recordings.problems import FileProblem, NoReadings, shown, typed
 from hushmote_tools.recordings.table import Chunk
 
 _NODE_KEYS = ("node", "nodeid", "moteid", "mote", "entityid", "deviceid", "sensorid", "stationid")
+_STATISTIC_KEYS = ("statisticid", "metadataid")  # Home Assistant's long-term statistics
 _PERHAPS_NODE_KEYS = (
     *("device", "sensor", "logger", "station", "nodename", "devicename", "sensorname"),
     *("deveui", "mac", "host", "room", "location", "name", "id"),
@@ -25,7 +26,9 @@ _BOOKKEEPING: tuple[tuple[set[str], set[str]], ...] = (
     (_FLUX, {"result", "table", "start", "stop"}),
     ({"channel", "value"}, {"quality", "bound", "timeerrors"}),
     ({"createdat", "entryid"}, {"entryid", "latitude", "longitude", "elevation", "status"}),
-    ({"entityid", "lastchanged"}, {"lastupdated", "hvacaction", "action"}),
+    ({"entityid", "lastchanged"}, {"lastupdated", "hvacaction", "action", "operationmode"}),
+    *(({key}, {"id", "created", "createdts", "lastreset", "lastresetts"}) for key in _STATISTIC_KEYS),
+    ({"metadataid", "startts"}, {"start"}),
 )
 
 
@@ -83,8 +86,9 @@ def find_layout(chunk: Chunk, options: ReadOptions) -> Layout:
         columns.free = [i for i in columns.free if kept & columns.spellings(i)]
     values = _value_columns(chunk.header, columns.free if value is None else [value])
     if not values:
-        raise FileProblem(f"no column of values is left to read. {columns.listing}")
-    if unit is not None and len(values) > 1:
+        problem = NoReadings if kept or options.ignore else FileProblem
+        raise problem(f"no column of values is left to read. {columns.listing}")
+    if unit is not None and len(values) > 1 and keys.isdisjoint(_STATISTIC_KEYS):
         name = typed(chunk.header[unit])
         raise FileProblem(f"one unit column cannot serve {len(values)} channels. Use --ignore {name}.")
     return Layout(time, node, channel, unit, values, unnamed, implies_utc=keys >= _INTEL)
@@ -136,7 +140,7 @@ class _Columns:
 
     def claim_time(self) -> tuple[int, ...]:
         kinds = {i: spelling.kind(self._first[i]) for i in self.free}
-        named = [i for key in names.TIME_KEYS for i in self.free if self.keys[i] == key]
+        named = [i for key in (*names.TIME_KEYS, "startts") for i in self.free if self.keys[i] == key]
         if whole := [i for i in named if kinds[i] in ("moment", "epoch")]:
             return self._take(whole[0])
         dates = [i for i in self.free if kinds[i] == "date" or self.keys[i] == "date"]
@@ -164,7 +168,7 @@ class _Columns:
         return self._take(*tags)
 
     def claim_node(self, kept: set[str], named: bool) -> tuple[int, ...]:
-        if (index := self.find(_NODE_KEYS)) is not None:
+        if (index := self.find(_NODE_KEYS + _STATISTIC_KEYS)) is not None:
             return self._take(index)
         index = self.find(_PERHAPS_NODE_KEYS)
         if index is None or len(self.free) == 1 or kept & self.spellings(index):

@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from hushmote_tools.recordings.problems import FileProblem
+from hushmote_tools.recordings.units import usual_spelling
 
 MAX_NAME_CHARS = 256
 TIME_KEYS = (
@@ -19,6 +21,7 @@ _UNIT = re.compile(
 )
 
 
+@lru_cache(maxsize=8192)
 def key(header: str) -> str:
     """A header without letter case, punctuation or anything in brackets, to look its role up by."""
     return re.sub(r"[\W_]", "", re.split(r"[(\[]", header)[0].casefold())
@@ -28,11 +31,12 @@ def is_unit(text: str) -> bool:
     return _UNIT.fullmatch(text.strip("()[] ")) is not None
 
 
+@lru_cache(maxsize=8192)
 def channel_and_unit(header: str) -> tuple[str, str]:
     name, unit = unescaped(header), ""
     match = re.fullmatch(r"(.*[^\s_])[\s_]?[(\[（]([^()\[\]]{1,20})[)\]）]", name)
     if match and is_unit(match[2]):
-        name, unit = match[1], match[2].strip()
+        name, unit = match[1], usual_spelling(match[2].strip())
     return name.lower() if name.lower() in _USUAL_CHANNELS else name, unit
 
 

@@ -28,6 +28,7 @@ _NUMBER = {
 }
 _TO_PYTHON = {mark: str.maketrans(mark, ".", other + _GROUPING) for mark, other in (".,", ",.")}
 _AMBIGUOUS = "in column {column} may have decimals or thousands. Use --decimal point or --decimal comma."
+_MARKED = re.compile("[.,]")
 _MAX_REMEMBERED = 100_000
 
 
@@ -83,7 +84,8 @@ class Numbers(dict[str, float]):
         if len(self) > _MAX_REMEMBERED:
             self.clear()
         try:
-            values = np.fromiter(map(self.__getitem__, cells), np.float64, len(cells))
+            if (values := self._plain(cells)) is None:
+                values = np.fromiter(map(self.__getitem__, cells), np.float64, len(cells))
             if self._mark and not self._mark_given:
                 _refuse_thousands(cells, values, self._mark)
         except _BadCell as bad:
@@ -91,6 +93,24 @@ class Numbers(dict[str, float]):
             cause = cause.format(column=typed(header), cell=typed(cell.strip()))
             raise FileProblem(cause, lines[cells.index(cell)], cell) from None
         return values
+
+    def _plain(self, cells: Sequence[str]) -> NDArray[np.float64] | None:
+        """Quicker still, for a column of nothing but digits, signs and the file's decimal mark."""
+        text = "\0".join(cells)
+        if self._mark is None and (marked := _MARKED.search(text)):
+            self.__getitem__(cells[text.count("\0", 0, marked.start())])  # which settles the mark
+        mark = self._mark or "."
+        if text.encode().translate(None, f"0123456789-\0{mark}".encode()):
+            return None
+        if mark == ",":
+            cells = text.replace(",", ".").split("\0")
+        try:
+            values = np.array([cell or "nan" for cell in cells] if "" in cells else cells, np.float64)
+        except ValueError:
+            return None
+        for code in self._codes:
+            values[values == code] = math.nan
+        return None if np.isinf(values).any() else values
 
     def __missing__(self, cell: str) -> float:
         text = _tidy(cell)

@@ -1,6 +1,10 @@
-"""Faults found in a file. The reader adds the file's name and makes each a `UserError`."""
+"""Faults found in a file."""
 
 import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from hushmote.errors import UserError
 
 
 class FileProblem(Exception):
@@ -9,6 +13,19 @@ class FileProblem(Exception):
     def __init__(self, cause: str, line: int | None = None, value: str | None = None) -> None:
         super().__init__(cause if value is None else f"{shown(value)} {cause}")
         self.line = line
+
+
+class NoReadings(FileProblem):
+    """No fault in one file of many: a logger may have been off that day."""
+
+
+@contextmanager
+def blamed_on(file: object) -> Iterator[None]:
+    """Makes each problem a `UserError` that names the file."""
+    try:
+        yield
+    except FileProblem as problem:
+        raise UserError(f"{file}{f', line {problem.line}' if problem.line else ''}: {problem}") from None
 
 
 def shown(value: str) -> str:

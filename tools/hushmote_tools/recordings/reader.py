@@ -4,7 +4,6 @@ Where one cell cannot say how it is meant (01/02/2024, 1,500, an hour that the c
 second pass over the file looks for the rows that settle it. Most files never need one.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 from datetime import UTC, tzinfo
 from functools import cache
@@ -13,21 +12,21 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from hushmote.errors import UserError
 from hushmote_tools.recordings import names, zones
 from hushmote_tools.recordings.batch import Batch
+from hushmote_tools.recordings.file_names import stem
 from hushmote_tools.recordings.grouping import groups
 from hushmote_tools.recordings.layout import Layout, find_layout
 from hushmote_tools.recordings.numbers import Numbers, find_decimal_mark
 from hushmote_tools.recordings.options import ReadOptions
-from hushmote_tools.recordings.problems import FileProblem, shown
+from hushmote_tools.recordings.problems import FileProblem, NoReadings, blamed_on, shown
 from hushmote_tools.recordings.series import IGNORED, NAMELESS, Rows, Series
 from hushmote_tools.recordings.source import Progress, read_blocks
 from hushmote_tools.recordings.table import Chunk, read_chunks
 from hushmote_tools.recordings.times import TimeCells, find_date_order, read_times
+from hushmote_tools.recordings.units import Warmth
 
 _CELLS_PER_ROUND = 400_000  # gathered before they are dealt out, so that many nodes still get long batches
-_SUFFIXES = re.compile(r"(\.(csv|tsv|txt|dat|log|xlsx|gz|bz2|xz|zip))+$", re.IGNORECASE)
 
 
 def read_recording(path: Path, options: ReadOptions, progress: Progress | None = None) -> Iterator[Batch]:
@@ -35,13 +34,21 @@ def read_recording(path: Path, options: ReadOptions, progress: Progress | None =
 
     `progress` is told the fraction of the file that has been read.
     """
-    try:
-        yield from RecordedFile(path, options).batches(progress)
-    except FileProblem as problem:
-        where = f"{path}, line {problem.line}" if problem.line else path
-        raise UserError(f"{where}: {problem}") from None
+    with blamed_on(path):
+        file, warmth = RecordedFile(path, options), Warmth()
+        for batch in file.batches(progress):
+            warmth.note(batch)
+            yield batch
+        require_known(options, file.series.names_seen)
+        warmth.require_celsius()
     if progress:
         progress(1.0)
+
+
+def require_known(options: ReadOptions, names_seen: set[str]) -> None:
+    for name in (*options.keep, *options.ignore, *options.units):
+        if name.casefold() not in names_seen:
+            raise FileProblem(f"an option names {shown(name)}, but no column, channel or node has that name.")
 
 
 class RecordedFile:
@@ -49,7 +56,8 @@ class RecordedFile:
         self._path = path
         self._options = options
         self._given_zone = zones.parse_zone(options.timezone) if options.timezone else None
-        self._series = Series(names.composed(_SUFFIXES.sub("", path.name) or path.name), options)
+        self.series = Series(stem(path), options)
+        self.names_its_node = False  # has it a table with no column of nodes?
         self._numbers = Numbers(options.decimal, options.missing, self._find_decimal_mark)
         self._date_order = cache(self._find_date_order)
         self._passes = cache(self._find_passes)
@@ -59,7 +67,7 @@ class RecordedFile:
         held_layout, cells = None, 0
         for chunk, layout, series in self._chunks(progress):
             if held_layout and (layout != held_layout or cells >= _CELLS_PER_ROUND):
-                yield from self._series.batches(held, held_layout)
+                yield from self.series.batches(held, held_layout)
                 held, cells = [], 0
             values = [
                 self._numbers.read(chunk.columns[column.index], chunk.lines, chunk.header[column.index])
@@ -69,14 +77,12 @@ class RecordedFile:
             held_layout = layout
             cells += len(series) * (len(values) + 1)
         if held_layout:
-            yield from self._series.batches(held, held_layout)
-        for name in (*self._options.keep, *self._options.ignore, *self._options.units):
-            if name.casefold() not in self._series.names_seen:
-                raise FileProblem(
-                    f"an option names {shown(name)}, but no column, channel or node has that name."
-                )
-        if not held_layout:
-            raise FileProblem("the file has no rows of readings.")
+            yield from self.series.batches(held, held_layout)
+        else:
+            chosen = self._options.keep or self._options.ignore
+            raise NoReadings(
+                f"the file has no rows of readings{' that --keep and --ignore leave' * bool(chosen)}."
+            )
 
     def _chunks(self, progress: Progress | None = None) -> Iterator[tuple[Chunk, Layout, NDArray[np.int64]]]:
         """A pass over the rows that are to be read, with the series of each."""
@@ -84,9 +90,10 @@ class RecordedFile:
         for chunk in read_chunks(read_blocks(self._path, self._options, progress), self._options):
             if layout is None or chunk.header != header:
                 header, layout = chunk.header, find_layout(chunk, self._options)
+                self.names_its_node |= not (layout.node or self._options.node)
                 for name in header:
-                    self._series.names_seen |= {name.casefold(), names.channel_and_unit(name)[0].casefold()}
-            series = self._series.identify(chunk, layout)
+                    self.series.names_seen |= {name.casefold(), names.channel_and_unit(name)[0].casefold()}
+            series = self.series.identify(chunk, layout)
             everywhere = np.ones(len(series), bool)
             _require_empty(chunk, layout.unnamed, everywhere, "is in a column with no name. Give it one.")
             nameless = "is in a row with no node or channel. Fill the name in."
@@ -165,7 +172,7 @@ def _time_cells(chunk: Chunk, layout: Layout) -> TimeCells:
 
 
 def _require_empty(chunk: Chunk, columns: Sequence[int], rows: NDArray[np.bool_], cause: str) -> None:
-    for index in columns:
-        for row in np.flatnonzero(rows).tolist():
+    for index in columns if rows.any() else ():
+        for row in np.flatnonzero(rows).tolist() if any(chunk.columns[index]) else ():
             if chunk.columns[index][row].strip():
                 raise FileProblem(cause, chunk.lines[row], chunk.columns[index][row])

@@ -8,16 +8,14 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 
 from hushmote.building.naming import folded, level_in
-from hushmote.errors import UserError
 from hushmote.site.config import name_problem
 from hushmote_tools.recordings import names, spelling
-from hushmote_tools.recordings.heading import SAMPLE_LINES, SEPARATORS
+from hushmote_tools.recordings.heading import SAMPLE_LINES, SEPARATORS, first_lines
 from hushmote_tools.recordings.options import ReadOptions
-from hushmote_tools.recordings.problems import FileProblem, shown
+from hushmote_tools.recordings.problems import FileProblem, blamed_on, shown
 from hushmote_tools.recordings.source import read_blocks
 
 MAX_ROWS = 20_000
@@ -33,6 +31,7 @@ _HEADERS = {
     "type": ("type", "devicetype", "sensortype", "elementtype", "kind"),
     "next_to": ("nextto", "adjacent", "adjacentto", "adjacentrooms", "neighbours", "neighbors", "adjoins"),
 }
+_ROOM_WORDS = re.compile("|".join(_HEADERS["room"]), re.IGNORECASE)
 _LIFT = ("lift", "elevator")
 
 Row = dict[str, str]  # by role
@@ -61,7 +60,7 @@ def is_list_of_rooms(path: Path, options: ReadOptions) -> bool:
     if options.header or options.time_columns:
         return False
     with suppress(FileProblem):
-        lines = list(islice(io.StringIO(next(read_blocks(path, options), "")), SAMPLE_LINES))
+        lines = first_lines(next(read_blocks(path, options), ""))
         heading = _find_heading(lines)
         # The heading too: it may be a recording's last row, for a node that is called `room`.
         rows = [heading.cells, *_cells(lines[heading.line :], heading.separator)]
@@ -73,13 +72,11 @@ def is_list_of_rooms(path: Path, options: ReadOptions) -> bool:
 
 def read_rooms(path: Path, options: ReadOptions) -> str:
     """Gives TOML."""
-    try:
+    with blamed_on(path):
         rows = list(_rows(path, options))
         if not rows:
             raise FileProblem("the list has no rooms.")
         return _as_toml(rows)
-    except FileProblem as problem:
-        raise UserError(f"{path}{f', line {problem.line}' if problem.line else ''}: {problem}") from None
 
 
 def _cells(lines: list[str], separator: str) -> list[list[str]]:
@@ -91,10 +88,12 @@ def _cells(lines: list[str], separator: str) -> list[list[str]]:
 def _find_heading(lines: list[str]) -> _Heading:
     """The line that names the most roles, so that a title such as "Rooms" is passed over."""
     found = []
-    for separator in SEPARATORS.replace(" ", ""):
+    for separator in SEPARATORS.replace(" ", "") if _ROOM_WORDS.search("".join(lines)) else "":
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
         with suppress(csv.Error):
             for cells in reader:
+                if not _ROOM_WORDS.search("".join(cells)):
+                    continue
                 keys = [names.key(cell) for cell in cells]
                 places = {
                     role: [keys.index(key) for key in known if key in keys]

@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from hushmote.errors import UserError
 from hushmote_tools.recordings.batch import Batch
 from hushmote_tools.recordings.grouping import groups
 from hushmote_tools.recordings.options import ReadOptions
-from hushmote_tools.recordings.problems import FileProblem, shown
-from hushmote_tools.recordings.reader import RecordedFile
+from hushmote_tools.recordings.problems import FileProblem, blamed_on, shown
+from hushmote_tools.recordings.reader import RecordedFile, require_known
 from hushmote_tools.recordings.series import Rows
 from hushmote_tools.recordings.source import Progress, read_blocks
 from hushmote_tools.recordings.table import read_chunks
+from hushmote_tools.recordings.units import Warmth
 
 MAX_CELLS = 50_000_000  # rows times channels
 _HOLDS_MS = 15 * 60_000  # a reading stands for its node's later rows for so long. A state stands for good
@@ -43,7 +43,7 @@ def read_rows(
     path: Path, options: ReadOptions, label: str, required: bool, progress: Progress | None = None
 ) -> WholeRows:
     """The label's column, if there is one, is never read as a channel."""
-    try:
+    with blamed_on(path):
         first = next(read_chunks(read_blocks(path, options), options), None)
         labelled = bool(label and first and _place(label, first.header) is not None)
         if required and first and not labelled:
@@ -54,8 +54,6 @@ def read_rows(
         if not parts:
             raise FileProblem("the file has no rows of readings.")
         return _joined(parts)
-    except FileProblem as problem:
-        raise UserError(f"{path}{f', line {problem.line}' if problem.line else ''}: {problem}") from None
 
 
 def _place(label: str, header: tuple[str, ...]) -> int | None:
@@ -64,7 +62,7 @@ def _place(label: str, header: tuple[str, ...]) -> int | None:
 
 class _RowByRow(RecordedFile):
     def parts(self, label: str, progress: Progress | None) -> Iterator[_Part]:
-        cells, channels, count = {"": ""}, set[str](), 0
+        cells, channels, count, warmth = {"": ""}, set[str](), 0, Warmth()
         for chunk, layout, series in self._chunks(progress):
             values = [
                 self._numbers.read(chunk.columns[column.index], chunk.lines, chunk.header[column.index])
@@ -74,14 +72,15 @@ class _RowByRow(RecordedFile):
             said = [""] * len(series) if at is None else chunk.columns[at]
             labels = np.array([cells.setdefault(cell, cell) for cell in said], object)
             held = Rows(series, chunk.lines, self._utc_ms(chunk, layout), np.array(values))
-            for batch, (_, rows) in zip(self._series.batches([held], layout), groups(series), strict=True):
+            for batch, (_, rows) in zip(self.series.batches([held], layout), groups(series), strict=True):
                 channels.update(batch.values)
+                warmth.note(batch)
                 yield _Part(batch, chunk.lines[rows], labels[rows])
             if (count := count + len(series)) * (len(channels) + 4) > MAX_CELLS:
                 raise FileProblem(f"there are over {MAX_CELLS:,} values. Split the file, or use --keep.")
-        for name in (*self._options.keep, *self._options.ignore, *self._options.units):
-            if count and name.casefold() not in self._series.names_seen:
-                raise FileProblem(f"an option names {shown(name)}, but nothing in the file has that name.")
+        if count:
+            require_known(self._options, self.series.names_seen)
+            warmth.require_celsius()
 
 
 def _joined(parts: list[_Part]) -> WholeRows:

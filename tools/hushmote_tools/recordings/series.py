@@ -13,11 +13,13 @@ from hushmote_tools.recordings.grouping import Numbering, groups
 from hushmote_tools.recordings.layout import Layout
 from hushmote_tools.recordings.numbers import ON
 from hushmote_tools.recordings.options import ReadOptions
-from hushmote_tools.recordings.problems import FileProblem, shown
+from hushmote_tools.recordings.problems import FileProblem, shown, typed
 from hushmote_tools.recordings.table import Chunk
+from hushmote_tools.recordings.units import DEGREES, scale_in, usual_spelling
 
 MAX_SERIES = 100_000
 IGNORED, NAMELESS = -1, -2
+_SHARED_MOMENTS, _NEARLY_ALL = 0.6, 0.95  # distinct moments for each row, without a label and with it
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Series:
     """The nodes of a wide file, or the channels of each node of a long one, by number."""
 
     def __init__(self, file_node: str, options: ReadOptions) -> None:
-        self._file_node = file_node
+        self.file_node = file_node
         self._options = options
         self._numbers = Numbering[tuple[str, str | None]]()
         self._row_units: dict[int, str] = {}
@@ -40,7 +42,7 @@ class Series:
         self._renamed: dict[str, str] = {}
         self._ignored = {name.casefold() for name in options.ignore}
         self._kept = {name.casefold() for name in options.keep}
-        self._units = {channel.casefold(): unit for channel, unit in options.units.items()}
+        self._units = {channel.casefold(): usual_spelling(unit) for channel, unit in options.units.items()}
         self.names_seen: set[str] = set()  # in lower case
 
     def identify(self, chunk: Chunk, layout: Layout) -> NDArray[np.int64]:
@@ -54,9 +56,9 @@ class Series:
 
     def _number(self, key: tuple[str, ...], layout: Layout, line: int) -> int:
         cells = [names.unescaped(cell) for cell in key]
-        unit = cells.pop() if layout.unit is not None else ""
+        unit = usual_spelling(cells.pop()) if layout.unit is not None else ""
         channel = cells.pop() if layout.channel is not None else None
-        node = ".".join(filter(None, cells)) if cells else self._file_node
+        node = ".".join(filter(None, cells)) if cells else self.file_node
         if not node or channel == "":
             return NAMELESS
         for name in (node, channel or "", unit):
@@ -80,6 +82,8 @@ class Series:
         table = np.concatenate([part.values for part in parts], axis=1)
         keys = list(self._numbers)
         for number, rows in groups(series):
+            if len(layout.values) > 1 and not (self._options.node or self._options.node_columns):
+                _refuse_numbered_nodes(layout, time_ms[rows], table[:, rows])
             node, row_channel = keys[number]
             values, binary, units = {}, set(), {}
             for column, cells in zip(layout.values, table[:, rows], strict=True):
@@ -87,10 +91,21 @@ class Series:
                 if self._is_binary(number, channel, cells, lines[rows]):
                     binary.add(channel)
                 values[channel] = np.where(np.isinf(cells), cells == ON, cells)
-                if unit := self._units.get(channel.casefold()) or self._row_units.get(number) or column.unit:
+                named = scale_in(node if channel == "value" else channel)
+                if unit := self._unit(channel, self._row_units.get(number) or column.unit, named):
                     units[channel] = unit
             node = self._name("node", node, self._options.node)
             yield Batch(node, time_ms[rows], values, frozenset(binary), units)
+
+    def _unit(self, channel: str, stated: str, named: str) -> str:
+        """In a folder, an option that is meant for some files must not relabel the others."""
+        given = self._units.get(channel.casefold(), "")
+        if given in DEGREES and stated in DEGREES and given != stated:
+            cause = (
+                f"is in {stated}, but --unit says {given}, and no value is converted. Leave the option out."
+            )
+            raise FileProblem(cause, value=channel)
+        return given or stated or named
 
     def _name(self, role: str, own: str, given: str | None) -> str:
         """One name for two nodes or channels would mix their readings."""
@@ -113,3 +128,18 @@ class Series:
             cause = "has both measurements and words such as on or off. Use --missing with the word."
             raise FileProblem(cause, max(new), channel)
         return "word" in kinds
+
+
+def _refuse_numbered_nodes(layout: Layout, time_ms: NDArray[np.int64], table: NDArray[np.float64]) -> None:
+    """Where most moments have several rows, a column of a few whole numbers may be what tells them apart."""
+    if (time_ms[1:] > time_ms[:-1]).all() or len(np.unique(time_ms)) > len(time_ms) * _SHARED_MOMENTS:
+        return
+    for column, cells in zip(layout.values, table, strict=True):
+        are_labels = np.isfinite(cells).all() and (cells == np.rint(cells)).all()
+        are_few = are_labels and 1 < len(np.unique(cells)) <= len(cells) / 2
+        if are_few and len(np.unique(time_ms + 1j * cells)) > len(cells) * _NEARLY_ALL:
+            raise FileProblem(
+                f"rows share their times, and the column {shown(column.channel)} tells them apart. If it"
+                f" numbers nodes, add --node-column {typed(column.channel)}. If not, name the node with"
+                " --node, or its column with --node-column."
+            )

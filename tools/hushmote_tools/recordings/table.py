@@ -10,10 +10,10 @@ from itertools import chain, islice
 import numpy as np
 from numpy.typing import NDArray
 
-from hushmote_tools.recordings import spelling
-from hushmote_tools.recordings.heading import SAMPLE_LINES, Heading, find_heading
+from hushmote_tools.recordings import sideways, spelling
+from hushmote_tools.recordings.heading import Heading, find_heading, first_lines
 from hushmote_tools.recordings.options import ReadOptions
-from hushmote_tools.recordings.problems import FileProblem
+from hushmote_tools.recordings.problems import FileProblem, NoReadings
 
 MAX_COLUMNS = 4096
 _CELLS_PER_CHUNK = 200_000
@@ -38,8 +38,12 @@ class Chunk:
 def read_chunks(blocks: Iterator[str], options: ReadOptions) -> Iterator[Chunk]:
     start = "".join(islice(blocks, _SAMPLE_BLOCKS))
     if not start.strip():
-        raise FileProblem("the file is empty.")
-    heading = find_heading(list(islice(io.StringIO(start), SAMPLE_LINES)), options)
+        raise NoReadings("the file is empty.")
+    if separator := sideways.separator_of(start):
+        for line, columns in sideways.upright(chain([start], blocks), separator):
+            yield Chunk(sideways.HEADER, separator, np.full(len(columns[0]), line), columns)
+        return
+    heading = find_heading(first_lines(start), options)
     splitter = _Splitter(heading)
     unfinished = ""
     for block in chain([start.split("\n", heading.lines)[-1]], blocks):
