@@ -15,41 +15,28 @@ from urllib.request import ProxyHandler, build_opener
 import psutil
 
 from hushmote.series.hours import DAY_MS
-from hushmote.site.config import NodeConfig
 from hushmote.site.folder import Site
 from hushmote.store.store import Store
 from hushmote.web.dashboard.rendering import link
 from hushmote.web.dashboard.saving import FACTORS, frames_a_day
 from hushmote.web.dashboard.window import SPANS_MS
 from hushmote_tools.bench.browser import chromium
-from hushmote_tools.bench.figures import SHARED, Figures
-from hushmote_tools.bench.year import build_year
-from hushmote_tools.recordings.options import ReadOptions
-from hushmote_tools.recordings.reader import read_recording
+from hushmote_tools.bench.figures import Figures
+from hushmote_tools.bench.year import Mote, build_year, intel_motes
 from hushmote_tools.simulator.node_replay import Conditions, replay_node
-from hushmote_tools.simulator.plan import Wishes, make_plan
 from hushmote_tools.simulator.ports import free_port
-from hushmote_tools.simulator.trace import Life, gather
 
 NODES, MOTES, LIMIT_MS = 200, 5, 300
-_LIVE = {"temperature": 0.5, "humidity": 2, "light": 50, "voltage": 0.05}
-_HISTORY = {"temperature": 0.1, "humidity": 0.5, "light": 20, "voltage": 0.02}
 _PAGES = ("/", "/network", "/routines", "/relationships", "/devices", "/query")
 _QUERY = "SELECT ?room ?node { ?room bot:containsElement ?node }"
 _ALL_DRAWN = (
     "[...document.querySelectorAll('[data-chart]')].every((each) => each.drawnAt) && performance.now()"
 )
 
-Mote = tuple[NodeConfig, Life]
-
 
 def main() -> None:
     figures, port = Figures(), free_port()
-    grid = read_recording(SHARED / "data/intel_lab/grid_30s.csv.xz", ReadOptions(), lambda _: None)
-    plan = make_plan(gather(grid), Wishes(_LIVE, _HISTORY, 30))
-    motes = [(node, plan.lives[name][0]) for name, node in plan.nodes.items()][:: len(plan.nodes) // MOTES][
-        :MOTES
-    ]
+    motes = (every := intel_motes())[:: len(every) // MOTES][:MOTES]
     with tempfile.TemporaryDirectory() as folder:
         site = Site(Path(folder))
         figures.heading(

@@ -21,26 +21,42 @@ from hushmote.site.keys import Key, new_key, save_key
 from hushmote.store.rollups import Rollups
 from hushmote.store.store import Store
 from hushmote_node.core.frame import MAX_FRAME_SIZE
+from hushmote_tools.bench.figures import SHARED
+from hushmote_tools.recordings.options import ReadOptions
+from hushmote_tools.recordings.reader import read_recording
 from hushmote_tools.simulator.node_replay import Conditions, replay_node
-from hushmote_tools.simulator.trace import Life
+from hushmote_tools.simulator.plan import Wishes, make_plan
+from hushmote_tools.simulator.trace import Life, gather
 
 YEAR_MS = 365 * DAY_MS
 _ROOMS_ON_A_STOREY, _NODES_IN_A_ROOM = 10, 4
+_LIVE = {"temperature": 0.5, "humidity": 2, "light": 50, "voltage": 0.05}
+_HISTORY = {"temperature": 0.1, "humidity": 0.5, "light": 20, "voltage": 0.02}
+
+Mote = tuple[NodeConfig, Life]
 
 
-def build_year(
-    site: Site, motes: Sequence[tuple[NodeConfig, Life]], count: int, now_ms: int, port: int
-) -> None:
-    years = [_one_year(node, life, now_ms) for node, life in motes]
+def intel_motes() -> list[Mote]:
+    grid = read_recording(SHARED / "data/intel_lab/grid_30s.csv.xz", ReadOptions(), lambda _: None)
+    plan = make_plan(gather(grid), Wishes(_LIVE, _HISTORY, 30))
+    return [(node, plan.lives[name][0]) for name, node in plan.nodes.items()]
+
+
+def build_year(site: Site, motes: Sequence[Mote], count: int, now_ms: int, port: int) -> None:
     nodes = [replace(motes[at % len(motes)][0], name=f"node {at:03}") for at in range(count)]
-    keys: list[Key] = []
     site.ensure().config_file.write_text(_site_toml(nodes, port), encoding="utf-8")
+    give_history(site, nodes, [repeated(node, life, now_ms, YEAR_MS) for node, life in motes], now_ms)
+
+
+def give_history(site: Site, nodes: Sequence[NodeConfig], pasts: Sequence[bytes], now_ms: int) -> None:
+    """Each node gets a key, and the next of the pasts that `repeated` gave."""
+    keys: list[Key] = []
     with Store.for_writing(site.store_file) as store:
         for at, node in enumerate(nodes):
             keys.append(new_key(node, MAX_FRAME_SIZE, keys))
             save_key(site, keys[-1])
             with closing(sqlite3.connect(":memory:")) as db:
-                db.deserialize(years[at % len(years)])
+                db.deserialize(pasts[at % len(pasts)])
                 db.execute("UPDATE boards SET node = ?, fingerprint = ?", (node.name, keys[-1].fingerprint))
                 db.execute("UPDATE series SET node = ?", (node.name,))
                 store.merge(Store(db).serialize())
@@ -54,10 +70,11 @@ def build_year(
         store.commit()
 
 
-def _one_year(node: NodeConfig, life: Life, now_ms: int) -> bytes:
+def repeated(node: NodeConfig, life: Life, now_ms: int, span_ms: int) -> bytes:
+    """A store with at least this span of one node, up to now."""
     by_ms, length_ms = now_ms - life.end_ms, life.end_ms - life.start_ms + node.period_s * 1000
     life = replace(life, start_ms=life.start_ms + by_ms, end_ms=now_ms, time_ms=life.time_ms + by_ms)
-    copies = int(np.ceil(YEAR_MS / length_ms)) - 1
+    copies = int(np.ceil(span_ms / length_ms)) - 1
     with closing(sqlite3.connect(":memory:")) as db:
         db.deserialize(replay_node(node, [life], Conditions(), None)[1])
         (boot,) = db.execute("SELECT id FROM boots").fetchone()
