@@ -37,12 +37,14 @@ class ClockMap:
         inside = _within(times, self.node_ms)
         error_ms = 2 * self.drift * np.abs(times - inside)
         if len(self.node_ms) > 1:
-            before = np.minimum(np.searchsorted(self.node_ms, inside, "right"), len(self.node_ms) - 1) - 1
-            length, since = np.diff(self.node_ms)[before], inside - self.node_ms[before]
+            before = self.node_ms[1:-1].searchsorted(inside, "right")
+            lengths = self.node_ms[1:] - self.node_ms[:-1]
+            length, since = lengths[before], inside - self.node_ms[before]
             error_ms += 2 * self.drift * since * (length - since) / length
             # More than drift can explain means that the gateway's own clock was wrong at one end.
-            unexplained = np.maximum(np.abs(np.diff(self.utc_ms)[before] - length) - self.drift * length, 0)
-            error_ms += np.where((since > 0) & (since < length), unexplained, 0)
+            unexplained = np.abs(self.utc_ms[1:] - self.utc_ms[:-1] - lengths) - self.drift * lengths
+            if (unexplained > 0).any():
+                error_ms += np.where((since > 0) & (since < length), np.maximum(unexplained, 0)[before], 0)
         return np.asarray(np.interp(inside, self.node_ms, self.error_s) + error_ms / 1000)
 
 

@@ -1,17 +1,20 @@
 """Chunks back into samples, still on the clock that they were stored by."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, groupby
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from itertools import groupby
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hushmote.series.lines import read_lines
 from hushmote.series.points import decode_points
 from hushmote.series.samples import Samples
 from hushmote.site.counts import stated_bound
 from hushmote.store.chunks import Chunk, Coding, Form
-from hushmote_node.core.rebuilding import Changes, Line, between
-from hushmote_node.core.record import bound_at
+from hushmote_node.core.rebuilding import Changes, between
+from hushmote_node.core.record import MAX_LEVEL, bound_at
 
 
 def decode(chunks: Sequence[Chunk], coding_of: Callable[[int | None], Coding]) -> Iterator[Samples]:
@@ -30,35 +33,30 @@ def decode(chunks: Sequence[Chunk], coding_of: Callable[[int | None], Coding]) -
 
 
 def _lines(chunks: list[Chunk], coding: Coding) -> Samples:
-    """Lays the records' knots end to end, so that one pass of numpy rebuilds them all."""
-    lines = [Line(chunk.data, coding.bound) for chunk in chunks]
-    counts = [line.count for line in lines]
-    offsets = np.cumsum([0, *counts[:-1]]).tolist()
-    total = sum(counts)
-
-    places = _joined(line.places for line in lines) + np.repeat(offsets, [len(line.places) for line in lines])
-    place_of = np.concatenate([[-1], places, [total]])
-    knot_of = np.concatenate([[0], _joined(line.knots for line in lines), [0]])
-    index, lengths = np.arange(total), np.diff(place_of)
-    before = np.repeat(np.arange(len(lengths)), lengths)[1:]
-    rebuilt = between(knot_of[before], np.diff(knot_of)[before], lengths[before], index - place_of[before])
-
-    # Runs are of present and missing samples in turn, so each record's are made up to whole pairs.
-    runs = _joined([*line.runs, 0] if len(line.runs) % 2 else line.runs for line in lines)
-    values = rebuilt / 10**coding.decimals
-    values[np.repeat(np.arange(len(runs)) % 2 == 1, runs)] = np.nan
-    numbers = index + np.repeat(
-        [line.first - offset for line, offset in zip(lines, offsets, strict=True)], counts
+    lines = read_lines([chunk.data for chunk in chunks], coding.bound)
+    index = np.arange(lines.offsets[-1] + lines.counts[-1])
+    place_of = np.concatenate([[0], lines.places, [len(index)]])
+    knot_of = np.concatenate([[0], lines.knots, [0]])
+    lengths, rises = place_of[1:] - place_of[:-1], knot_of[1:] - knot_of[:-1]
+    start, rise, length, place = (
+        each.repeat(lengths) for each in (knot_of[:-1], rises, lengths, place_of[:-1])
     )
-    bounds = [
-        stated_bound(bound_at(coding.bound, line.level), coding.decimals, coding.rounded) for line in lines
-    ]
-    steady = np.zeros(total, bool)
-    for line, offset in zip(lines, offsets, strict=True):
-        for knot in line.steady:
-            steady[offset + line.places[knot - 1] : offset + line.places[knot] + 1] = True
-    return Samples.of(numbers * coding.period_s * 1000, values, np.repeat(bounds, counts), steady=steady)
+    values = between(start, rise, length, index - place) / 10**coding.decimals
+    if lines.runs[1::2].any():
+        values[(np.arange(len(lines.runs)) & 1 == 1).repeat(lines.runs)] = np.nan
+
+    steady: Any = False
+    if len(lines.steady):
+        segments = np.zeros(len(lengths), bool)
+        segments[lines.steady] = True
+        steady = segments.repeat(lengths)
+        steady[lines.places[lines.steady]] = True
+    time_ms = (index + (lines.firsts - lines.offsets).repeat(lines.counts)) * (coding.period_s * 1000)
+    return Samples.of(time_ms, values, _bounds(coding)[lines.levels].repeat(lines.counts), steady=steady)
 
 
-def _joined(lists: Iterable[list[int]]) -> NDArray[np.int64]:
-    return np.fromiter(chain.from_iterable(lists), np.int64)
+@cache
+def _bounds(coding: Coding) -> NDArray[np.float64]:
+    """By level."""
+    counts = (bound_at(coding.bound, level) for level in range(MAX_LEVEL + 1))
+    return np.array([stated_bound(each, coding.decimals, coding.rounded) for each in counts])

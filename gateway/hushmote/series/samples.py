@@ -37,7 +37,8 @@ class Samples:
         cls, time_ms: Any, value: Any, bound: Any = 0.0, cause: str = NO_READING, steady: Any = False
     ) -> Self:
         values = np.asarray(value, np.float64)
-        quality = np.array([GOOD, cause], object)[np.isnan(values).astype(np.intp)]
+        quality = np.array([GOOD], object).repeat(len(values))
+        quality[np.isnan(values)] = cause
         zeros = np.zeros(len(values))
         return cls(np.asarray(time_ms, np.int64), values, zeros + bound, zeros, quality, (zeros > 0) | steady)
 
