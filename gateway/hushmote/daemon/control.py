@@ -58,7 +58,7 @@ async def _answer(line: bytes, perform: Perform) -> dict[str, Any]:
         return {"result": await perform(request["action"], request["arguments"])}
     except (UserError, OSError) as error:
         return {"error": str(error)}
-    except (ValueError, KeyError, TypeError, RecursionError):
+    except Exception:  # it costs this request, never a reading
         log.exception("a request on the control socket could not be followed")
         return {"error": "the gateway could not follow the request. If you have just upgraded, restart it."}
 
