@@ -3,31 +3,40 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-_BATCH = 256  # one size, since resizing plans the whole graph again
+# An interpreter keeps to one size of batch, since resizing plans the whole graph again.
+_FEW, _MANY = 16, 256
 
 
 class Runner:
     """For one thread at a time. LiteRT lets other threads run while it works."""
 
     def __init__(self, tflite: bytes) -> None:
-        from ai_edge_litert.interpreter import Interpreter
-
-        self._interpreter = Interpreter(model_content=tflite, num_threads=1)
-        self._inputs = [(each["index"], each["shape"][1]) for each in self._interpreter.get_input_details()]
-        for index, width in self._inputs:
-            self._interpreter.resize_tensor_input(index, [_BATCH, width])
-        self._interpreter.allocate_tensors()
-        self._outputs = [(each["index"], each["shape"][1]) for each in self._interpreter.get_output_details()]
+        self._few, self._many = _Batcher(tflite, _FEW), _Batcher(tflite, _MANY)
 
     def __call__(self, *inputs: ArrayLike) -> NDArray[np.float32]:
         """Each input is [rows, width]. The model's outputs come back side by side."""
         arrays = [np.asarray(each, np.float32) for each in inputs]
+        return (self._few if len(arrays[0]) <= _MANY // 2 else self._many)(arrays)
+
+
+class _Batcher:
+    def __init__(self, tflite: bytes, size: int) -> None:
+        from ai_edge_litert.interpreter import Interpreter
+
+        self._interpreter, self._size = Interpreter(model_content=tflite, num_threads=1), size
+        self._inputs = [(each["index"], each["shape"][1]) for each in self._interpreter.get_input_details()]
+        for index, width in self._inputs:
+            self._interpreter.resize_tensor_input(index, [size, width])
+        self._interpreter.allocate_tensors()
+        self._outputs = [(each["index"], each["shape"][1]) for each in self._interpreter.get_output_details()]
+
+    def __call__(self, arrays: list[NDArray[np.float32]]) -> NDArray[np.float32]:
         result = np.empty((len(arrays[0]), sum(width for _, width in self._outputs)), np.float32)
-        for start in range(0, len(result), _BATCH):
-            rows = result[start : start + _BATCH]
+        for start in range(0, len(result), self._size):
+            rows = result[start : start + self._size]
             for (index, width), array in zip(self._inputs, arrays, strict=True):
-                batch = np.zeros((_BATCH, width), np.float32)
-                batch[: len(rows)] = array[start : start + _BATCH]
+                batch = np.zeros((self._size, width), np.float32)
+                batch[: len(rows)] = array[start : start + self._size]
                 self._interpreter.set_tensor(index, batch)
             self._interpreter.invoke()
             rows[:] = np.hstack([self._interpreter.get_tensor(at) for at, _ in self._outputs])[: len(rows)]

@@ -1,6 +1,7 @@
 """Tells a channel's quantity from its names and unit. Any other is judged by its own past alone."""
 
 import re
+from functools import cache
 
 from hushmote_models.faults.trace import Nature
 
@@ -19,6 +20,7 @@ _KNOWN = {
 _CHOSEN = re.compile("set_?point|target")
 
 
+@cache
 def quantity_of(node: str, channel: str, unit: str) -> tuple[str, Nature] | None:
     """A name that neighbours share, and the nature. None for a value that somebody chooses."""
     # A file of one column is named for what it holds.

@@ -1,6 +1,8 @@
 """Neighbours are sensors of one quantity whose hourly levels have moved together."""
 
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -20,6 +22,8 @@ _FEWEST = 2  # of two sensors that disagree, nothing says which is wrong
 _LEAST_CORRELATION = 0.8
 _MISSES_THAT_COUNT = 4
 _LASTING_HOURS = 10
+_PAIRS_AT_ONCE = 1 << 18
+_FITS_KEPT = 16  # two days of each quantity
 
 
 @dataclass(frozen=True)
@@ -45,19 +49,37 @@ def find_neighbours(levels: Floats) -> Neighbours:
     low, middle, high = (each[:, None] for each in quantiles(levels, 0.05, 0.5, 0.95))
     present = (levels == levels).astype(np.float64)
     centred = np.nan_to_num(np.clip(levels, low, high) - middle).astype(np.float64)
-    shared = present @ present.T
-    with np.errstate(all="ignore"):
-        mean = centred @ present.T / shared  # of the row's sensor, over the hours that the pair shares
-        spread = np.sqrt(centred**2 @ present.T / shared - mean**2)
-        correlation = (centred @ centred.T / shared - mean * mean.T) / (spread * spread.T)
-        gain = spread / spread.T
-    correlation[~np.isfinite(correlation) | (shared < _FEWEST_HOURS)] = 0
-    np.fill_diagonal(correlation, 0)
-    which = np.argsort(-correlation, axis=1)[:, :_MOST]
-    rows = np.arange(len(levels))[:, None]
-    gain = np.where(correlation[rows, which] >= _LEAST_CORRELATION, gain[rows, which], np.nan)
+    rows = max(_PAIRS_AT_ONCE // len(levels), 1)
+    parts = [_closest(present, centred, slice(at, at + rows)) for at in range(0, len(levels), rows)]
+    which, gain = map(np.concatenate, zip(*parts, strict=True))
     (offset,) = quantiles(levels[:, None] - levels[which] * gain[..., None], 0.5)
     return Neighbours(which, gain, offset)
+
+
+def _closest(present: Floats, centred: Floats, some: slice) -> tuple[Places, Floats]:
+    """For some of the sensors: their neighbours among all, and the gain from each."""
+    shared, squares = present[some] @ present.T, centred**2
+    with np.errstate(all="ignore"):
+        # Over the hours that the pair shares.
+        mean, others_mean = centred[some] @ present.T / shared, present[some] @ centred.T / shared
+        spread = np.sqrt(squares[some] @ present.T / shared - mean**2)
+        others_spread = np.sqrt(present[some] @ squares.T / shared - others_mean**2)
+        correlation = (centred[some] @ centred.T / shared - mean * others_mean) / (spread * others_spread)
+        correlation[~np.isfinite(correlation) | (shared < _FEWEST_HOURS)] = 0
+        np.fill_diagonal(correlation[:, some], 0)
+        which = np.argsort(-correlation, axis=1)[:, :_MOST].copy()
+        chosen = np.arange(len(which))[:, None], which
+        gain = spread[chosen] / others_spread[chosen]
+    return which, np.where(correlation[chosen] >= _LEAST_CORRELATION, gain, np.nan)
+
+
+@lru_cache(maxsize=_FITS_KEPT)
+def _fitted(levels: bytes, dtype: np.dtype[Any], sensors: int) -> tuple[Neighbours, Floats]:
+    """With how far each sensor is from them at worst. Every round of a day asks about the same past."""
+    past = np.frombuffer(levels, dtype).reshape(sensors, -1)
+    neighbours = find_neighbours(past)
+    (miss,) = quantiles(np.abs(past - neighbours.expect(past)), 0.9)
+    return neighbours, miss
 
 
 def departures(levels: Floats, grain: float) -> Floats:
@@ -74,8 +96,7 @@ def departures(levels: Floats, grain: float) -> Floats:
         past = past[:, np.count_nonzero(past == past, axis=0) > _FEWEST][:, :_FITTED_HOURS]
         if past.shape[1] < _FEWEST_HOURS:
             continue
-        neighbours = find_neighbours(past)
-        (miss,) = quantiles(np.abs(past - neighbours.expect(past)), 0.9)
+        neighbours, miss = _fitted(past.tobytes(), past.dtype, len(past))
         low, high = quantiles(past, 0.1, 0.9)
         miss = np.fmax(miss, np.fmax((high - low) / 20, max(2 * grain, 1e-9)))
 

@@ -97,12 +97,9 @@ class Case:
         hour, time_ms = self.hour(at), trace.time_ms[at]
         loud = usual.loud[hour]
 
-        nearby = np.zeros(len(at), np.float32)
-        for offset in range(1 - _NEAR, _NEAR + 1):
-            other = np.clip(at + offset, 0, len(trace) - 1)
-            in_time = np.abs(trace.time_ms[other] - time_ms) <= AHEAD_MS
-            nearby = np.maximum(nearby, trace.size[other] * in_time)
-        rough = nearby > loud
+        nearby = at + np.arange(1 - _NEAR, _NEAR + 1)[:, None]
+        in_time = np.abs(trace.time_ms.take(nearby, mode="clip") - time_ms) <= AHEAD_MS
+        rough = (trace.size.take(nearby, mode="clip") * in_time).max(axis=0) > loud
 
         start = trace.run_start[at]
         level = self.summary[:, LEVEL]

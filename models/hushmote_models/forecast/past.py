@@ -62,9 +62,11 @@ class Past:
 
 
 def _holding(values: Floats) -> Floats:
-    held, bins = values.copy(), np.arange(values.shape[1])
-    for row in held:
-        if len(empty := np.flatnonzero(is_empty := np.isnan(row))):
-            last = np.maximum.accumulate(np.where(is_empty, 0, bins))[empty]
-            row[empty] = np.where(empty - last <= HOLD, row[last], np.nan)
+    held, width = values.copy(), values.shape[1]
+    cells = held.reshape(-1)
+    empty = np.isnan(cells)
+    at = np.flatnonzero(empty[1:] > empty[:-1])  # each reading that an empty bin follows
+    for _ in range(HOLD):
+        at = at[empty.take(at + 1, mode="clip") & ((at + 1) % width > 0)] + 1
+        cells[at] = cells[at - 1]
     return held

@@ -14,6 +14,8 @@ from hushmote_models.faults.hours import summarise
 from hushmote_models.faults.natures import quantity_of
 from hushmote_models.faults.trace import HOUR_MS, LONGEST_STEP_MS, Floats, Nature, Trace
 
+_HOURS_AHEAD = 6  # so that the turn of an hour does not make every quiet series be read again
+
 
 def by_quantity(every: Iterable[Series]) -> dict[tuple[str, Nature], list[Series]]:
     """Leaves out what cannot be faulty in the model's sense: states, counters and setpoints."""
@@ -58,9 +60,10 @@ class Summaries:
     def hours(self, reader: Reader, series: int, start_hour: int, end_hour: int) -> Floats:
         first, rows = self._held.get(series, (start_hour, None))
         if rows is None or not first <= start_hour <= first + len(rows):
-            first, rows = start_hour, _read_hours(reader, series, start_hour, end_hour)
+            first, rows = start_hour, _read_hours(reader, series, start_hour, end_hour + _HOURS_AHEAD)
         elif first + len(rows) < end_hour:
-            rows = np.concatenate([rows, _read_hours(reader, series, first + len(rows), end_hour)])
+            more = _read_hours(reader, series, first + len(rows), end_hour + _HOURS_AHEAD)
+            rows = np.concatenate([rows, more])
         spare = max(start_hour - 24 - first, 0)  # a day, for history that comes just after midnight
         self._held[series] = first + spare, rows[spare:]
         return rows[start_hour - first : end_hour - first]
