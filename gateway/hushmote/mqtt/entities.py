@@ -51,14 +51,31 @@ _BY_WORD = {
     ("moisture", "%"): "moisture",
     ("battery", "%"): "battery",
     ("co2", "ppm"): "carbon_dioxide",
+    ("co", "ppm"): "carbon_monoxide",
+    ("pm25", "µg/m³"): "pm25",
+    ("pm10", "µg/m³"): "pm10",
 }
 _TOTALS_BY_WORD = {(word, unit): word for word in ("water", "gas") for unit in ("L", "m³")}
 _TOTALS_BY_UNIT = {"Wh": "energy", "kWh": "energy"}
-_BINARY_BY_WORD = {word: word for word in ("door", "window", "motion", "occupancy", "presence", "smoke")} | {
+_BINARY_CLASSES = (
+    "door",
+    "window",
+    "opening",
+    "motion",
+    "occupancy",
+    "presence",
+    "smoke",
+    "tamper",
+    "vibration",
+)
+_BINARY_BY_WORD = {word: word for word in _BINARY_CLASSES} | {
     "contact": "opening",
     "leak": "moisture",
+    "wet": "moisture",
     "pir": "motion",
-    "battery": "battery",
+    "monoxide": "carbon_monoxide",
+    "battery": "battery",  # on is low
+    "charging": "battery_charging",
 }
 
 
