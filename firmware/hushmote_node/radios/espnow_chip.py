@@ -63,7 +63,13 @@ class Transceiver:
 
     def hear(self, timeout_ms: int) -> tuple[bytes, bytes, int] | None:
         """The sender, the packet and its signal in dBm."""
-        mac, packet = self._espnow.recv(max(timeout_ms, 0))  # a negative time would be for ever
+        try:
+            mac, packet = self._espnow.recv(max(timeout_ms, 0))  # a negative time would be for ever
+        except ValueError:  # MicroPython has lost its place in the buffer, as after anyone's long packet
+            self._espnow.active(False)
+            self._espnow.active(True)
+            self._peers = PeerTable()
+            return None
         return (mac, packet, self._espnow.peers_table[mac][0]) if mac else None
 
     def senders(self) -> int:

@@ -1,7 +1,7 @@
 import random
 
 from hushmote_node.core.bridging import CHANNELS, PROBE
-from tests.firmware.espnow.hall import Bridge, Hall, Node
+from tests.firmware.espnow.hall import Bridge, Hall, Node, Place
 
 
 def probes(node):
@@ -149,3 +149,15 @@ def test_neighbours_hear_each_other_without_a_bridge():
     speaker.radio.broadcast(b"\x80 all")
     assert speaker.radio.chip().send(listener.mac, b"\x80 you")
     assert [listener.radio.overhear(10) for _ in range(3)] == [b"\x80 all", b"\x80 you", None]
+
+
+def test_a_neighbours_long_packet_stops_neither_a_bridge_nor_a_node():
+    hall = Hall()
+    bridge, node, neighbour = Bridge(hall), Node(hall), Place(hall)
+    assert node.report() == 1
+    bridge.inbox.append((neighbour.mac, bytes(400), -60))
+    bridge.work()
+    assert node.report() == 1
+    node.radio.chip()
+    node.inbox.append((neighbour.mac, bytes(400), -60))
+    assert node.report(2) == 2

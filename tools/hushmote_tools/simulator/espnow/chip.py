@@ -133,6 +133,8 @@ class EspNow:
                 self._buffer.append(heard)
         if not self._buffer:
             return None, None
+        if len(self._buffer[0][1]) > 250:  # ESP-NOW v2 allows it, and MicroPython 1.25 notes a byte of length
+            raise ValueError("ESPNow.recv(): buffer error")
         mac, packet, dbm = self._buffer.pop(0)
         self._room += PACKET_OVERHEAD + len(packet)
         self.peers_table[mac] = [dbm, 0]
