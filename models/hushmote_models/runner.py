@@ -1,10 +1,18 @@
 """Runs a .tflite model through LiteRT, which is imported only when a model is first needed."""
 
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 # An interpreter keeps to one size of batch, since resizing plans the whole graph again.
 _FEW, _MANY = 16, 256
+_NOTICE = b"INFO: Created TensorFlow Lite XNNPACK delegate for CPU.\n"
+_STDERR = 2
+_diverting = threading.Lock()
 
 
 class Runner:
@@ -27,7 +35,8 @@ class _Batcher:
         self._inputs = [(each["index"], each["shape"][1]) for each in self._interpreter.get_input_details()]
         for index, width in self._inputs:
             self._interpreter.resize_tensor_input(index, [size, width])
-        self._interpreter.allocate_tensors()
+        with _without_notice():
+            self._interpreter.allocate_tensors()
         self._outputs = [(each["index"], each["shape"][1]) for each in self._interpreter.get_output_details()]
 
     def __call__(self, arrays: list[NDArray[np.float32]]) -> NDArray[np.float32]:
@@ -41,3 +50,19 @@ class _Batcher:
             self._interpreter.invoke()
             rows[:] = np.hstack([self._interpreter.get_tensor(at) for at, _ in self._outputs])[: len(rows)]
         return result
+
+
+@contextmanager
+def _without_notice() -> Iterator[None]:
+    """LiteRT has no setting for it, and is far slower without XNNPACK. All other output is passed on."""
+    with _diverting:
+        stderr, (heard, diverted) = os.dup(_STDERR), os.pipe()
+        os.set_blocking(heard, False)
+        os.dup2(diverted, _STDERR)
+        try:
+            yield
+        finally:
+            os.dup2(stderr, _STDERR)
+            os.close(diverted)
+            with os.fdopen(heard, "rb") as pipe, os.fdopen(stderr, "wb") as original:
+                original.write((pipe.read() or b"").replace(_NOTICE, b""))

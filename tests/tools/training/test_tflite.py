@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -37,3 +40,19 @@ def test_a_model_takes_several_inputs_and_any_number_of_rows():
     for count in (0, 1, 257):
         rows = EXAMPLES[:count]
         assert run(rows, -rows[:, :2]) == pytest.approx(np.tanh(np.hstack([-rows[:, :2], rows])), abs=0.02)
+
+
+def test_loading_a_model_prints_nothing_and_hides_nobody_elses_output():
+    graph = Graph()
+    graph.output(graph.dense(graph.input(EXAMPLES), WEIGHTS))
+    program = """
+import os, sys
+from ai_edge_litert.interpreter import Interpreter
+from hushmote_models.runner import Runner
+allocate = Interpreter.allocate_tensors
+Interpreter.allocate_tensors = lambda self: (os.write(2, b"meanwhile\\n"), allocate(self))
+Runner(sys.stdin.buffer.read())([[0] * 6])
+os.write(2, b"afterwards\\n")
+"""
+    done = subprocess.run([sys.executable, "-c", program], input=graph.tflite(), capture_output=True)
+    assert (done.returncode, set(done.stderr.splitlines())) == (0, {b"meanwhile", b"afterwards"})
