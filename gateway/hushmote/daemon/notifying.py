@@ -6,6 +6,7 @@ from datetime import UTC, tzinfo
 
 from hushmote.alerts.notifier import Notifier, notifiers_of, sender
 from hushmote.alerts.pacing import Pacer
+from hushmote.backoff import Backoff
 from hushmote.daemon.driver import Driver
 from hushmote.errors import UserError
 from hushmote.site.alerts import alerts_of
@@ -16,7 +17,6 @@ from hushmote.store.alerts import Alerts
 log = logging.getLogger(__name__)
 
 _POLL_S = 1
-_FIRST_RETRY_S, _LONGEST_RETRY_S = 2, 300
 _PING_TIMEOUT_S = 20
 
 
@@ -39,7 +39,7 @@ async def keep_notifying(driver: Driver) -> None:
 
 async def _tell(driver: Driver, notifier: Notifier) -> None:
     """A message is noted once it has gone, so a crash may repeat one but cannot lose one."""
-    alerts, pacer, retry_s = driver.pipeline.store.table(Alerts), Pacer(), _FIRST_RETRY_S
+    alerts, pacer, backoff = driver.pipeline.store.table(Alerts), Pacer(), Backoff(2, 300)
     health = _Health(driver, "notifier", notifier.name)
     while True:
         await asyncio.sleep(_POLL_S)
@@ -48,10 +48,9 @@ async def _tell(driver: Driver, notifier: Notifier) -> None:
             problem = await notifier.send(f"{sender(config)}: {notice.title()}", notice.body(_zone(config)))
             health.note(problem)
             if problem:
-                await asyncio.sleep(retry_s)
-                retry_s = min(retry_s * 2, _LONGEST_RETRY_S)
+                await backoff.wait()
             else:
-                retry_s = _FIRST_RETRY_S
+                backoff.reset()
                 pacer.sent(notice, driver.now_ms())
                 alerts.told(notifier.digest, [*notice.news, *notice.waiting], driver.now_ms())
                 driver.commit()

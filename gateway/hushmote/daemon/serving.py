@@ -5,13 +5,12 @@ import logging
 import os
 from importlib import import_module
 
+from hushmote.backoff import Backoff
 from hushmote.daemon.driver import Driver
 from hushmote.site.http import HttpConfig
 from hushmote.web.backend import Backend
 
 log = logging.getLogger(__name__)
-
-_FIRST_RETRY_S, _LONGEST_RETRY_S = 0.25, 10
 
 
 class Serving:
@@ -36,7 +35,7 @@ class Serving:
         return {"HTTP": self._problem} if self._config else {}
 
     async def _keep(self, config: HttpConfig) -> None:
-        retry_s = _FIRST_RETRY_S
+        backoff = Backoff(0.25, 10)
         while True:
             try:
                 await self._serve(config)
@@ -46,8 +45,7 @@ class Serving:
                 self._down(f"HTTP cannot listen at {_urls(config)} ({why}). {advice}")
             except Exception as error:  # it costs the API, never a reading
                 self._down(f"the HTTP server failed ({error!r})")
-            await asyncio.sleep(retry_s)
-            retry_s = min(retry_s * 2, _LONGEST_RETRY_S)
+            await backoff.wait()
 
     async def _serve(self, config: HttpConfig) -> None:
         # On a thread, since the import takes longer than a node waits for its receipt.

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from hushmote.backoff import Backoff
 from hushmote.daemon.driver import Driver
 from hushmote.errors import UserError
 from hushmote.links.link import Link, TakesCommands
@@ -14,8 +15,6 @@ from hushmote.site.folder import Site
 from hushmote.site.table import suggestion
 
 log = logging.getLogger(__name__)
-
-_FIRST_RETRY_S, _LONGEST_RETRY_S = 0.25, 30
 
 
 class Supervisor:
@@ -66,7 +65,7 @@ class _Watch:
         self._driver = driver
         self.deliver, self.observe, self.adopted = driver.deliver, driver.observe, driver.adopted
         self.down = ""  # why
-        self._retry_s = _FIRST_RETRY_S
+        self._backoff = Backoff(0.25, 30)
         self._commands: set[asyncio.Task[Any]] | None = None  # None unless it is up
 
     @property
@@ -83,7 +82,8 @@ class _Watch:
         log.info("link %s is up", self._name)
         if self.down:
             self._driver.report("link_up", f"link {self._name} is up again", link=self._name)
-        self.down, self._retry_s, self._commands = "", _FIRST_RETRY_S, self._commands or set()
+        self.down, self._commands = "", self._commands or set()
+        self._backoff.reset()
 
     async def command(self, name: str, arguments: dict[str, Any]) -> Any:
         if not isinstance(self.link, TakesCommands):
@@ -113,8 +113,7 @@ class _Watch:
                 for task in self._commands or ():
                     task.cancel()
                 self._commands = None
-            await asyncio.sleep(self._retry_s)
-            self._retry_s = min(self._retry_s * 2, _LONGEST_RETRY_S)
+            await self._backoff.wait()
 
     async def _run_once(self) -> None:
         """In a task of its own, since a task group that is ending on an error drops a cancellation."""
