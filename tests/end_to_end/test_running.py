@@ -5,10 +5,12 @@ import csv
 import json
 import shutil
 import socket
+import sqlite3
 import subprocess
 import urllib.error
 import urllib.request
 import zipfile
+from contextlib import closing
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -115,6 +117,23 @@ def test_a_damaged_store_is_not_backed_up(hushmote, tmp_path):
         file.write(b"\xff" * 4096)
     assert "damaged" in hushmote("backup", tmp_path / "b.zip", "--site", site.folder, fails=True)
     assert [path.name for path in tmp_path.iterdir()] == ["site"]
+
+
+@pytest.mark.parametrize("command", ["run", "export", "nodes", "alerts"])
+def test_a_command_that_meets_damage_in_the_store_says_what_to_do(hushmote, tmp_path, command):
+    world = World(tmp_path)
+    world.run(HOUR)
+    world.db.close()
+    site = Site(tmp_path).ensure()
+    with closing(sqlite3.connect(site.store_file)) as db:
+        roots = db.execute("SELECT rootpage FROM sqlite_schema WHERE rootpage").fetchall()
+    with site.store_file.open("r+b") as file:
+        for (page,) in roots:
+            file.seek((page - 1) * 4096)
+            file.write(b"\xff" * 4096)
+    said = hushmote(command, "--site", tmp_path, fails=True)
+    assert "store.sqlite is damaged" in said
+    assert "hushmote restore" in said
 
 
 def test_a_migration_first_leaves_a_copy_that_the_earlier_release_opens(tmp_path, monkeypatch):

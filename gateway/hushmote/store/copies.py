@@ -5,6 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 from hushmote.errors import UserError
+from hushmote.store.failures import MAKE_ROOM, is_of_the_disk
 
 _MAGIC = b"SQLite format 3\0"
 
@@ -33,6 +34,8 @@ def damage_in(path: Path) -> str:
         with closing(_read_only(path)) as db:
             finding = str(db.execute("PRAGMA integrity_check(1)").fetchone()[0])
     except sqlite3.DatabaseError as error:
+        if is_of_the_disk(error):
+            raise UserError(f"{path} cannot be checked ({error}). {MAKE_ROOM}") from None
         return str(error)
     return "" if finding == "ok" else " ".join(finding.split())
 

@@ -60,8 +60,9 @@ def main(arguments: list[str] | None = None) -> int:
             module = import_module(f"{__name__}.{module_name}")
             module.add_arguments(command)
             command.set_defaults(run=module.run)
+    args = argparse.Namespace()
     try:
-        args = parser.parse_args(arguments)
+        parser.parse_args(arguments, args)
         args.run(args)
         sys.stdout.flush()
     except BrokenPipeError:  # as in `hushmote export | head`
@@ -72,7 +73,18 @@ def main(arguments: list[str] | None = None) -> int:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except KeyboardInterrupt:
         return 130
+    except Exception as error:
+        if "site" in args and (problem := _fault_of_store(error, args)):
+            return _fail(problem)
+        raise
     return 0
+
+
+def _fault_of_store(error: Exception, args: argparse.Namespace) -> str:
+    from hushmote_tools.cli.site_option import site_of
+    from hushmote_tools.cli.store_trouble import trouble_with_store
+
+    return trouble_with_store(error, site_of(args).store_file)
 
 
 def _fail(message: str) -> int:

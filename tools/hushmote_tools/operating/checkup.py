@@ -19,6 +19,7 @@ from hushmote.site.config import MqttConfig
 from hushmote.site.folder import Site
 from hushmote.site.http import http_of
 from hushmote.store.copies import damage_in
+from hushmote.store.failures import REPAIR
 from hushmote.store.store import Store
 
 
@@ -124,9 +125,9 @@ def _disk(site: Site) -> str:
 
 
 def _store(site: Site) -> str:
-    if site.store_file.exists() and (damage := damage_in(site.store_file)):
-        return f"{site.store_file} is damaged ({damage}). Stop the gateway, and run `hushmote restore`"
     try:
+        if site.store_file.exists() and (damage := damage_in(site.store_file)):
+            return f"{site.store_file} is damaged ({damage}). {REPAIR}"
         Store.for_reading(site.store_file).close()
     except UserError as error:
         return str(error)
