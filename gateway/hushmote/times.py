@@ -4,6 +4,9 @@ from datetime import UTC, datetime
 
 from hushmote.errors import UserError
 
+# People write years 1 and 9999 for "always". Held to these, they can be shown in any zone, or a month before.
+_EARLIEST_MS, _LATEST_MS = -62_104_060_800_000, 253_402_214_400_000  # 0002-01-01 and 9999-12-31
+
 
 def iso(time_ms: int) -> str:
     moment = datetime.fromtimestamp(time_ms / 1000, UTC).replace(tzinfo=None)
@@ -18,7 +21,8 @@ def parse_iso(text: str) -> int:
         raise UserError(
             f'"{text}" is not a time. Write it like 2027-03-01 or 2027-03-01T09:30+01:00.'
         ) from None
-    return round((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() * 1000)
+    time_ms = round((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() * 1000)
+    return min(max(time_ms, _EARLIEST_MS), _LATEST_MS)
 
 
 def duration(seconds: float) -> str:

@@ -66,7 +66,7 @@ def read_model(folder: Traversable, layout: int) -> Model:
         model = Model(tflite, Card(**fields), floats.read_bytes() if floats.is_file() else b"")
     except OSError as error:
         raise UnusableModel(f"{error.filename}: {error.strerror}") from None
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, RecursionError):
         raise UnusableModel(f"{folder / CARD} is damaged") from None
     if model.file_name != file_name:
         raise UnusableModel(f"{folder / file_name} is damaged, or its card was changed")

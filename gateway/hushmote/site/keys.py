@@ -8,9 +8,11 @@ from pathlib import Path
 from random import Random, SystemRandom
 
 from hushmote.errors import UserError
-from hushmote.site.config import Kind, NodeConfig
+from hushmote.site.config import Kind, NodeConfig, name_problem
 from hushmote.site.folder import Site, write_private
+from hushmote_node.core.frame import MAX_FRAME_SIZE, MIN_FRAME_SIZE
 from hushmote_node.core.sealing import KEY_SIZE
+from hushmote_node.core.settings import MAX_CHANNELS
 
 _ADDRESSES = 1 << 16
 _SECURE = SystemRandom()
@@ -65,6 +67,21 @@ def load_keys(site: Site) -> list[Key]:
 def read_key(path: Path) -> Key:
     try:
         fields = json.loads(path.read_bytes())
-        return Key(**fields | {"layout": tuple((name, Kind(kind)) for name, kind in fields["layout"])})
-    except (ValueError, KeyError, TypeError):
-        raise UserError(f"{path} is damaged. Restore it, or delete it and flash its node again.") from None
+        key = Key(**fields | {"layout": tuple((name, Kind(kind)) for name, kind in fields["layout"])})
+        if _is_sound(key):
+            return key
+    except (ValueError, KeyError, TypeError, RecursionError):
+        pass
+    raise UserError(f"{path} is damaged. Restore it, or delete it and flash its node again.")
+
+
+def _is_sound(key: Key) -> bool:
+    return (
+        all(type(name) is str and not name_problem(name) for name in (key.node, *dict(key.layout)))
+        and all(type(number) is int for number in (key.serial, key.address, key.frame_size))
+        and 0 < key.serial < 1 << 32
+        and 0 <= key.address < _ADDRESSES
+        and MIN_FRAME_SIZE <= key.frame_size <= MAX_FRAME_SIZE
+        and len(bytes.fromhex(key.secret)) == KEY_SIZE
+        and 0 < len(key.layout) <= MAX_CHANNELS
+    )

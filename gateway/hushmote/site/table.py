@@ -2,10 +2,7 @@
 
 import difflib
 import math
-import re
-import tomllib
-import unicodedata
-from bisect import bisect_left
+import os
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import date
@@ -13,38 +10,8 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from hushmote.errors import UserError
+from hushmote.site.document import Document, KeyPath, read_document
 from hushmote.times import parse_iso
-
-MAX_FILE_BYTES = 8_000_000
-
-KeyPath = tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Document:
-    path: Path
-    text: str
-
-    def line_of(self, key: KeyPath) -> int:
-        """tomllib keeps no positions, so this finds the shortest start of the file that holds the key."""
-        lines = self.text.split("\n")
-
-        def holds_key(count: int) -> bool:
-            for end in range(count, len(lines) + 1):  # a value may run over several lines
-                try:
-                    found: Any = tomllib.loads("\n".join(lines[:end]) + "\n")
-                except tomllib.TOMLDecodeError:
-                    continue
-                for part in key:
-                    if type(found) is list:  # its rows are blamed on its own line
-                        break
-                    if part not in found:
-                        return False
-                    found = found[part]
-                break
-            return True
-
-        return max(bisect_left(range(len(lines) + 1), True, key=holds_key), 1)
 
 
 @dataclass(frozen=True)
@@ -142,7 +109,7 @@ class Table:
         if key not in self:
             return None
         path = self.document.path.parent / self.text(key)
-        if not path.is_file():
+        if not os.path.isfile(path):  # noqa: PTH113  # pathlib's raises for a name that is too long
             self.fail(key, f"there is no file {path}")
         return path
 
@@ -165,25 +132,6 @@ def suggestion(word: str, known: Collection[str]) -> str:
     return f"Did you mean `{close[0]}`?" if close else f"Known here: {', '.join(known) or 'none'}."
 
 
-def _odd_character(text: str, complaint: str) -> str:
-    """Text pasted from a page brings curly quotes and no-break spaces, which look right."""
-    if place := re.search(r"line (\d+), column (\d+)", complaint):
-        found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
-        if not found.isascii():
-            return f". There is a {unicodedata.name(found, 'control character').lower()} there."
-    return ""
-
-
 def read_toml(path: Path) -> Table:
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise UserError(f"{path} is larger than the limit of {MAX_FILE_BYTES // 10**6} MB")
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-        return Table(Document(path, text), (((), tomllib.loads(text)),))
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise UserError(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise UserError(f"{path} is not valid TOML: {error}{_odd_character(text, str(error))}") from None
-    except RecursionError:
-        raise UserError(f"{path} nests its values too deeply") from None
+    document, values = read_document(path)
+    return Table(document, (((), values),))

@@ -9,7 +9,8 @@ from bthome_ble.parser import BTHomeBluetoothDeviceData
 
 from hushmote.adapters.bthome import MOST_REMEMBERED, SERVICE, BtHome
 from hushmote.site.config import Kind
-from hushmote.site.table import Document, Table
+from hushmote.site.document import Document
+from hushmote.site.table import Table
 from tests.radios.ble.packets import ADDRESS, ID, KEY, encrypted, plain
 
 

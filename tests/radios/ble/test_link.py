@@ -10,7 +10,8 @@ import pytest
 
 from hushmote.errors import UserError
 from hushmote.links.ble import BleLink, callers, configure, listening, scanning, visit
-from hushmote.site.table import Document, Table
+from hushmote.site.document import Document
+from hushmote.site.table import Table
 from tests.end_to_end.rig import until
 from tests.firmware.radios.bluetooth_stack import UUID
 from tests.radios.ble.bluez import Peripheral

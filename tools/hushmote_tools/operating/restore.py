@@ -1,5 +1,7 @@
 """Brings a site back from a backup. The store is replaced; other files that survived stay."""
 
+import errno
+import lzma
 import shutil
 import tempfile
 import time
@@ -19,6 +21,7 @@ from hushmote.store.store import Store
 from hushmote_tools.operating.backup import MARK
 
 _BESIDE_A_DATABASE = ("-wal", "-shm", "-journal", "")
+_DAMAGE = zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError
 
 
 @dataclass
@@ -46,7 +49,7 @@ def restore(backup: Path, site: Site) -> Restored:
 def _opened(backup: Path) -> zipfile.ZipFile:
     try:
         archive = zipfile.ZipFile(backup)
-    except zipfile.BadZipFile:
+    except _DAMAGE:
         raise UserError(f"{backup} is not a backup, or has been cut short") from None
     if archive.comment != MARK:
         raise UserError(f"{backup} was not made by this release's `hushmote backup`")
@@ -59,7 +62,9 @@ def _unpack(archive: zipfile.ZipFile, backup: Path, staged: Site) -> None:
         raise UserError(f"{backup} needs {needed // 10**6} MB, and the disk has {free // 10**6} MB free")
     try:
         archive.extractall(staged.folder)
-    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+    except (*_DAMAGE, OSError) as error:
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):  # it is the disk's own
+            raise
         raise UserError(f"{backup} is damaged ({error}). The site is as it was.") from None
     if staged.store_file.exists() and (damage := damage_in(staged.store_file)):
         raise UserError(f"the store in {backup} is damaged ({damage}). The site is as it was.")
