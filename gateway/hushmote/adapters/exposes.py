@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
-from hushmote.adapters.payloads import MAX_DEPTH, Path
+from hushmote.adapters.payloads import MAX_DEPTH, MAX_VALUES, Path, step
 from hushmote.devices.observation import Reading
 from hushmote.site.config import Kind
 
@@ -31,7 +32,7 @@ class Exposed:
 
 def channels(exposes: object) -> dict[str, Exposed]:
     """Under our usual names, where there is one."""
-    found = {"_".join(each.path): each for each in _walk(exposes, (), 0)}
+    found = {"_".join(each.path): each for each in islice(_walk(exposes, (), 0), MAX_VALUES)}
     found.pop("linkquality", None)
     if "illuminance_lux" in found:  # before version 2, `illuminance` was the sensor's raw number
         found["illuminance"] = found.pop("illuminance_lux")
@@ -47,7 +48,7 @@ def _walk(exposes: Any, path: Path, depth: int) -> Iterator[Exposed]:
     for each in exposes:
         if not isinstance(each, dict) or each.get("category") == "config":
             continue
-        inner, access = (*path, str(each.get("property"))), each.get("access")
+        inner, access = (*path, step(each.get("property"))), each.get("access")
         if "features" in each:  # a light or a thermostat keeps its features at the top of the state
             yield from _walk(each["features"], inner if each.get("type") == "composite" else path, depth + 1)
         elif access not in _PUBLISHED:

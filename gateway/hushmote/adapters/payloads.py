@@ -3,13 +3,15 @@
 import json
 import math
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 from hushmote.devices.observation import Reading
-from hushmote.site.config import Kind
+from hushmote.site.config import MAX_NAME_LENGTH, Kind
 
 MAX_PAYLOAD_BYTES = 64_000
 MAX_DEPTH = 8
+MAX_VALUES = 2000
 
 Path = tuple[str, ...]
 
@@ -44,15 +46,27 @@ def parse(payload: bytes, limit: int = MAX_PAYLOAD_BYTES) -> Any:
         return text
 
 
-def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+def leaves(value: Any) -> list[tuple[Path, Any]]:
     """The items of a list are numbered from 1."""
+    found = list(islice(_leaves(value, ()), MAX_VALUES + 1))
+    if len(found) > MAX_VALUES:
+        raise Unreadable(f"its message has more than the limit of {MAX_VALUES:,} values")
+    return found
+
+
+def step(key: object) -> str:
+    """One part of a path. All the values under it repeat it, so what is too long for a name is cut."""
+    return str(key)[: MAX_NAME_LENGTH + 1]
+
+
+def _leaves(value: Any, path: Path) -> Iterator[tuple[Path, Any]]:
     if not isinstance(value, dict | list):
         yield path, value
     elif len(path) >= MAX_DEPTH:
         raise Unreadable(f"its JSON is nested deeper than the limit of {MAX_DEPTH}")
     else:
         for key, inner in value.items() if isinstance(value, dict) else enumerate(value, 1):
-            yield from leaves(inner, (*path, str(key)))
+            yield from _leaves(inner, (*path, step(key)))
 
 
 def reading_of(value: Any) -> Reading | None:

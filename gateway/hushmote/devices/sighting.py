@@ -11,6 +11,8 @@ from hushmote.site.config import MAX_NAME_LENGTH, Kind, name_problem
 from hushmote.store.devices import DeviceRow
 
 MAX_CHANNELS = 64
+
+_LARGEST = 1e30  # beyond this a value stands for a failure, as 3.4e38 does, and sums of it would overflow
 _ECHO_MS = 1000  # the same value again so soon is one message that came two ways, unless it is a button's
 _MEASURING_TIMEOUT_S = 3 * 3600  # Zigbee thermometers report about hourly when nothing changes
 _SWITCHING_TIMEOUT_S = 25 * 3600  # door and leak sensors may check in only daily
@@ -90,7 +92,7 @@ class Sighting:
         confirmed = {}
         for name, reading in observation.readings.items():
             if (latest := self._channel(name, reading)) and reading.value is not None:
-                value = float(reading.value) if math.isfinite(reading.value) else math.nan
+                value = float(reading.value) if abs(reading.value) < _LARGEST else math.nan
                 changed = value != latest.value
                 if observation.heard:
                     echo = reading.kind is not Kind.STATE and abs(time_ms - latest.time_ms) < _ECHO_MS

@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 
 _FIRST_RETRY_S, _LONGEST_RETRY_S = 0.5, 10
 _MOST_IN_HAND = 500  # past this the socket is not read, and the broker holds or drops the rest
+_LONGEST_TOPIC = 1000  # characters
 _COMPLAIN_S = 600
 
 
@@ -102,7 +103,7 @@ class _Inbox:
         self.filters = sorted(filters, key=lambda each: ("#" in each, "+" in each))
 
     def receive(self, topic: str, payload: bytes, retained: bool) -> None:
-        if self._config.owns(topic) or is_announcement(topic):
+        if len(topic) > _LONGEST_TOPIC or self._config.owns(topic) or is_announcement(topic):
             return
         message = Received(topic, payload, retained, time.time_ns() // 1_000_000)
         for adapter in self._adapters:
