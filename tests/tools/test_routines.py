@@ -87,6 +87,6 @@ def test_a_new_threshold_and_a_declared_state_apply_to_a_file_already_imported(t
     assert "After hall lux goes below its lit threshold, lift floor becomes 2" in hushmote(
         "routines", "--site", site
     )
-    trail = hushmote("trail", "--day", "2027-01-05", "--site", site)
+    trail = hushmote("trail", "--day", "2024-01-09", "--site", site)
     assert "hall lux goes below" in trail
     assert "00:26:00  lift floor becomes 2" in trail

@@ -12,7 +12,7 @@ import numpy as np
 from hushmote.series.recording import Points
 from hushmote.site.config import Kind
 
-START_MS = 1_798_416_000_000  # a Monday's midnight, UTC
+START_MS = 1_704_067_200_000  # a Monday's midnight, UTC
 TO_LIFT_S, FROM_LIFT_S = (49.36, 12.86, 2.94), (29.81, 14.74, 7.29)
 
 _ROOMS_BY_LEVEL = {-2: 7, -1: 7, 1: 7, 2: 8, 3: 8}  # with a hall on each, and the lift: 43 spaces

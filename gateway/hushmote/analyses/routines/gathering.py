@@ -36,24 +36,31 @@ def digest(*parts: object) -> str:
 
 
 def gather(
-    store: Store, sources: Sequence[Source], calibrations: Calibrations, cursor: int
+    store: Store, sources: Sequence[Source], calibrations: Calibrations, cursor: int, until_ms: int
 ) -> list[Gathered]:
-    """`cursor` is the last chunk that the stored weeks know of."""
+    """`cursor` is the last chunk that the stored weeks know of. Events from `until_ms` on must wait."""
     reader = Reader(store, calibrations)
     changed_ms = {source.series.id: ALWAYS[1] for source in sources}
     for span in store.chunks.changed(cursor, -1)[1]:
         if span.series in changed_ms:
             changed_ms[span.series] = min(changed_ms[span.series], reader.in_utc(span)[0])
-    found = (_gather(store, reader, each, calibrations, changed_ms[each.series.id]) for each in sources)
+    found = (
+        _gather(store, reader, each, calibrations, changed_ms[each.series.id], until_ms) for each in sources
+    )
     return [each for each in found if each]
 
 
 def _gather(
-    store: Store, reader: Reader, source: Source, calibrations: Calibrations, changed_ms: int
+    store: Store, reader: Reader, source: Source, calibrations: Calibrations, changed_ms: int, until_ms: int
 ) -> Gathered | None:
     reach_ms = [at for span in store.chunks.spans(source.series.id) for at in reader.in_utc(span)]
     if not reach_ms:
         return None
+    if is_cut := max(reach_ms) >= until_ms:  # one date from a wrong clock must not push the true year out
+        from_ms = reader.last_reading_ms(source.series.id, until_ms) or ALWAYS[0]
+        if not (latest := reader.read(source.series.id, from_ms, until_ms)):
+            return None
+        reach_ms = [min(reach_ms), int(latest.time_ms[-1])]
     last = max(reach_ms) // _WEEK_MS
     numbers = range(max(min(reach_ms) // _WEEK_MS, last - _WEEKS_KEPT + 1), last + 1)
     settings = digest(source.threshold, calibration_of(source.series, calibrations))
@@ -62,6 +69,8 @@ def _gather(
         week: digest(settings, [each for each in marks if _touches(each.start_ms, each.end_ms, week)])
         for week in numbers
     }
+    if is_cut:  # so that it is read again when more of it has come to pass
+        bases[last] = digest(bases[last], max(reach_ms))
     kept = store.table(Happenings).weeks(*source.key)
     stale = [
         week
@@ -71,7 +80,9 @@ def _gather(
     fresh, at_once = [], 1 if source.threshold else _STATE_WEEKS_AT_ONCE
     for _, together in groupby(stale, lambda week: week // at_once):
         weeks = list(together)
-        time_ms, values = source.events(reader, weeks[0] * _WEEK_MS, (weeks[-1] + 1) * _WEEK_MS)
+        time_ms, values = source.events(
+            reader, weeks[0] * _WEEK_MS, min((weeks[-1] + 1) * _WEEK_MS, until_ms)
+        )
         for week in weeks:
             inside = slice(*np.searchsorted(time_ms, [week * _WEEK_MS, (week + 1) * _WEEK_MS]))
             fresh.append(Week(*source.key, week, bases[week], encode_points(time_ms[inside], values[inside])))

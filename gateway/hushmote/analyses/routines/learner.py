@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from concurrent.futures import Future
+from functools import partial
 from pathlib import Path
 from threading import Thread
 
@@ -45,10 +46,12 @@ class Learner:
         if not self._work and now_ms >= self._due_ms:
             self._due_ms, self._is_prompted = now_ms + _EVERY_MS, False
             if not (file := scene.store.table(Happenings).file()):
-                return learn(scene.store, scene.config)
+                return learn(scene.store, scene.config, now_ms)
             self._work = Future()
             # It only reads, so the gateway may stop without waiting for it.
-            Thread(target=_work, args=(file, scene.config, self._work), name="routines", daemon=True).start()
+            Thread(
+                target=partial(_work, file, scene.config, now_ms, self._work), name="routines", daemon=True
+            ).start()
         if not self._work or not self._work.done():
             return None
         work, self._work = self._work, None
@@ -58,10 +61,10 @@ class Learner:
         return lesson
 
 
-def _work(file: Path, config: SiteConfig, result: Future[tuple[Lesson | None, float]]) -> None:
+def _work(file: Path, config: SiteConfig, now_ms: int, result: Future[tuple[Lesson | None, float]]) -> None:
     try:
         with Store.for_reading(file) as store:
             store.begin()
-            result.set_result((learn(store, config), time.thread_time()))
+            result.set_result((learn(store, config, now_ms), time.thread_time()))
     except Exception as error:  # the next step raises it, and the daemon logs it
         result.set_exception(error)

@@ -1,5 +1,6 @@
 """Learns habits and routines from the store, which it only reads."""
 
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import tzinfo
@@ -31,6 +32,7 @@ from hushmote_models.routines.mining import Pair, mine
 from hushmote_models.routines.stream import Stream
 
 _MOST_STATES = 200  # of one channel: the commonest
+_AHEAD_MS = 60_000  # a sample that is dated later than this from now has come from a wrong clock
 
 
 @dataclass(frozen=True)
@@ -46,14 +48,15 @@ class Lesson:
         store.bookmarks.set(BOOKMARK, self.document)
 
 
-def learn(store: Store, config: SiteConfig) -> Lesson | None:
+def learn(store: Store, config: SiteConfig, now_ms: int | None = None) -> Lesson | None:
     """None if there is nothing new to learn from."""
     known, sources = Knowledge.load(store), sources_of(store.series.all(), config)
     if not sources and not known.settings:
         return None
     zone, places = time_zone(config), locate(config, store)
     settings = _settings(sources, zone, places)
-    gathered = gather(store, sources, current(store, config), known.cursor)
+    until_ms = (time.time_ns() // 1_000_000 if now_ms is None else now_ms) + _AHEAD_MS
+    gathered = gather(store, sources, current(store, config), known.cursor, until_ms)
     weeks = [week for each in gathered for week in each.fresh]
     is_news, cursor = bool(weeks) or settings != known.settings, store.chunks.last_id()
     if not is_news and cursor == known.cursor:

@@ -85,8 +85,9 @@ class Watch:
             for source in self._sources[series]:
                 told_ms = self._told_ms.get(source.key, self._since_ms - 1)
                 from_ms = max(start_ms, told_ms + 1, now_ms - _NEWS_MS)
-                if from_ms < end_ms and not self._crossings.follows(source):
-                    times_ms, values = source.events(scene.reader, from_ms, end_ms)
+                to_ms = min(end_ms, now_ms + _NEWS_MS)  # a later date would mute the source until then
+                if from_ms < to_ms and not self._crossings.follows(source):
+                    times_ms, values = source.events(scene.reader, from_ms, to_ms)
                     for time_ms, value in zip(times_ms.tolist(), values.tolist(), strict=True):
                         self._told_ms[source.key] = time_ms
                         yield source.what(value), time_ms

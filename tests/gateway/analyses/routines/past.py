@@ -1,5 +1,7 @@
 """Three weeks in which a lift follows a light, and what the analysis then has to say."""
 
+from unittest.mock import patch
+
 import numpy as np
 
 from hushmote.analyses.routines import Routines
@@ -47,9 +49,9 @@ class Daemon:
     def step(self, live=True):
         pipeline = self.site.pipeline
         now_ms = self.site.now_ms if live else None
-        pipeline.accept(
-            step := take_step(self.analysis, self.config or pipeline.config, now_ms, pipeline.store)
-        )
+        with patch("time.time_ns", lambda: self.site.now_ms * 1_000_000):
+            step = take_step(self.analysis, self.config or pipeline.config, now_ms, pipeline.store)
+        pipeline.accept(step)
         pipeline.store.commit()
         self.expected += [each.fields for each in step.findings.values if each.fields["state"] == "on"]
 

@@ -51,6 +51,19 @@ def test_history_that_comes_in_pieces_and_out_of_order_teaches_the_same(tmp_path
     assert (pieces.known.routines, pieces.known.habits) == (whole.known.routines, whole.known.habits)
 
 
+@pytest.mark.parametrize("ahead_ms", [2 * HOUR, 90 * DAY, 70 * 365 * DAY])
+@pytest.mark.parametrize("ended_ms", [START_MS, START_MS - 1000 * DAY])
+def test_samples_from_a_wrong_clock_teach_nothing_until_their_time_has_come(tmp_path, ahead_ms, ended_ms):
+    sound, misled = (Daemon(Home(tmp_path)) for _ in range(2))
+    sound.learn(history := past(ended_ms, "hall", "light"))
+    misled.learn([*history, switched("hall", "light", [START_MS + ahead_ms], [START_MS + ahead_ms + HOUR])])
+    assert sound.known.routines
+    assert (misled.known.routines, misled.known.habits) == (sound.known.routines, sound.known.habits)
+    misled.site.now_ms += ahead_ms + 2 * HOUR
+    misled.step(live=False)
+    assert misled.known.habits != sound.known.habits
+
+
 def test_a_node_that_moves_leaves_its_routines_behind(tmp_path):
     rooms = "[building]\nrooms.a = {}\nrooms.b = {}\n"
     moves = '{ node = "hall", room = "a" }, { node = "hall", room = "b", from = 2027-01-14 }'
@@ -65,7 +78,7 @@ def test_a_node_that_moves_leaves_its_routines_behind(tmp_path):
 @pytest.mark.parametrize(("zone", "alarms"), [("Europe/Rome", 1), ("UTC", 0)])
 def test_habits_follow_the_clocks_into_summer_time(tmp_path, zone, alarms):
     """Two hours after the usual time by the wall, it is only one after by UTC."""
-    nine = datetime(2027, 2, 1, 9, tzinfo=ZoneInfo("Europe/Rome"))
+    nine = datetime(2026, 2, 2, 9, tzinfo=ZoneInfo("Europe/Rome"))
     on_ms = np.array([(nine + timedelta(day)).timestamp() * 1000 for day in range(57)])
     on_ms[-1] += 2 * HOUR
     daemon = Daemon(Home(tmp_path, f'[local]\ntime_zone = "{zone}"'))

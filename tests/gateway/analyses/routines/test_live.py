@@ -210,10 +210,10 @@ def test_a_node_crosses_a_threshold_by_its_live_value_and_not_again_by_its_histo
 def test_learning_in_the_daemon_does_not_hold_up_an_event(tmp_path, monkeypatch):
     room, began, may_end, learn = Room(tmp_path, DOOR, 0), Event(), Event(), learner.learn
 
-    def slowly(store, config):
+    def slowly(*arguments):
         began.set()
         may_end.wait(60)
-        return learn(store, config)
+        return learn(*arguments)
 
     monkeypatch.setattr(learner, "learn", slowly)
     cursor = room.daemon.known.cursor
