@@ -165,6 +165,34 @@ def test_over_ip_a_receipt_goes_to_where_its_frame_came_from():
     assert asyncio.run(talk()) == [(PING, b"\x00"), (RECEIPT, MAC + b"pi\x10")]
 
 
+def test_over_ip_no_stranger_speaks_for_a_bridge_that_answers(monkeypatch):
+    monkeypatch.setattr(bridging, "PING_MS", 600_000)
+
+    async def talk():
+        loop, number, port = asyncio.get_running_loop(), free_port(), Port()
+        task = asyncio.create_task(BridgeLink(Network("127.0.0.1", number)).run(port))
+        await asyncio.sleep(0)
+
+        async def ask(sock, *lines):
+            sock.setblocking(False)
+            for line in lines:
+                sock.sendto(line, ("127.0.0.1", number))
+            heard = asyncio.create_task(loop.sock_recv(sock, 500))
+            await asyncio.wait([task, heard], return_when=asyncio.FIRST_COMPLETED)
+            return not task.done() and decode_line(heard.result().strip())[0]
+
+        wrong_channel, hello = encode_line(READY, bytes([13])), encode_line(HELLO)
+        with socket.socket(type=socket.SOCK_DGRAM) as bridge, socket.socket(type=socket.SOCK_DGRAM) as other:
+            assert await ask(bridge, encode_line(READY, b"\x06"), hello) == PING
+            for _ in range(100):  # more than the queue holds, each of which would wait for an answer
+                assert await ask(other, wrong_channel, b"rubbish", hello) == PING
+            assert await ask(other, encode_line(FRAME, MAC + b"\x10true")) == RECEIPT
+            assert not await ask(other, wrong_channel)
+        return str(task.exception().exceptions[0])
+
+    assert "channel 13" in asyncio.run(talk())
+
+
 def test_a_missing_port_says_what_to_do(tmp_path):
     with pytest.raises(UserError, match="Plug the bridge in"):
         asyncio.run(BridgeLink(Usb(str(tmp_path / "gone")), 1).run(Port()))

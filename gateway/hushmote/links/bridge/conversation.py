@@ -15,6 +15,7 @@ from hushmote_node.core.bridging import MAC_SIZE, decode_line, encode_line
 from hushmote_node.core.sealing import VERSION
 
 _MOST_UNANSWERED = 5  # pings. They are counted, not timed, so a gateway that stalls blames no bridge.
+_ANSWERING = 2  # pings that a bridge may owe before another address can take its place
 _MOST_WAITING = 64  # lines. Their nodes would have stopped listening before more got through.
 _PATIENCE_S = 0.1  # for the answer to one line
 _QUOTED_BYTES = 100
@@ -73,15 +74,18 @@ class Conversation:
         raise UserError(self._cable.silence + quoted)
 
     def _take(self, line: bytes, sender: Any) -> None:
+        """Anyone on a network can send a line. While one sender answers, no other is the bridge."""
+        is_bridge = sender == self._bridge or self._bridge is None or self._unanswered > _ANSWERING
         match decode_line(line):
             case bridging.FRAME, body:
                 self._take_packet(body[:MAC_SIZE], body[MAC_SIZE:], sender)
-            case bridging.HELLO, _:
-                self._bridge = sender
+            case bridging.HELLO, _ if sender == self._bridge:
                 self._say(self._ping, sender)
-            case bridging.READY, body if body:
+            case bridging.HELLO, _:  # it may have restarted. Not queued, or strangers could delay receipts
+                self._cable.write(self._ping, sender)
+            case bridging.READY, body if body and is_bridge:
                 self._take_ready(body[0], sender)
-            case None if line.strip():  # boot messages, a traceback, or noise
+            case None if line.strip() and sender == self._bridge:  # boot messages, a traceback, or noise
                 self._last_words = line.strip()[:_QUOTED_BYTES]
 
     def _take_packet(self, mac: bytes, packet: bytes, sender: Any) -> None:
@@ -103,6 +107,7 @@ class Conversation:
             self._port.up()
 
     def _reply(self, mac: bytes, to: Any, receipt: bytes) -> None:
+        self._bridge = to  # it has brought a true frame
         self._say(encode_line(bridging.RECEIPT, mac + receipt), to)
 
     def _say(self, line: bytes, to: Any) -> None:
