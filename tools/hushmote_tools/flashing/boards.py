@@ -4,7 +4,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from hushmote.site.table import KeyPath, Table
+from hushmote.site.document import KeyPath
+from hushmote.site.table import Table
 
 OLDEST_MICROPYTHON = (1, 24)
 
