@@ -27,7 +27,8 @@ class ErrorLog:
             cursor = Cursor(flash.read(ERRORS))
             self._told = cursor.number()  # the gateway has all entries up to this number
             while cursor.more():
-                self._entries.append(cursor.sized())
+                read_error_entry(entry := cursor.sized())  # what follows damage is left out
+                self._entries.append(entry)
         except (OSError, KeyError, ValueError):
             self._told = 0
 

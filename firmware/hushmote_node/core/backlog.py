@@ -101,15 +101,18 @@ class Backlog:
                     history.revision, history.through = page.revision(), position
         return history
 
-    def settle(self, held: int, safe: int) -> None:
-        """Takes the gateway's answer to the last offer. `held` goes back if the gateway lost records."""
+    def settle(self, held: int, safe: int, longest: int = 255) -> None:
+        """Takes the gateway's answer to the last offer. `held` goes back if the gateway lost records.
+
+        A damaged page goes when it has nothing left to offer, or a record over `longest` bytes comes next.
+        """
         self._sent = held
         front = self.front()
         for page in front:
             if page is self.tail:
                 page.records = b"".join(page.after(safe))
                 page.base = max(page.base, min(safe, page.end))
-            elif page.end <= safe:
+            elif page.end <= safe or (page is front[0] and not 0 <= page.next_size(safe) <= longest):
                 self._flash.remove(page.name)
                 self._names().remove(page.name)
                 self._opened.remove(page)

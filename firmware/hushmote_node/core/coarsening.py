@@ -29,7 +29,7 @@ def free_a_page(flash: "Flash", names: list[str], spared: int) -> None:
         if (page.boot, page.end) <= reached:  # left over from a merge that lost power
             flash.remove(name)
             return
-        levels.append(max(record[0] >> 4 for record in _records(page)))
+        levels.append(max((record[0] >> 4 for record in _records(page) if record), default=0))
         reached = page.boot, page.end
     pairs = sorted((max(levels[at], levels[at + 1]), at) for at in range(spared, len(names) - 1))
     attempts = 0
@@ -38,7 +38,10 @@ def free_a_page(flash: "Flash", names: list[str], spared: int) -> None:
         if not second.continues(first):
             continue
         for wider in range(level + 1, MAX_LEVEL + 1):
-            merged, pieces = _merge(first, second, wider)
+            try:
+                merged, pieces = _merge(first, second, wider)
+            except (ValueError, IndexError):  # flash has damaged a record
+                break
             if sum(map(len, pieces)) <= PAGE_SIZE and merged.base >= first.base:
                 # Should the power fail between these two, the second page only repeats the first.
                 flash.write(first.name, merged.head(), *pieces)

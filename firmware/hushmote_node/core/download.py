@@ -3,9 +3,24 @@
 The sender keeps no state: the receiver says each time how far it has got.
 """
 
+from .settings import STATE, decode_settings
 from .wire import Cursor, pack
 
 _PIECE_OVERHEAD = 6
+
+
+def are_sound(data: bytes, states: list[bool]) -> bool:
+    """Can these settings be read, and do they suit a node with states on just these channels?"""
+    try:
+        channels = decode_settings(data).channels
+        for channel in channels:
+            if channel.limits:
+                from .limits import decode_limits  # most nodes have none, and are spared its memory
+
+                decode_limits(channel.limits)
+    except ValueError:
+        return False
+    return [channel.kind == STATE for channel in channels] == states
 
 
 def asked_revision(progress: bytes) -> int:

@@ -4,7 +4,7 @@ A file is read and written in pieces. A small heap is soon too scattered to hold
 """
 
 from .flash import PAGE_PREFIX
-from .wire import Cursor, pack, sized
+from .wire import Cursor, Malformed, pack, sized
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -58,6 +58,13 @@ class Page:
             yield piece[first:end]
             start += end
 
+    def next_size(self, position: int) -> int:
+        """Of the record that follows a position, or -1."""
+        for piece in self.after(position):
+            if piece:
+                return piece[0]
+        return -1
+
 
 def decode_page(data: bytes) -> Page:
     cursor = Cursor(data)
@@ -66,5 +73,9 @@ def decode_page(data: bytes) -> Page:
 
 def open_page(flash: "Flash", name: str) -> Page:
     page = decode_page(flash.read(name, 0, PIECE_SIZE))
+    page.revision()
+    own = page.new_name()  # after a merge, its base may be later than the file's name says
+    if own[:-8] != name[:-8] or own < name or not 0 < page.end - page.base <= PAGE_SIZE:
+        raise Malformed("a page is damaged")
     page.records, page.name, page._flash = b"", name, flash
     return page

@@ -13,6 +13,7 @@ from .record import MAX_RECORD_SIZE, read_head, split
 from .retry import learn_losses, retry_delay_ms
 from .sealing import FRAME_OVERHEAD, Seal, fingerprint
 from .settings import STATE, decode_settings
+from .wire import Malformed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -47,6 +48,7 @@ class Reporter:
         self.flash = flash
         self.frame_size = frame_size
         self.room = frame_size - _AROUND_HISTORY  # for history or notes, in a frame with no models
+        self._record_limit = min(frame_size - _AROUND_A_RECORD, MAX_RECORD_SIZE)
         self.notes: dict[int, bytes] = {}  # more sections, which frames carry until one is answered
         self._noted: dict[int, bytes] = {}
         self._asked = b""  # the fingerprint of the frame that awaits a receipt
@@ -146,6 +148,7 @@ class Reporter:
         """Returns the receipt, or None for anything but the first true answer to the last frame."""
         try:
             receipt = decode_receipt(self._seal.open_receipt(self._asked, sealed))
+            marks = MARKS in receipt.sections and receipt.marks()
         except ValueError:
             return None
         self._losses = learn_losses(self._losses, self._unanswered)
@@ -154,13 +157,16 @@ class Reporter:
         for kind, body in self._noted.items():
             if self.notes.get(kind) == body:  # and not a newer one, made while the receipt was on its way
                 del self.notes[kind]
-        if MARKS in receipt.sections:
-            self.backlog.settle(*receipt.marks())
+        if marks:
+            self.backlog.settle(marks[0], marks[1], self._record_limit)
         due = self.channels.confirm(receipt.wanted)
         if SETTINGS_PIECE in receipt.sections or SETTINGS_PROGRESS in receipt.sections:
             from .settings_change import exchange_settings
 
-            exchange_settings(self, receipt.sections, now_ms)
+            try:
+                exchange_settings(self, receipt.sections, now_ms)
+            except Malformed:  # the settings stay as they are
+                pass
 
         # Heartbeats fall on samples, so that they cost no wake of their own.
         periods = self.settings.heartbeat_s // self.settings.period_s
@@ -188,8 +194,7 @@ class Reporter:
         self.settings = decode_settings(self.backlog.tail.settings)
         self._period_ms = self.settings.period_s * 1000
         first = 0 if now_ms is None else now_ms // self._period_ms + 1
-        limit = min(self.frame_size - _AROUND_A_RECORD, MAX_RECORD_SIZE)
-        self.channels = Channels(self.settings, first, limit, self._keep)
+        self.channels = Channels(self.settings, first, self._record_limit, self._keep)
         self._tend_ms = 0
 
     def _keep(self, record: bytes) -> None:

@@ -1,8 +1,9 @@
 """A node takes new settings, or describes old ones to a restored gateway. Loaded when a receipt asks."""
 
-from .download import Download, asked_revision, next_piece
+from .download import Download, are_sound, asked_revision, next_piece
 from .flash import SETTINGS
 from .frame import SETTINGS_PIECE, SETTINGS_PROGRESS
+from .settings import STATE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -11,15 +12,21 @@ if TYPE_CHECKING:
 
 def exchange_settings(reporter: "Reporter", sections: dict[int, bytes], now_ms: int) -> None:
     """A download that a deep sleep interrupts starts again: it is only a few pieces long."""
-    asked = sections.get(SETTINGS_PROGRESS)
+    asked, backlog = sections.get(SETTINGS_PROGRESS), reporter.backlog
+    states = [channel.kind == STATE for channel in reporter.settings.channels]
     if asked:
-        for page in reporter.backlog.front() + [reporter.backlog.tail]:
-            if page.revision() == asked_revision(asked):
+        for page in backlog.front() + [backlog.tail]:
+            if page.revision() != asked_revision(asked):
+                continue
+            if are_sound(page.settings, states):
                 reporter.notes[SETTINGS_PIECE] = next_piece(page.settings, asked, reporter.room)
+            else:  # flash has damaged them, so nobody can read the page
+                page.end = 0
+                backlog.settle(0, 0)
     if SETTINGS_PIECE in sections:
         download = reporter.download = reporter.download or Download()
         settings = download.take(sections[SETTINGS_PIECE])
-        if settings:
+        if settings and are_sound(settings, states):
             _adopt(reporter, settings, now_ms)
         # Either way the next frame goes at once, since the gateway must know which heartbeat to expect.
         reporter.notes[SETTINGS_PROGRESS] = download.progress()
