@@ -39,7 +39,8 @@ class Timing:
                 self._contacts.set_late(self.boot.id, stored.node_ms, stored.late_s)
             self._measure_rate(stored)
         self._stored, self.latest = stored, contact
-        if not stored or contact.utc_ms > stored.utc_ms:  # else the gateway's clock is behind
+        # Otherwise the gateway's clock has gone back, or the node's.
+        if not stored or (contact.utc_ms > stored.utc_ms and contact.node_ms > stored.node_ms):
             self._contacts.add(self.boot.id, contact)
             self._stored = contact
 
