@@ -1,7 +1,8 @@
 """Reads a frame back. Only the gateway does, so a node's heap is spared this."""
 
 from .frame import FROM_OLDEST, HISTORY, LIVE, NO_READING, OTHER_BOOT, OTHER_REVISION, Frame, History
-from .wire import Cursor, unzigzag
+from .rebuilding import unpack
+from .wire import Cursor, Malformed, unzigzag
 
 
 class ReceivedFrame(Frame):
@@ -21,17 +22,19 @@ class ReceivedFrame(Frame):
 
     def live(self) -> list[tuple[int, int, tuple[int, int, int]]]:
         """(channel, status, model) for each channel in the frame."""
-        cursor, entries = Cursor(self.sections.get(LIVE, b"")), []
+        numbers, entries = iter(unpack(self.sections.get(LIVE, b""))), []
         self.sides = {}
-        while cursor.more():
-            head = cursor.number()
-            status, level, reach, pace = head >> 4 & 7, 0, 0, 0
-            if status < NO_READING:
-                level = cursor.number()
-                if level & 1:
-                    reach, pace = unzigzag(cursor.number()), cursor.number()
-            self.sides[head & 15] = head >> 7
-            entries.append((head & 15, status, (unzigzag(level >> 1), reach, pace)))
+        try:
+            for head in numbers:
+                status, level, reach, pace = head >> 4 & 7, 0, 0, 0
+                if status < NO_READING:
+                    level = next(numbers)
+                    if level & 1:
+                        reach, pace = unzigzag(next(numbers)), next(numbers)
+                self.sides[head & 15] = head >> 7
+                entries.append((head & 15, status, (unzigzag(level >> 1), reach, pace)))
+        except StopIteration:
+            raise Malformed("a model is cut short")
         return entries
 
 

@@ -21,6 +21,7 @@ class Watch:
         stored = self._alerts.open() if on_duty else []
         self._in_force = {alert.subject for alert in stored if alert.ended_ms is None}
         self._pending = self._alerts.pending() if on_duty else {}
+        self._minded: dict[str, bool] = {}
         self._started = False
         self.due_ms: int | None = None  # when to call `advance`
 
@@ -28,6 +29,7 @@ class Watch:
         """`in_doubt` says that crossings stored by an earlier run may have ended unheard."""
         self._config = config
         self._thresholds.clear()
+        self._minded = dict.fromkeys((subject.node for subject in self._in_force), True)
         doubted, self._started = in_doubt and not self._started, True
         devices = {device.name for device in config.devices.values()}
         for subject in [*self._in_force, *self._pending]:
@@ -43,6 +45,13 @@ class Watch:
             self._thresholds[node, channel] = thresholds_on(self._config, node, channel)
         return self._thresholds[node, channel]
 
+    def minds(self, node: str) -> bool:
+        """False if a declared node has no threshold and no alert, so that a sound reading changes nothing."""
+        if node not in self._minded:
+            channels = self._config.nodes[node].channels
+            self._minded[node] = any(self.thresholds(node, channel.name) for channel in channels)
+        return self._minded[node]
+
     def begin(self, subject: Subject, message: str, now_ms: int) -> None:
         if subject.kind in (OFFLINE, FAULT):  # a gap restarts a duration
             for other in list(self._pending):
@@ -50,6 +59,7 @@ class Watch:
                     self._drop_pending(other)
         if self._on_duty and subject not in self._in_force:
             self._in_force.add(subject)
+            self._minded[subject.node] = True
             self._alerts.begin(subject, message, now_ms)
             self._announce("threshold", subject, message, now_ms)
 

@@ -1,6 +1,7 @@
 """Wires the daemon together, and keeps it in step with site.toml."""
 
 import asyncio
+import gc
 import inspect
 import logging
 import signal
@@ -108,6 +109,7 @@ class Gateway:
         self._tasks.create_task(keep_forgetting(driver))
         for analysis in driver.pipeline.analyses:
             self._tasks.create_task(chores.keep_analysing(driver, analysis))
+        gc.freeze()  # to look through all that has been loaded would hold up receipts for 50 ms
         tell_systemd("READY=1")
 
     def _reload(self) -> SiteConfig:

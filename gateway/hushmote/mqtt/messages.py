@@ -19,6 +19,7 @@ from hushmote.store.series import Series
 from hushmote.times import iso
 
 _json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False).encode
+_live_topic = lru_cache(1 << 16)(topic)
 _iso = lru_cache(1)(iso)  # the news of one moment comes together
 
 
@@ -36,7 +37,7 @@ def news_message(prefix: str, news: News) -> Message:
     if isinstance(news, LiveValue):
         node, channel, value, status, bound, unit, time_ms = news
         fields = {"value": value, "status": status, "bound": bound, "unit": unit, "time": _iso(time_ms)}
-        return Message(topic(prefix, "live", node, channel), orjson.dumps(fields).decode(), True)
+        return Message(_live_topic(prefix, "live", node, channel), orjson.dumps(fields).decode(), True)
     if isinstance(news, NodePresence):
         return Message(topic(prefix, "node", news.node), news.presence.value, True)
     if isinstance(news, DerivedValue):

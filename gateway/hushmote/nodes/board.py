@@ -1,13 +1,12 @@
 """The gateway's side of the protocol with one board: frames in, receipts out."""
 
-import json
-import secrets
+import os
 from collections.abc import Callable
 from typing import NamedTuple
 
 from hushmote.nodes.cipher import HostCcm
 from hushmote.nodes.history import HistoryWriter, Record, read_records
-from hushmote.nodes.live import LiveModel
+from hushmote.nodes.live import LiveModel, models_as_text, read_models
 from hushmote.nodes.log import Log
 from hushmote.nodes.revisions import Revisions
 from hushmote.nodes.timing import Timing
@@ -53,11 +52,7 @@ class Board:
         self.revisions = Revisions(store.boards, row.id)
         self.wanted: Settings | None = None  # None while site.toml asks for what only flashing can give
         self.timing = Timing(store.contacts, self._boot(row.boot), row.drift)
-        self.models: dict[int, LiveModel] = {
-            index: LiveModel(status, (level, reach, pace), origin, settings, trusted)
-            for index, status, level, reach, pace, origin, revision, trusted in json.loads(row.models)
-            if (settings := self.revisions.get(revision))
-        }
+        self.models = read_models(row.models, self.revisions.get)
         self.update: Update | None = None  # while there is one to offer
         self._log = Log(store, row)
         self._description = Download()
@@ -69,7 +64,7 @@ class Board:
         live, history, records = frame.live(), frame.history(), None
         if frame.boot >> BOOT_BITS or frame.time_ms >> 45 or (history and history.boot > frame.boot):
             raise Malformed("no such boot")
-        if any(index >= len(self.key.layout) for index, _, _ in live):
+        if live and max(live)[0] >= len(self.key.layout):
             raise Malformed("no such channel")
         described = self._description.take(frame.sections.get(SETTINGS_PIECE))
         if described and len((settings := decode_settings(described)).channels) == len(self.key.layout):
@@ -119,8 +114,7 @@ class Board:
 
     def answer(self, opened: Opened, sealed: bytes, marks: tuple[int, int] | None, now_ms: int) -> bytes:
         history = opened.history
-        lacking = (index for index in range(len(self.key.layout)) if not self._trusts(index))
-        wanted = sum(1 << index for index in lacking) if opened.settings else 0
+        wanted = self._lacking() if opened.settings else 0
         receipt = Receipt(
             max(now_ms // 1000, 0), wanted, _SYNC_PAUSE_S if history and not history.records else 0
         )
@@ -139,9 +133,7 @@ class Board:
             receipt.sections |= self.update.answer(opened.counter, opened.frame, self._room(receipt), now_ms)
             if self.update.over:
                 self.update = None
-        return self._seal.seal_receipt(
-            fingerprint(sealed), secrets.token_bytes(RANDOM_SIZE), receipt.encode()
-        )
+        return self._seal.seal_receipt(fingerprint(sealed), os.urandom(RANDOM_SIZE), receipt.encode())
 
     def shift(self, by_ms: int) -> None:
         if self._heard_in_this_run and self.row.heard_ms is not None:
@@ -154,13 +146,8 @@ class Board:
             model.trusted = False
 
     def save(self) -> None:
-        self.row.stale = not all(live.trusted for live in self.models.values())
-        self.row.models = json.dumps(
-            [
-                (index, live.status, *live.model, live.origin, live.settings.revision, live.trusted)
-                for index, live in self.models.items()
-            ]
-        )
+        self.row.stale = False in [live.trusted for live in self.models.values()]
+        self.row.models = models_as_text(self.models)
         self._store.boards.save(self.row)
         self._store.boards.save_boot(self.timing.boot)
 
@@ -168,8 +155,12 @@ class Board:
         """For the body of one more section."""
         return self.key.frame_size - RECEIPT_OVERHEAD - len(receipt.encode()) - SECTION_OVERHEAD
 
-    def _trusts(self, index: int) -> bool:
-        return index in self.models and self.models[index].trusted
+    def _lacking(self) -> int:
+        """A bit for each channel that has no trusted model."""
+        bits = (1 << len(self.key.layout)) - 1
+        for index, live in self.models.items():
+            bits ^= live.trusted << index
+        return bits
 
     def _ask_for(self, revision: int, receipt: Receipt) -> None:
         """After a restore, the node may know settings that the store does not."""

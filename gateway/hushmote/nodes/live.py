@@ -1,7 +1,10 @@
 """A channel's live value: the node's latest model, evaluated as time passes."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
+
+import orjson
 
 from hushmote_node.core import frame
 from hushmote_node.core.predictor import NEVER, next_change, predict
@@ -49,3 +52,19 @@ class LiveModel:
         change = next_change(self.model, age, bound)
         change_ms = None if change >= NEVER else (self.origin + change) * period_ms - period_ms // 2
         return predict(self.model, age, bound), change_ms
+
+
+def models_as_text(models: Mapping[int, LiveModel]) -> str:
+    """For the store. They go by channel."""
+    rows = [
+        (at, it.status, *it.model, it.origin, it.settings.revision, it.trusted) for at, it in models.items()
+    ]
+    return orjson.dumps(rows).decode()
+
+
+def read_models(text: str, settings_of: Callable[[int], Settings | None]) -> dict[int, LiveModel]:
+    return {
+        index: LiveModel(status, (level, reach, pace), origin, settings, trusted)
+        for index, status, level, reach, pace, origin, revision, trusted in orjson.loads(text)
+        if (settings := settings_of(revision))
+    }

@@ -6,10 +6,8 @@ from hushmote.nodes.board import Board, Opened
 from hushmote.nodes.judging import judge
 from hushmote.nodes.live import FAULTS, LiveValue
 from hushmote.nodes.liveness import NodePresence, Presence, allowance_ms
-from hushmote.series.text import shown
-from hushmote.site.calibration import correction_at
+from hushmote.nodes.showing import live_value
 from hushmote.site.config import NodeConfig
-from hushmote.site.counts import stated_bound
 from hushmote.store.alerts import OFFLINE, Subject
 from hushmote.store.events import Event
 from hushmote.store.store import Store
@@ -17,7 +15,6 @@ from hushmote.times import duration
 from hushmote_node.core.frame import DEGRADED, OK
 
 News = LiveValue | NodePresence
-_NEVER_MS = 1 << 62
 
 
 class Node:
@@ -37,8 +34,7 @@ class Node:
 
     def configure(self, config: NodeConfig) -> None:
         self.config = config
-        self._units = {channel.name: channel.unit for channel in config.channels}
-        self._calibrations = {each.name: each.calibration for each in config.channels if each.calibration}
+        self._declared = {channel.name: channel for channel in config.channels}
         self._batteries = {
             channel.name: Battery(self._store, self._watch, self.name, channel, channel.low)
             for channel in config.channels
@@ -76,8 +72,9 @@ class Node:
                 self._announce_status(board.key.layout[index][0], status, now_ms)
         board.row.offline = False
         board.take_live(opened, now_ms)
-        self._watch.end(Subject(OFFLINE, self.name), now_ms)
-        judge(self._watch, self.config, board, opened, now_ms)
+        if self._watch.minds(self.name) or any(status in FAULTS for _, status, _ in opened.live):
+            self._watch.end(Subject(OFFLINE, self.name), now_ms)
+            judge(self._watch, self.config, board, opened, now_ms)
         if self._batteries and opened.settings:
             for index, _, _ in opened.live:
                 if battery := self._batteries.get(board.key.layout[index][0]):
@@ -95,9 +92,8 @@ class Node:
     def series_of(self, index: int) -> int:
         if index not in self._series and self.board:
             name, kind = self.board.key.layout[index]
-            self._series[index] = self._store.series.ensure(
-                self.name, name, kind, self._units.get(name, "")
-            ).id
+            unit = self._declared[name].unit if name in self._declared else ""
+            self._series[index] = self._store.series.ensure(self.name, name, kind, unit).id
         return self._series[index]
 
     @property
@@ -110,23 +106,24 @@ class Node:
 
     def refresh(self, now_ms: int, with_values: bool) -> list[News]:
         """What has changed since the last call."""
-        board, watched, news = self.board, self.board or self._awaited, list[News]()
+        board, watched = self.board, self.board or self._awaited
+        news: list[News] = []
         if watched and not watched.row.offline and now_ms >= self._deadline_ms:
             self._go_offline(watched, now_ms)
         if not self._changes_ms:  # anything may have changed
             self._changes_ms = dict.fromkeys(
                 range(len(board.key.layout) if board and with_values else 0), now_ms
             )
-            if self._presence != (presence := NodePresence(self.name, self.presence)):
-                self._presence = presence
-                news.append(presence)
+            if not self._presence or self._presence.presence is not self.presence:
+                self._presence = NodePresence(self.name, self.presence)
+                news.append(self._presence)
         self.due_ms = None
         if board:
             for index, change_ms in self._changes_ms.items():
                 if change_ms <= now_ms:
-                    value, self._changes_ms[index] = self._live_value(board, index, now_ms)
+                    value, self._changes_ms[index] = live_value(board, index, self._declared, now_ms)
                     before = self._values.get(value.channel)
-                    if not before or before[:-1] != value[:-1]:
+                    if not before or before.value != value.value or before[:-1] != value[:-1]:
                         self._values[value.channel] = value
                         news.append(value)
         if watched and not watched.row.offline:
@@ -147,30 +144,6 @@ class Node:
         )
         self._event("offline", now_ms, f"is offline: it has not been heard {silence}")
         self._watch.begin(Subject(OFFLINE, self.name), f"{self.name} is offline", now_ms)
-
-    def _live_value(self, board: Board, index: int, now_ms: int) -> tuple[LiveValue, int]:
-        """With the time of its next change."""
-        (name, kind), live = board.key.layout[index], board.models.get(index)
-        value, bound, change_ms = None, None, _NEVER_MS
-        if board.row.offline or not live:
-            status = "offline" if board.row.offline else "stale"
-        elif live.status in FAULTS:
-            status = f"fault:{FAULTS[live.status]}"
-        else:
-            channel = live.settings.channels[index]
-            counts, node_ms = live.evaluate(index, board.timing.to_node(now_ms))
-            reading = counts / 10**channel.decimals
-            if node_ms is not None:
-                change_ms = max(board.timing.to_utc(node_ms), now_ms + 1)
-            status = "stale" if not live.trusted else "degraded" if live.status == DEGRADED else "live"
-            if status == "live":
-                bound = stated_bound(channel.live, channel.decimals, channel.rounded)
-            if name in self._calibrations:
-                correction, next_ms = correction_at(self._calibrations[name], now_ms)
-                reading, bound = correction.value(reading), bound and correction.bound(bound)
-                change_ms = min(change_ms, next_ms or _NEVER_MS)
-            value = shown(reading, kind)
-        return LiveValue(self.name, name, value, status, bound, self._units.get(name, ""), now_ms), change_ms
 
     def _allowance_ms(self, board: Board) -> int:
         running = board.revisions.get(board.row.revision)

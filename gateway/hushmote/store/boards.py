@@ -53,7 +53,7 @@ class Boards:
         self._db.execute(
             "UPDATE boards SET (counter, boot, revision, heard_ms, offline, stale, frames, readings, models)"
             " = (?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?",
-            (*contact, row.offline, row.stale, row.frames, row.readings, row.models, row.id),
+            (*contact, int(row.offline), int(row.stale), row.frames, row.readings, row.models, row.id),
         )
 
     def revisions(self, board: int) -> dict[int, bytes]:
@@ -77,5 +77,7 @@ class Boards:
 
     def save_boot(self, row: BootRow) -> None:
         self._db.execute(
-            "REPLACE INTO boots VALUES (?, ?, ?, ?)", (row.id, row.held, row.last_node_ms, row.rate)
+            "INSERT INTO boots VALUES (?1, ?2, ?3, ?4)"
+            " ON CONFLICT DO UPDATE SET held = ?2, last_node_ms = ?3, rate = ?4",
+            (row.id, row.held, row.last_node_ms, row.rate),
         )
