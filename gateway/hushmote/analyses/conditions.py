@@ -13,6 +13,7 @@ from hushmote.descriptions.description import Description
 from hushmote.descriptions.units import convert
 from hushmote.series.reader import Reader
 from hushmote.site.services import quantity_in
+from hushmote.store.chunks import Span
 from hushmote.store.descriptions import Descriptions
 from hushmote.store.events import Event
 from hushmote.store.series import Series
@@ -43,13 +44,19 @@ class Conditions:
         self._revision = 0
         self._attached: dict[str, list[Attached]] = {}
 
-    def run(self, scene: Scene, changes: Sequence[Change]) -> Findings:
+    def choose(self, scene: Scene, spans: list[Span]) -> list[Span]:
+        return spans if self._anything_attached(scene) else []
+
+    def _anything_attached(self, scene: Scene) -> bool:
         if (revision := scene.store.table(Descriptions).revision()) != self._revision:
             self._attached = {}
             for each in attached_in(scene.store):
                 self._attached.setdefault(each.node, []).append(each)
             self._revision = revision
-        if not self._attached or not changes:
+        return bool(self._attached)
+
+    def run(self, scene: Scene, changes: Sequence[Change]) -> Findings:
+        if not changes or not self._anything_attached(scene):
             return Findings()
         places = cache(lambda: locate(scene.config, scene.store, scene.now_ms))
         sensing = {(each.node, _condition_in(each)) for each in scene.store.series.all()}

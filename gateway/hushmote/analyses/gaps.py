@@ -8,6 +8,7 @@ from hushmote.analyses.seam import Change, Findings, Scene
 from hushmote.series.reader import Reader
 from hushmote.series.samples import LOST, NO_READING, OFFLINE, RESTART, UNHEARD, Samples
 from hushmote.site.config import Kind
+from hushmote.store.chunks import UTC, Span
 from hushmote.store.events import Event
 from hushmote.times import duration, iso
 
@@ -26,6 +27,9 @@ _CAUSES = {
 class Gaps:
     name = "gaps"
     pause_s = 2.0
+
+    def choose(self, scene: Scene, spans: list[Span]) -> list[Span]:
+        return [span for span in spans if span.boot <= UTC or not scene.store.chunks.is_unbroken(span)]
 
     def run(self, scene: Scene, changes: Sequence[Change]) -> Findings:
         return Findings(events=[event for change in changes for event in _gaps(scene.reader, change)])

@@ -4,11 +4,11 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from hushmote.series.reader import Reader
 from hushmote.site.config import SiteConfig
-from hushmote.store.chunks import LIVE, UTC
+from hushmote.store.chunks import LIVE, UTC, Span
 from hushmote.store.events import Event
 from hushmote.store.marks import Mark
 from hushmote.store.series import Series
@@ -76,6 +76,13 @@ class Analysis(Protocol):
         """
 
 
+@runtime_checkable
+class Choosy(Protocol):
+    """An analysis that can pass over changes unseen. To date one may cost more than its whole step."""
+
+    def choose(self, scene: Scene, spans: list[Span]) -> list[Span]: ...
+
+
 @dataclass(frozen=True)
 class Step:
     bookmark: str
@@ -91,9 +98,10 @@ def take_step(analysis: Analysis, config: SiteConfig, now_ms: int | None, store:
     most = _CHUNKS_IN_A_STEP if now_ms is not None else sys.maxsize
     cursor, spans = store.chunks.changed(start, most)
     reader, changes = Reader(store), []
-    for span in spans:
+    scene = Scene(store, reader, config, now_ms)
+    for span in analysis.choose(scene, spans) if spans and isinstance(analysis, Choosy) else spans:
         start_ms, last_ms = reader.in_utc(span)
         source = {UTC: Source.FILE, LIVE: Source.DEVICE}.get(span.boot, Source.NODE)
         changes.append(Change(store.series.get(span.series), start_ms, last_ms + 1, source))
-    findings = analysis.run(Scene(store, reader, config, now_ms), changes)
+    findings = analysis.run(scene, changes)
     return Step(bookmark, cursor, findings, cursor - start >= most)

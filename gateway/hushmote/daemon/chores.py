@@ -4,11 +4,13 @@ import asyncio
 import itertools
 import logging
 from functools import partial
+from pathlib import Path
 
 from hushmote.analyses.seam import Analysis, take_step
 from hushmote.daemon.clock import kernel_boot
 from hushmote.daemon.driver import Driver
 from hushmote.daemon.systemd import tell_systemd
+from hushmote.store.checkpoints import Checkpoints
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +32,16 @@ async def keep_house(driver: Driver) -> None:
             await driver.sync()
         if round_number % (_SIGN_OF_LIFE_S // _SYNC_S) == 0:
             leave_sign_of_life(driver)
+
+
+async def keep_the_log_short(driver: Driver, store_file: Path) -> None:
+    checkpoints = driver.pipeline.store.table(Checkpoints)
+    while True:
+        await asyncio.sleep(_SYNC_S)
+        if checkpoints.is_due():
+            await asyncio.to_thread(checkpoints.do_the_most, store_file)
+            driver.commit()
+            checkpoints.finish()
 
 
 async def keep_analysing(driver: Driver, analysis: Analysis) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from typing import TypeVar
 
 from hushmote.daemon.clock import Clock
-from hushmote.daemon.readers import Readers
+from hushmote.daemon.readers import RIGHT_OF_WAY, Readers
 from hushmote.devices.observation import Observation
 from hushmote.links.link import Reply
 from hushmote.nodes.live import LiveValue
@@ -114,7 +114,8 @@ class Driver:
     def _try_a_turn(self) -> None:
         if self._failed and not self._failed.done():
             try:
-                self._take_a_turn()
+                with RIGHT_OF_WAY:
+                    self._take_a_turn()
             except Exception as error:
                 self._failed.set_exception(error)
 

@@ -105,6 +105,7 @@ class Gateway:
         for work in (driver.run(), control.serve(self._site, self._perform), self._watch(stamp)):
             self._tasks.create_task(work)
         self._tasks.create_task(chores.keep_house(driver))
+        self._tasks.create_task(chores.keep_the_log_short(driver, self._site.store_file))
         self._tasks.create_task(keep_notifying(driver))
         self._tasks.create_task(keep_forgetting(driver))
         for analysis in driver.pipeline.analyses:

@@ -1,14 +1,29 @@
 """Threads that run queries on read-only snapshots of the store."""
 
 import asyncio
+import sqlite3
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar
+from threading import Lock
+from typing import Any, TypeVar
 
+from hushmote.store.database import open_for_reading
 from hushmote.store.store import Store
 
 Result = TypeVar("Result")
+
+
+# The event loop holds this while frames wait for their receipts. Each of its calls to SQLite or a socket
+# lets go of Python's lock, and without this it would wait for a busy reader to give that back every time.
+RIGHT_OF_WAY = Lock()
+
+
+class _GivingWay(sqlite3.Connection):
+    def execute(self, sql: str, parameters: Any = (), /) -> sqlite3.Cursor:
+        with RIGHT_OF_WAY:
+            pass
+        return super().execute(sql, parameters)
 
 
 class Readers:
@@ -31,7 +46,7 @@ class Readers:
         try:
             store = self._idle_stores.pop()
         except IndexError:
-            store = Store.for_reading(self._store_file)
+            store = Store(open_for_reading(self._store_file, _GivingWay))
         store.begin()
         try:
             return query(store)

@@ -32,6 +32,8 @@ def tls_context(config: MqttConfig) -> ssl.SSLContext | None:
     if not config.tls:
         return None
     context = ssl.create_default_context(cafile=config.ca_file)
+    if config.ca_file:  # Python 3.13 would refuse most home-made authorities, for an extension that they lack
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     if config.cert_file:
         context.load_cert_chain(config.cert_file, config.key_file)
     return context

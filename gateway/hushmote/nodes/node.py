@@ -18,9 +18,9 @@ News = LiveValue | NodePresence
 
 
 class Node:
-    def __init__(self, store: Store, config: NodeConfig, watch: Watch | None = None) -> None:
+    def __init__(self, store: Store, config: NodeConfig, watch: Watch) -> None:
         self._store = store
-        self._watch = watch or Watch(store, on_duty=False)
+        self._watch = watch
         self.name = config.name
         self.board: Board | None = None  # the newest that has been heard
         self._awaited: Board | None = None  # the newest with a key, while none has been heard

@@ -87,6 +87,18 @@ class Chunks:
         query = "WHERE series = ? AND boot = ? AND last_ms < ? AND readings ORDER BY last_ms DESC LIMIT 1"
         return next(iter(self._select(query, series, boot, before_ms)), None)
 
+    def is_unbroken(self, span: Span) -> bool:
+        """Has a node's line a reading for every period, from within the chunk before the span to its end?"""
+        before, broken = self._db.execute(
+            """SELECT count(*) FILTER (last_ms < ?3),
+                      count(*) FILTER (form != ?5 OR readings <= (last_ms - first_ms) / 1000 / period_s)
+               FROM chunks LEFT JOIN codings ON codings.id = coding
+               WHERE series = ?1 AND boot = ?2 AND last_ms <= ?4 AND last_ms >= coalesce(
+                   (SELECT max(last_ms) FROM chunks WHERE series = ?1 AND boot = ?2 AND last_ms < ?3), ?3)""",
+            (*span, Form.LINE.value),
+        ).fetchone()
+        return not broken and (bool(before) or self.spans(span.series)[0].boot == span.boot)
+
     def spans(self, series: int) -> list[Span]:
         """How far the series reaches in each boot. Hops along the index, to stay quick after years."""
         rows = self._db.execute(

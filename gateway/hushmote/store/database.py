@@ -20,15 +20,18 @@ def open_for_writing(path: Path) -> sqlite3.Connection:
         copy_database(path, path.with_suffix(f".v{version}.sqlite"))  # which the earlier release can open
     db.execute("PRAGMA journal_mode = WAL")
     db.execute("PRAGMA synchronous = NORMAL")
-    db.execute("PRAGMA journal_size_limit = 16000000")
+    db.execute("PRAGMA journal_size_limit = 32000000")
     _migrate(db, version)
     return db
 
 
-def open_for_reading(path: Path) -> sqlite3.Connection:
+def open_for_reading(
+    path: Path, factory: type[sqlite3.Connection] = sqlite3.Connection
+) -> sqlite3.Connection:
     """A site where nothing has been stored yet reads as empty."""
     if path.exists():
-        db = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True, check_same_thread=False)
+        address = f"{path.resolve().as_uri()}?mode=ro"
+        db = sqlite3.connect(address, factory=factory, uri=True, check_same_thread=False)
         version = _version(db, path)
         if version == len(_migrations()):
             return db

@@ -6,6 +6,7 @@ from hushmote.analyses.routines.knowledge import Knowledge
 from hushmote.analyses.routines.learner import Learner
 from hushmote.analyses.routines.watching import Watch
 from hushmote.analyses.seam import Change, Findings, Scene
+from hushmote.store.chunks import UTC, Span
 
 _WATCHING_PAUSE_S, _IDLE_PAUSE_S = 0.05, 0.5
 
@@ -17,6 +18,11 @@ class Routines:
     def __init__(self) -> None:
         self._learner = Learner()
         self._watch: Watch | None = None
+
+    def choose(self, scene: Scene, spans: list[Span]) -> list[Span]:
+        """A node's history is no reason to learn again, so it matters only where events are watched."""
+        is_idle = scene.now_ms is None or (self._watch and not self._watch.knows_anything)
+        return [span for span in spans if span.boot <= UTC] if is_idle else spans
 
     def run(self, scene: Scene, changes: Sequence[Change]) -> Findings:
         findings = Findings()

@@ -7,12 +7,13 @@ from pathlib import Path
 from random import Random
 
 from hushmote.site.folder import Site
+from hushmote.site.models import SWITCHES
 from hushmote_tools.bench.gateway.arena import HTTP_PORT, MQTT_PORT, UDP_PORT
 from hushmote_tools.bench.gateway.traffic import PERIOD_MS
 from hushmote_tools.bench.intel_lab import HISTORY, LIVE, motes
 from hushmote_tools.bench.live_site import Signal
 
-MODELS_OFF = "[models]\nfaults = false\nforecasts = false\n"
+MODELS_OFF = "[models]\n" + "".join(f"{name} = false\n" for name in SWITCHES)
 HTTP_ON = f"[http]\nport = {HTTP_PORT}\n"
 _USUAL = {"humidity": 45, "light": 900, "temperature": 21, "voltage": 3.3}
 
