@@ -90,8 +90,8 @@ class Chunks:
     def is_unbroken(self, span: Span) -> bool:
         """Has a node's line a reading for every period, from within the chunk before the span to its end?"""
         before, broken = self._db.execute(
-            """SELECT count(*) FILTER (last_ms < ?3),
-                      count(*) FILTER (form != ?5 OR readings <= (last_ms - first_ms) / 1000 / period_s)
+            """SELECT count(*) FILTER (WHERE last_ms < ?3),
+                      count(*) FILTER (WHERE form != ?5 OR readings * period_s * 1000 <= last_ms - first_ms)
                FROM chunks LEFT JOIN codings ON codings.id = coding
                WHERE series = ?1 AND boot = ?2 AND last_ms <= ?4 AND last_ms >= coalesce(
                    (SELECT max(last_ms) FROM chunks WHERE series = ?1 AND boot = ?2 AND last_ms < ?3), ?3)""",

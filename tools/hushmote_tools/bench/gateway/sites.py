@@ -15,6 +15,7 @@ from hushmote_tools.bench.live_site import Signal
 
 MODELS_OFF = "[models]\n" + "".join(f"{name} = false\n" for name in SWITCHES)
 HTTP_ON = f"[http]\nport = {HTTP_PORT}\n"
+CALM_PERIODS = 45  # about as many restless samples as a record holds
 _USUAL = {"humidity": 45, "light": 900, "temperature": 21, "voltage": 3.3}
 
 
@@ -22,9 +23,9 @@ def names(count: int) -> list[str]:
     return [f"node {at:03}" for at in range(count)]
 
 
-def declare(folder: Path, nodes: Sequence[str], more: str = "") -> Site:
+def declare(folder: Path, nodes: Sequence[str], more: str = "", period_s: int = PERIOD_MS // 1000) -> Site:
     lines = [f'[mqtt]\nhost = "127.0.0.1"\nport = {MQTT_PORT}']
-    lines += [f'[links.udp]\nlisten = "127.0.0.1"\nport = {UDP_PORT}', more, "[templates.mote]"]
+    lines += [f'[links.udp]\nlisten = "127.0.0.1"\nport = {UDP_PORT}', more, f"[templates.mote]\nperiod_s = {period_s}"]
     lines += [f"channels.{name} = {{ live = {LIVE[name]}, history = {HISTORY[name]} }}" for name in LIVE]
     lines += [f'[nodes."{name}"]\ntemplate = "mote"' for name in nodes]
     site = Site(folder).ensure()
@@ -32,12 +33,16 @@ def declare(folder: Path, nodes: Sequence[str], more: str = "") -> Site:
     return site
 
 
-def restless() -> Signal:
-    """No sample can be predicted, so each is a frame with four new values."""
-    chance = Random(1)
+def restless(nodes: Sequence[str], start_ms: int, period_ms: int) -> Signal:
+    """No sample can be predicted, so each is a frame with four new values.
 
-    def signal(_: str, time_ms: int) -> list[float]:
-        side = time_ms // PERIOD_MS % 2 * 2 - 1
+    Each node is calm for a while first, or all would fill their records of history at the same moment.
+    """
+    chance = Random(1)
+    calm_ms = {node: start_ms + chance.randrange(CALM_PERIODS) * period_ms for node in nodes}
+
+    def signal(node: str, time_ms: int) -> list[float]:
+        side = time_ms // period_ms % 2 * 2 - 1 if time_ms >= calm_ms[node] else 0
         return [usual + side * LIVE[name] * chance.uniform(2, 6) for name, usual in _USUAL.items()]
 
     return signal

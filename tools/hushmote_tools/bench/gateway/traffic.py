@@ -37,9 +37,10 @@ class Recorder:
 
     def frames(self, periods: int) -> list[Datagram]:
         """The next ones, at the times of a real site."""
-        self.live.run_until(self.live.now_ms + periods * PERIOD_MS)
+        period_s = min(node.period_s for node in self.live.config.nodes.values())
+        self.live.run_until(self.live.now_ms + periods * period_s * 1000)
         frames, self._air.frames = self._air.frames, []
-        return spread(frames)
+        return spread(frames, period_s)
 
     def _tell(self, news: News) -> None:
         if isinstance(news, LiveValue) and isinstance(news.value, int | float):
@@ -82,13 +83,13 @@ def send_on_delta(
                 yield as_json(at_ms / 1000, due)
 
 
-def spread(datagrams: Iterable[Datagram]) -> list[Datagram]:
+def spread(datagrams: Iterable[Datagram], period_s: int = PERIOD_MS // 1000) -> list[Datagram]:
     """Simulated nodes sample at the same moment. Real ones each have their own, within the period."""
     phases_s: dict[str | bytes, float] = {}
     chance, moved = Random(1), []
     for each in datagrams:
         sender = each.readings[0].node if each.data.startswith(b"{") else each.data[:3]
-        phase_s = phases_s.setdefault(sender, chance.uniform(0, PERIOD_MS / 1000))
+        phase_s = phases_s.setdefault(sender, chance.uniform(0, period_s))
         moved.append(each._replace(at_s=each.at_s + phase_s))
     return sorted(moved, key=lambda each: each.at_s)
 
