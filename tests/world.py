@@ -9,6 +9,7 @@ import numpy as np
 
 from hushmote.actions.provision import board_files
 from hushmote.nodes.live import LiveValue
+from hushmote.nodes.proof import doubt_counters
 from hushmote.pipeline.pipeline import Pipeline
 from hushmote.series.decoding import decode
 from hushmote.series.reader import Reader
@@ -138,6 +139,7 @@ class World:
     def restore(self, backup):
         self.store.rollback()
         backup.backup(self.db)
+        doubt_counters(self.store)
         self.start_gateway(in_doubt=True)
 
     def cut_gateway_power(self):

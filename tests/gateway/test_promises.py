@@ -221,6 +221,33 @@ def test_forged_replayed_and_cut_frames_change_nothing_and_are_counted(tmp_path,
     assert world.deliver(fresh)
 
 
+@pytest.mark.parametrize("killed_too", [False, True])
+def test_frames_that_a_restore_has_forgotten_change_nothing_when_played_back(
+    tmp_path, frame_size, killed_too
+):
+    world = World(tmp_path, frame_size=frame_size)
+    world.signal = Weather(world.chance, wild=False)
+    world.run(HOUR)
+    backup, known = world.backup(), len(world.frames)
+    world.run(HOUR)
+    world.restore(backup)  # so the recording holds the answer to an earlier challenge too
+    world.run(HOUR)
+    world.restore(backup)
+    if killed_too:
+        world.kill_gateway()
+
+    before, told = list(world.db.iterdump()), len(world.news)
+    for frame in world.frames[known:]:
+        world.deliver(frame)
+    assert (list(world.db.iterdump()), len(world.news)) == (before, told)
+    assert {live.status for live in world.live.values()} == {"stale"}
+
+    world.run(HOUR)
+    assert {live.status for live in world.live.values()} == {"live"}
+    world.finish()
+    world.check_times()
+
+
 def test_a_pi_that_boots_in_the_past_corrects_its_stamps(tmp_path, frame_size):
     world = World(tmp_path, frame_size=frame_size)
     world.run(2 * HOUR)

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import logging
+import sqlite3
 from functools import partial
 from pathlib import Path
 
@@ -10,7 +11,9 @@ from hushmote.analyses.seam import Analysis, take_step
 from hushmote.daemon.clock import kernel_boot
 from hushmote.daemon.driver import Driver
 from hushmote.daemon.systemd import tell_systemd
+from hushmote.nodes.proof import doubt_counters
 from hushmote.store.checkpoints import Checkpoints
+from hushmote.store.failures import REPAIR
 
 log = logging.getLogger(__name__)
 
@@ -49,8 +52,12 @@ async def keep_analysing(driver: Driver, analysis: Analysis) -> None:
         try:
             work = partial(take_step, analysis, driver.pipeline.config, driver.now_ms())
             step = await driver.analyses.read(work)
-        except Exception:  # it costs this analysis, never a reading
-            log.exception("the %s analysis failed, and will be tried again", analysis.name)
+        except Exception as error:  # it costs this analysis, never a reading
+            if getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_CORRUPT:
+                log.error(problem := f"the {analysis.name} analysis found the store damaged. {REPAIR}")
+                driver.report("store_damaged", problem)
+            else:
+                log.exception("the %s analysis failed, and will be tried again", analysis.name)
             await asyncio.sleep(_ANALYSE_AFTER_FAILURE_S)
             continue
         driver.pipeline.accept(step)
@@ -62,6 +69,8 @@ async def keep_analysing(driver: Driver, analysis: Analysis) -> None:
 def leave_sign_of_life(driver: Driver) -> None:
     bookmarks = driver.pipeline.store.bookmarks
     bookmarks.set("alive_ms", driver.now_ms())
+    if bookmarks.get("kernel_boot", kernel_boot()) != kernel_boot():  # a power cut, or a restore
+        doubt_counters(driver.pipeline.store)
     bookmarks.set("kernel_boot", kernel_boot())
     driver.pipeline.save_tallies()
     driver.pipeline.devices.save(driver.now_ms())

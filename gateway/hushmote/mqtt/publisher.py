@@ -24,6 +24,7 @@ class Source(discovery.Source, Protocol):
     """The daemon, as the publisher sees it."""
 
     def present(self) -> list[News]: ...
+    async def sync(self) -> None: ...
 
 
 class Publisher:
@@ -93,6 +94,7 @@ class Publisher:
             self._new_event.clear()
             more = published != (published := (store.events.added, store.chunks.last_id()))
             while more and (batch := await self._source.read(partial(next_batch, prefix=self.config.prefix))):
+                await self._source.sync()  # or a power cut would give the same ids to others
                 await sender.send([*batch.messages, *announcer.event_messages(batch.events)])
                 self._source.bookmark(batch.cursors)
                 more = batch.more

@@ -8,6 +8,7 @@ from hushmote.nodes.cipher import HostCcm
 from hushmote.nodes.history import HistoryWriter, Record, read_records
 from hushmote.nodes.live import LiveModel, models_as_text, read_models
 from hushmote.nodes.log import Log
+from hushmote.nodes.proof import Proof
 from hushmote.nodes.revisions import Revisions
 from hushmote.nodes.timing import Timing
 from hushmote.nodes.update import Update
@@ -56,6 +57,7 @@ class Board:
         self.update: Update | None = None  # while there is one to offer
         self._log = Log(store, row)
         self._description = Download()
+        self._proof = Proof(store, key.fingerprint)
         self._heard_in_this_run = False
 
     def open(self, counter: int, sealed: bytes) -> Opened:
@@ -72,6 +74,14 @@ class Board:
         if history and (coded_by := self.revisions.get(history.revision)):
             records = read_records(history.records, coded_by)
         return Opened(counter, frame, self.revisions.get(frame.revision), live, history, records)
+
+    def challenge(self, opened: Opened, sealed: bytes, now_ms: int) -> bytes | None:
+        """The receipt for a frame that may be a recording, and so must change nothing."""
+        if not (piece := self._proof.demand(opened.frame)):
+            return None
+        receipt = Receipt(max(now_ms // 1000, 0), 0, 0)
+        receipt.sections[SETTINGS_PIECE] = piece
+        return self._sealed(receipt, sealed)
 
     def take_live(self, opened: Opened, now_ms: int) -> None:
         frame, row = opened.frame, self.row
@@ -133,7 +143,7 @@ class Board:
             receipt.sections |= self.update.answer(opened.counter, opened.frame, self._room(receipt), now_ms)
             if self.update.over:
                 self.update = None
-        return self._seal.seal_receipt(fingerprint(sealed), os.urandom(RANDOM_SIZE), receipt.encode())
+        return self._sealed(receipt, sealed)
 
     def shift(self, by_ms: int) -> None:
         if self._heard_in_this_run and self.row.heard_ms is not None:
@@ -150,6 +160,9 @@ class Board:
         self.row.models = models_as_text(self.models)
         self._store.boards.save(self.row)
         self._store.boards.save_boot(self.timing.boot)
+
+    def _sealed(self, receipt: Receipt, frame: bytes) -> bytes:
+        return self._seal.seal_receipt(fingerprint(frame), os.urandom(RANDOM_SIZE), receipt.encode())
 
     def _room(self, receipt: Receipt) -> int:
         """For the body of one more section."""

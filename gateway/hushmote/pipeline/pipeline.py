@@ -99,6 +99,8 @@ class Pipeline:
             return self._refuse("malformed")
         except Forged:
             return self._refuse("forged")
+        if challenge := board.challenge(opened, sealed, now_ms):
+            return challenge
 
         self.roster.follow_calibration(now_ms)
         node.heard(board, opened, now_ms)

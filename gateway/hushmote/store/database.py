@@ -6,6 +6,7 @@ from pathlib import Path
 
 from hushmote.errors import UserError
 from hushmote.store.copies import copy_database
+from hushmote.store.failures import MAKE_ROOM, REPAIR, is_of_the_disk
 
 _APPLICATION_ID = 0x48757368  # "Hush"
 
@@ -53,7 +54,8 @@ def _version(db: sqlite3.Connection, path: Path) -> int:
             "SELECT *, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version"
         ).fetchone()
     except sqlite3.DatabaseError as error:
-        raise UserError(f"{path} cannot be read ({error}). It has been left as it is.") from None
+        advice = MAKE_ROOM if is_of_the_disk(error) else REPAIR
+        raise UserError(f"{path} cannot be read ({error}). It has been left as it is. {advice}") from None
     if tables and application != _APPLICATION_ID:
         raise UserError(f"{path} is not a Hushmote store")
     if version > len(_migrations()):
