@@ -15,12 +15,17 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
+from hushmote.backoff import Backoff
 from hushmote.mqtt.messages import Message
 from hushmote.site.config import MqttConfig
 
 KEEPALIVE_S = 30
 CONNECT_S = 10
 LOST = "the connection was lost"
+
+
+def reconnecting() -> Backoff:
+    return Backoff(0.5, 10)
 
 
 def client_name(config: MqttConfig, role: str = "") -> str:

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Protocol
 
 from hushmote.mqtt import discovery
+from hushmote.mqtt.connection import reconnecting
 from hushmote.mqtt.messages import Message, gateway_message, news_message
 from hushmote.mqtt.outbox import next_batch
 from hushmote.mqtt.sender import Sender
@@ -15,7 +16,6 @@ from hushmote.site.config import MqttConfig
 
 log = logging.getLogger(__name__)
 
-_FIRST_RETRY_S, _LONGEST_RETRY_S = 0.5, 10
 _HISTORY_PAUSE_S = 2
 _MOST_BEHIND = 100_000  # messages
 
@@ -56,13 +56,14 @@ class Publisher:
             )
 
     async def run(self) -> None:
-        place, retry_s = f"{self.config.host}:{self.config.port}", _FIRST_RETRY_S
+        place, backoff = f"{self.config.host}:{self.config.port}", reconnecting()
         while True:
             sender = Sender(self.config, gateway_message(self.config.prefix, online=False), self.flush)
             try:
                 await sender.open()
                 log.info("connected to the MQTT broker at %s", place)
-                retry_s, self.problem = _FIRST_RETRY_S, ""
+                backoff.reset()
+                self.problem = ""
                 self._sender = sender
                 self._queue_the_present()
                 self.flush()
@@ -79,8 +80,7 @@ class Publisher:
             finally:
                 self._sender, self._queue = None, []
                 sender.close()
-            await asyncio.sleep(retry_s)
-            retry_s = min(retry_s * 2, _LONGEST_RETRY_S)
+            await backoff.wait()
 
     def _queue_the_present(self) -> None:
         """It goes before `online`, so that nobody takes what the broker retained for it."""

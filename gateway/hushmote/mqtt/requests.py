@@ -13,21 +13,20 @@ from typing import Any
 from urllib.parse import unquote
 
 from hushmote.errors import UserError
-from hushmote.mqtt.connection import Connection
+from hushmote.mqtt.connection import Connection, reconnecting
 from hushmote.mqtt.messages import answer_message
 from hushmote.relations.request import MAX_BYTES, fields_in, id_in
 from hushmote.site.config import MqttConfig, name_problem
 
 log = logging.getLogger(__name__)
 
-_FIRST_RETRY_S, _LONGEST_RETRY_S = 0.5, 10
 _MOST_WAITING = 1000  # more are dropped
 
 Ask = Callable[[Mapping[str, Any]], Awaitable[dict[str, Any]]]
 
 
 async def serve_requests(config: MqttConfig, ask: Ask) -> None:
-    retry_s = _FIRST_RETRY_S
+    backoff = reconnecting()
     while True:
         connection, inbox = Connection(config, role="requests"), _Inbox()
         try:
@@ -36,7 +35,7 @@ async def serve_requests(config: MqttConfig, ask: Ask) -> None:
                 log.warning("the MQTT broker does not let us read %s/ask/+", config.prefix)
             else:
                 log.info("taking requests over MQTT")
-            retry_s = _FIRST_RETRY_S
+            backoff.reset()
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(connection.until_lost())
                 while True:
@@ -47,8 +46,7 @@ async def serve_requests(config: MqttConfig, ask: Ask) -> None:
             pass
         finally:
             connection.close()
-        await asyncio.sleep(retry_s)
-        retry_s = min(retry_s * 2, _LONGEST_RETRY_S)
+        await backoff.wait()
 
 
 async def _answer(requester: str, payload: bytes, ask: Ask) -> dict[str, Any]:

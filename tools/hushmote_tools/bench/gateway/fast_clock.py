@@ -4,14 +4,13 @@ A day of frames played in a minute would otherwise spare the gateway a day's pre
 Its pauses keep their real length.
 """
 
+import runpy
 import sys
 import time
 
-from hushmote_tools.cli import main
-
 if __name__ == "__main__":
-    times, real_ns = int(sys.argv[1]), time.monotonic_ns
+    times, real_ns = int(sys.argv.pop(1)), time.monotonic_ns
     began_ns, began_utc_ns = real_ns(), time.time_ns()
     time.clock_gettime_ns = lambda _: (real_ns() - began_ns) * times
     time.time_ns = lambda: began_utc_ns + (real_ns() - began_ns) * times
-    sys.exit(main(sys.argv[2:]))
+    runpy.run_module("hushmote_tools", run_name="__main__")

@@ -13,13 +13,13 @@ import numpy as np
 from hushmote.site.folder import Site
 from hushmote_tools.bench.figures import Figures
 from hushmote_tools.bench.gateway.arena import Running, hushmote, peer, unused
-from hushmote_tools.bench.gateway.sites import declare, names, restless
+from hushmote_tools.bench.gateway.sites import CALM_PERIODS, declare, names, restless
 from hushmote_tools.bench.gateway.track import GRACE_S, Lap
 from hushmote_tools.bench.gateway.traffic import Datagram, Recorder, as_json, at_rate
 
 NODES, LAP_S = 500, 8
 _LEAST, _MOST, _PRECISION = 2_000, 64_000, 1.06  # readings a second
-_WARM_UP, _WARM_UP_PER_S = 8_000, 2_000  # datagrams, in which Node-RED's code is compiled
+_WARM_UP, _WARM_UP_PER_S = 12_000, 2_500  # datagrams, in which Node-RED's code is compiled
 _CALM_PER_S, _CALM_LAPS = 1_000, 3
 
 Start = Callable[[], AbstractContextManager[Running]]
@@ -27,9 +27,10 @@ Start = Callable[[], AbstractContextManager[Running]]
 
 def measure(figures: Figures) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        site = declare(Path(folder), names(NODES))
-        recorder = Recorder(site, time.time_ns() // 1_000_000, restless())
-        frames = recorder.frames((_WARM_UP + _MOST // 4 * LAP_S) // NODES + 1)
+        nodes, start_ms = names(NODES), time.time_ns() // 1_000_000
+        site = declare(Path(folder), nodes, period_s=1)
+        recorder = Recorder(site, start_ms, restless(nodes, start_ms, 1000))
+        frames = recorder.frames(CALM_PERIODS + (_WARM_UP + _MOST // 4 * LAP_S) // NODES)
         fours = [as_json(0, frame.readings) for frame in frames if frame.readings]
         ones = [as_json(0, [reading]) for frame in frames for reading in frame.readings]
         ours = partial(_afresh, site)

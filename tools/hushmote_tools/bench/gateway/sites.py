@@ -25,7 +25,11 @@ def names(count: int) -> list[str]:
 
 def declare(folder: Path, nodes: Sequence[str], more: str = "", period_s: int = PERIOD_MS // 1000) -> Site:
     lines = [f'[mqtt]\nhost = "127.0.0.1"\nport = {MQTT_PORT}']
-    lines += [f'[links.udp]\nlisten = "127.0.0.1"\nport = {UDP_PORT}', more, f"[templates.mote]\nperiod_s = {period_s}"]
+    lines += [
+        f'[links.udp]\nlisten = "127.0.0.1"\nport = {UDP_PORT}',
+        more,
+        f"[templates.mote]\nperiod_s = {period_s}",
+    ]
     lines += [f"channels.{name} = {{ live = {LIVE[name]}, history = {HISTORY[name]} }}" for name in LIVE]
     lines += [f'[nodes."{name}"]\ntemplate = "mote"' for name in nodes]
     site = Site(folder).ensure()
