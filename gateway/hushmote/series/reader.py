@@ -46,7 +46,7 @@ class Reader:
                 found = self._from_boot(series, boot, max(start_ms, first_ms), min(end_ms, last_ms))
                 parts += (part if boot == UTC else self._calibrated(series, part) for part in found)
         samples = Samples.merged(parts)
-        samples = samples[slice(*np.searchsorted(samples.time_ms, [start_ms, end_ms]))]
+        samples = samples[slice(*samples.time_ms.searchsorted([start_ms, end_ms]).tolist())]
         return self._marked(series, _without_filled_gaps(samples))
 
     def pages(self, series: int, start_ms: int = ALWAYS[0], end_ms: int = ALWAYS[1]) -> Iterator[Samples]:
@@ -75,12 +75,12 @@ class Reader:
     def last_reading_ms(self, series: int, before_ms: int) -> int | None:
         """The time of the last value in the chunks that end before a time."""
         found: list[int] = []
-        for boot, first_ms, _ in self._reach(series):
+        for boot, first_ms, last_ms in sorted(self._reach(series), key=lambda reach: -reach[2]):
+            if first_ms >= before_ms or (found and max(found) >= last_ms):
+                continue
             clock = None if boot <= UTC else self._clock(boot, "utc_ms", before_ms, before_ms)
             limit_ms = int(clock.to_node(before_ms)) if clock else before_ms
-            if first_ms < before_ms and (
-                chunk := self._store.chunks.last_with_readings(series, boot, limit_ms)
-            ):
+            if chunk := self._store.chunks.last_with_readings(series, boot, limit_ms):
                 samples = self.chunks([chunk])[0] if clock else next(decode([chunk], self._coding))
                 found.append(_last_value_ms(samples))
                 if boot == UTC and found[-1] < chunk.last_ms:  # another file may fill its empty cells
@@ -155,7 +155,7 @@ class Reader:
             for mark in self._store.marks.within(
                 series, int(samples.time_ms[0]), int(samples.time_ms[-1]) + 1
             ):
-                covered = slice(*np.searchsorted(samples.time_ms, [mark.start_ms, mark.end_ms]))
+                covered = slice(*samples.time_ms.searchsorted([mark.start_ms, mark.end_ms]))
                 samples.quality[covered][~np.isnan(samples.value[covered])] = mark.quality
         return samples
 
@@ -175,7 +175,7 @@ def _widened(span: Span) -> Span:
 
 def _without_filled_gaps(samples: Samples) -> Samples:
     """A later file may give a value for a moment that was a gap."""
-    if np.diff(samples.time_ms).all():
+    if (samples.time_ms[1:] != samples.time_ms[:-1]).all():
         return samples
     empty = np.isnan(samples.value)
     return samples[~(empty & np.isin(samples.time_ms, samples.time_ms[~empty]))]

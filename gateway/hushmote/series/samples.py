@@ -36,17 +36,18 @@ class Samples:
     def of(
         cls, time_ms: Any, value: Any, bound: Any = 0.0, cause: str = NO_READING, steady: Any = False
     ) -> Self:
-        values = np.asarray(value, np.float64)
+        values = np.array(value, np.float64)
         quality = np.array([GOOD], object).repeat(len(values))
         quality[np.isnan(values)] = cause
-        zeros = np.zeros(len(values))
-        return cls(np.asarray(time_ms, np.int64), values, zeros + bound, zeros, quality, (zeros > 0) | steady)
+        zeros, flags = np.zeros(len(values)), np.zeros(len(values), bool)
+        return cls(np.asarray(time_ms, np.int64), values, zeros + bound, zeros, quality, flags | steady)
 
     @classmethod
     def merged(cls, parts: Sequence[Self]) -> Self:
         """In order of time. Samples of the same moment keep their order."""
         if not parts:
             return cls.of([], [])
-        joined = cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+        columns = zip(*(vars(part).values() for part in parts), strict=True)
+        joined = cls(*map(np.concatenate, columns)) if len(parts) > 1 else parts[0]
         in_order = (joined.time_ms[1:] >= joined.time_ms[:-1]).all()
         return joined if in_order else joined[np.argsort(joined.time_ms, kind="stable")]

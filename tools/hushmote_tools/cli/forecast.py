@@ -54,10 +54,9 @@ def run(args: argparse.Namespace) -> None:
         # Neighbours are read too, so that a forecast is the same however it is asked for.
         channels = {each.channel for each in shown}
         series = [each for each in analogue(store.series.all()) if each.channel in channels]
-        last = last_bin(scene.reader, shown)
         if args.backtest_from is None and _from_now(model, scene, shown):
             return
-        if last is None:
+        if (last := last_bin(scene.reader, shown)) is None:
             raise UserError(f"{site.folder} has no analogue readings to forecast from.")
         if args.backtest_from is None:
             print(f"Nothing is live, so this is the hour after {iso(last * BIN_MS)}.", file=sys.stderr)
