@@ -4,17 +4,20 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hushmote.series.samples import Samples
-from hushmote.series.text import iso_times, shown_quality, shown_values
+from hushmote.series.text import iso_times, shown
 from hushmote.site.config import Kind
 from hushmote.store.series import Series
 
 Pages = Iterable[tuple[Series, Samples]]
+Texts = NDArray[np.object_]
+_ROWS_AT_ONCE = 25_000
 
 # From the IANA registries of RFC 8428 and RFC 8798. Other units go in a field of our own.
 _SENML_UNITS = {"°C": "Cel", "%": "/100", "m³": "m3", "µg/m³": "ug/m3", "L": "l"} | {
@@ -32,50 +35,74 @@ def csv_cells(*texts: str) -> str:
 
 def as_csv(pages: Pages) -> Iterator[str]:
     yield "time,node,channel,value,quality,bound,time_error_s,unit\n"
-    for series, samples in pages:
-        names, unit = csv_cells(series.node, series.channel), csv_cells(series.unit)
-        bounds = {
-            bound: np.format_float_positional(bound, trim="-") for bound in np.unique(samples.bound).tolist()
-        }
-        rows = zip(
-            iso_times(samples.time_ms),
-            shown_values(samples.value, series.kind),
-            samples.quality.tolist(),
-            samples.bound.tolist(),
-            _time_errors(samples).tolist(),
-            strict=True,
-        )
-        yield "".join(
-            f"{time},{names},,gap,,{error},{unit}\n"
-            if value is None
-            else f"{time},{names},{value},{quality},{bounds[bound]},{error},{unit}\n"
-            for time, value, quality, bound, error in rows
-        )
+    for series, samples in _in_pieces(pages):
+        yield _csv(series, samples)
 
 
 def as_senml(pages: Pages) -> Iterator[str]:
     separator = "[\n"
-    for series, samples in pages:
-        yield separator + ",\n".join(
-            json.dumps(record, ensure_ascii=False) for record in _senml(series, samples)
-        )
+    for series, samples in _in_pieces(pages):
+        yield separator + _senml(series, samples).removesuffix(",\n")
         separator = ",\n"
     yield "[]\n" if separator == "[\n" else "\n]\n"
 
 
-def _senml(series: Series, samples: Samples) -> Iterator[dict[str, object]]:
+def _in_pieces(pages: Pages) -> Pages:
+    """A week of samples that are seconds apart would be hundreds of megabytes of text."""
+    for series, samples in pages:
+        for start in range(0, len(samples), _ROWS_AT_ONCE):
+            yield series, samples[start : start + _ROWS_AT_ONCE]
+
+
+def _csv(series: Series, samples: Samples) -> str:
+    names, unit = csv_cells(series.node, series.channel), csv_cells(series.unit)
+    cells = _cells(
+        iso_times(samples.time_ms),
+        _texts(samples.value, lambda value: f",{names},{shown(value, series.kind)},"),
+        samples.quality,
+        _texts(samples.bound, lambda bound: f",{np.format_float_positional(bound, trim='-')},"),
+        _texts(_time_errors(samples), lambda error: f"{error},{unit}\n"),
+    )
+    cells[np.isnan(samples.value), 1:4] = f",{names},,", "gap", ",,"
+    return "".join(cells.ravel().tolist())
+
+
+def _senml(series: Series, samples: Samples) -> str:
     """A record must have a value, so a gap is a text under a name of its own."""
     name = f"hushmote/{_senml_name(series.node)}/{_senml_name(series.channel)}"
     unit = "%RH" if (series.channel, series.unit) == ("humidity", "%") else _SENML_UNITS.get(series.unit)
     labels = {"u": unit} if unit else {"unit": series.unit} if series.unit else {}
-    columns = (samples.time_ms / 1000, samples.value, samples.quality, samples.bound, _time_errors(samples))
-    for time_s, value, quality, bound, error in zip(*(column.tolist() for column in columns), strict=True):
-        if shown_quality(quality) == "gap":
-            yield {"n": f"{name}/quality", "t": time_s, "vs": "gap"}
-            continue
-        reading = {"vb": bool(value)} if series.kind == Kind.BINARY else {"v": value, **labels}
-        sureness = {"bound": bound, "time_error_s": error if error < np.inf else "inf"}
-        yield {"n": name, "t": time_s, **reading, "quality": quality, **sureness}
+    is_binary, is_gap = series.kind == Kind.BINARY, np.isnan(samples.value)
+    heads = np.array([f'{{"n": "{name}", "t": ', f'{{"n": "{name}/quality", "t": '], object)
+    cells = _cells(
+        heads[is_gap.astype(int)],
+        list(map(repr, (samples.time_ms / 1000).tolist())),
+        _texts(samples.value, lambda value: _more(vb=bool(value)) if is_binary else _more(v=value, **labels)),
+        list(map(cache(lambda quality: _more(quality=quality)), samples.quality.tolist())),
+        _texts(samples.bound, lambda bound: _more(bound=bound)),
+        _texts(_time_errors(samples), lambda error: _more(time_error_s=error if error < np.inf else "inf")),
+        ["},\n"] * len(samples),
+    )
+    cells[is_gap, 2:6] = _more(vs="gap"), "", "", ""
+    return "".join(cells.ravel().tolist())
+
+
+def _more(**fields: object) -> str:
+    """Further fields of a JSON object."""
+    return f", {json.dumps(fields, ensure_ascii=False)[1:-1]}"
+
+
+def _texts(numbers: NDArray[np.float64], text_of: Callable[[float], str]) -> Texts:
+    """Readings repeat, so each is put into words once. By their bits, since -0 equals 0."""
+    distinct, which = np.unique(numbers.view(np.int64), return_inverse=True)
+    return np.array(list(map(text_of, distinct.view(np.float64).tolist())), object)[which]
+
+
+def _cells(*columns: Texts | list[str]) -> Texts:
+    cells = np.empty((len(columns[0]), len(columns)), object)
+    for at, column in enumerate(columns):
+        cells[:, at] = column
+    return cells
 
 
 def _senml_name(name: str) -> str:

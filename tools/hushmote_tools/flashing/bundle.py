@@ -48,7 +48,7 @@ def build_bundle(
 
 
 def _modules_for(wiring: Wiring) -> list[Module]:
-    available = firmware_modules()
+    available = dict(firmware_modules())
     for plan in wiring.sensors.values():
         if path := plan.source_file:
             source = path.read_bytes().removeprefix(BOM_UTF8)  # which MicroPython takes for a name

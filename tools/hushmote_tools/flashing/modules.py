@@ -29,7 +29,8 @@ class Module:
         return self.path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
 
 
-def firmware_modules() -> dict[str, Module]:
+@cache
+def firmware_modules() -> Mapping[str, Module]:
     """All that this installation ships, by name."""
     root = Path(str(files(PACKAGE)))
     found = [
@@ -72,7 +73,12 @@ def compiled(module: Module) -> bytes:
         return output.read_bytes()
 
 
-def _imported_by(module: Module) -> Iterator[str]:
+@cache
+def _imported_by(module: Module) -> frozenset[str]:
+    return frozenset(_imports_in(module))
+
+
+def _imports_in(module: Module) -> Iterator[str]:
     """Names that may be modules. Those of `from x import y` often are not."""
     package = module.path.rpartition("/")[0].replace("/", ".")
     try:
