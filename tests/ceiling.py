@@ -3,6 +3,7 @@
 The firmware in a slot is not run. It is a set of files, one of which says how it behaves.
 """
 
+import asyncio
 import io
 import json
 import os
@@ -164,7 +165,8 @@ class Ceiling(World):
 
     def update(self, files, frame_size=None):
         arguments = files and update_arguments(files, frame_size or self.frame_size)
-        result = update(Context(self.site, self.pipeline, self.site_config), {"room": arguments})["room"]
+        context = Context(self.site, self.pipeline, self.site_config)
+        result = asyncio.run(update(context, {"room": arguments}))["room"]
         self.sync()
         return result
 

@@ -1,5 +1,6 @@
 """Adds other makers' sensors to site.toml, so that their samples are stored from now on."""
 
+import asyncio
 import json
 import tomllib
 
@@ -12,7 +13,7 @@ from hushmote.site.devices import canonical_id, id_problem, key_problem
 from hushmote.site.folder import Site, write_private
 
 
-def adopt(
+async def adopt(
     context: Context, device: str, name: str = "", key: str = "", bulk: bool = False
 ) -> list[dict[str, object]]:
     """In `bulk`, `device` is how the ids start. Gives each `id` and `name`, and whether it was `seen`."""
@@ -29,6 +30,7 @@ def adopt(
     taken |= {series.node for series in context.pipeline.store.series.all()}
     names = {sighting.id: name or _free_name(suggested_name(sighting), taken) for sighting in chosen}
     _append(context.site, "".join(_entry(device_id, each, key) for device_id, each in names.items()))
+    await asyncio.to_thread(context.read)
     context.reload()
     return [{"id": device_id, "name": each, "seen": device_id in seen} for device_id, each in names.items()]
 

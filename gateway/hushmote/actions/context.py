@@ -27,3 +27,5 @@ class Context:
     pipeline: Pipeline
     reload: Callable[[], SiteConfig]  # puts site.toml and the keys into effect, or raises UserError
     command: Command = no_links
+    # On a thread, it reads the files so that `reload` need not hold up the gateway to do so.
+    read: Callable[[], object] = lambda: None

@@ -38,7 +38,7 @@ async def furnish(context: Context, files: dict[str, str]) -> list[str]:
 
 
 async def _note_places(context: Context) -> None:
-    config = load_config(context.site.config_file)
+    config = await asyncio.to_thread(load_config, context.site.config_file)
     with suppress(UserError):  # keep_places reports it
         await asyncio.to_thread(load_plan, config)  # a large building takes seconds, and is then remembered
     keep_places(context.pipeline.store, config, time.time_ns() // 1_000_000)

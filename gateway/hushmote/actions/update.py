@@ -1,5 +1,6 @@
 """Gives nodes new firmware to fetch at their next contact, or takes it back."""
 
+import asyncio
 from base64 import b64decode, b64encode
 from collections.abc import Mapping
 from typing import Any
@@ -14,10 +15,13 @@ from hushmote.site.table import suggestion
 from hushmote.store.store import Store
 
 
-def update(context: Context, images: dict[str, dict[str, Any] | None]) -> dict[str, dict[str, str]]:
+async def update(context: Context, images: dict[str, dict[str, Any] | None]) -> dict[str, dict[str, str]]:
     """Gives each node's `result`, or its `problem`. None in place of an image cancels."""
-    config, results = context.reload(), {}
+    context.reload()
+    results = {}
     for name, arguments in images.items():
+        await asyncio.sleep(0)  # each image is synced to the disk, and receipts must not wait for them all
+        config = context.pipeline.config
         try:
             board = _board(context, config, name)
             results[name] = {

@@ -1,15 +1,19 @@
 """All that the owner has declared, read and checked before any of it is used."""
 
+import os
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
-from hushmote.building.files import imported_files
+from hushmote.building.files import imported_files, load_plan
+from hushmote.errors import UserError
 from hushmote.links.link import Link
 from hushmote.links.registry import configure_links
 from hushmote.site.config import SiteConfig
 from hushmote.site.folder import Site
 from hushmote.site.keys import Key, load_keys
 from hushmote.site.parsing import load_config
+from hushmote.site.table import MAX_FILE_BYTES
 
 
 @dataclass(frozen=True)
@@ -24,10 +28,41 @@ def read_declared(site: Site) -> Declared:
     return Declared(config, configure_links(config), load_keys(site))
 
 
+class Declarations:
+    """Reads again only what has changed. An unchanged part keeps its identity, and so its caches."""
+
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._last: tuple[object, object, Declared] | None = None
+
+    def read(self) -> Declared:
+        """On any thread. Files' times are coarse, so the text and the keys' names are compared too."""
+        site, last = self._site.require(), self._last
+        settings = _stamp([site.config_file, *imported_files(site.folder)]), _start_of(site.config_file)
+        keys = _stamp([site.keys_folder]), site.keys_folder.is_dir() and set(os.listdir(site.keys_folder))  # noqa: PTH208
+        if not last or settings != last[0]:
+            declared = read_declared(site)
+            with suppress(UserError, OSError):  # the pipeline reports it
+                load_plan(declared.config)  # a large building takes seconds, and is then remembered
+        else:
+            declared = last[2] if keys == last[1] else replace(last[2], keys=load_keys(site))
+        self._last = settings, keys, declared
+        return declared
+
+
 def declared_stamp(site: Site) -> list[tuple[int, int, int]]:
     """Changes whenever the files do."""
+    return _stamp([site.config_file, site.keys_folder, *imported_files(site.folder)])
+
+
+def _start_of(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(MAX_FILE_BYTES)
+
+
+def _stamp(paths: list[Path]) -> list[tuple[int, int, int]]:
     stats = []
-    for path in (site.config_file, site.keys_folder, *imported_files(site.folder)):
+    for path in paths:
         with suppress(OSError):  # an editor may take a file away for a moment
             stats.append(path.stat())
     return [(stat.st_ino, stat.st_mtime_ns, stat.st_size) for stat in stats]

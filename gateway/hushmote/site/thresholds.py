@@ -1,13 +1,16 @@
 """The [thresholds] table of site.toml, and when samples cross one."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from __future__ import annotations
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
 
 from hushmote.site.config import SiteConfig, name_problem
 from hushmote.site.table import Table
+
+if TYPE_CHECKING:  # every command reads site.toml, and many have no other use for numpy
+    import numpy as np
+    from numpy.typing import ArrayLike, NDArray
 
 MAX_DURATION_S = 7 * 86_400
 
@@ -32,6 +35,8 @@ class Threshold:
 
     def excess(self, value: ArrayLike) -> NDArray[np.float64]:
         """How far past the level: positive beyond it, whichever way that is."""
+        import numpy as np
+
         return (np.asarray(value, np.float64) - self.level) * (1 if self.above else -1)
 
     def is_back(self, value: ArrayLike) -> NDArray[np.bool_]:
@@ -43,6 +48,8 @@ class Threshold:
 
         To carry on from earlier samples, give the last `duration_s` of them again.
         """
+        import numpy as np
+
         times, beyond = np.asarray(time_ms, np.int64), self.excess(value) > 0
         run_start = np.maximum.accumulate(np.where(beyond, 0, np.arange(1, len(times) + 1)))
         held = beyond & (times - times[np.minimum(run_start, len(times) - 1)] >= self.duration_s * 1000)

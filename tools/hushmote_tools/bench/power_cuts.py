@@ -4,6 +4,7 @@ The node is the real firmware, flashed as usual, with its loader and littlefs. I
 time. The seed settles the plan, but not how the gateway's answers and the node's writes interleave.
 """
 
+import asyncio
 import shutil
 import tempfile
 import time
@@ -116,7 +117,7 @@ class _Gateway:
         (board,) = self._pipeline.roster.boards.values()
         if not board.update:
             bundle = self._next_release()
-            update(self._context, {_NODE: update_arguments(bundle.files, bundle.frame_size)})
+            asyncio.run(update(self._context, {_NODE: update_arguments(bundle.files, bundle.frame_size)}))
 
     def answer(self, frame: bytes) -> bytes | None:
         receipt = self._pipeline.receive(frame, _now_ms())

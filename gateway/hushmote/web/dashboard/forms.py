@@ -1,5 +1,6 @@
 """What the owner can change. Each form calls the action that the command line calls."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any
 from urllib.parse import parse_qsl
@@ -24,9 +25,8 @@ def _form(action: str, **readers: Callable[[str], Any]) -> Route:
         fields = dict(parse_qsl((await request.read()).decode(errors="replace"), keep_blank_values=True))
         if fields.keys() != readers.keys():
             raise UserError(f"this form has the fields {', '.join(readers)}")
-        await request.app[BACKEND].perform(
-            action, {name: read(fields[name]) for name, read in readers.items()}
-        )
+        arguments = {name: read(fields[name]) for name, read in readers.items()}
+        await asyncio.shield(request.app[BACKEND].perform(action, arguments))  # even if the browser leaves
         return web.Response(status=204)
 
     handler: Callable[[web.Request], Awaitable[web.Response]] = post
