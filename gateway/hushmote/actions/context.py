@@ -2,12 +2,14 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any, NoReturn, Protocol
+from typing import TYPE_CHECKING, Any, NoReturn, Protocol
 
 from hushmote.errors import UserError
-from hushmote.pipeline.pipeline import Pipeline
 from hushmote.site.config import SiteConfig
 from hushmote.site.folder import Site
+
+if TYPE_CHECKING:  # a command that only calls an action has no need to load it
+    from hushmote.pipeline.pipeline import Pipeline
 
 
 class Command(Protocol):
@@ -24,7 +26,7 @@ class Context:
     """An action that waits for a link may be a coroutine. The gateway goes on meanwhile."""
 
     site: Site
-    pipeline: Pipeline
+    pipeline: "Pipeline"
     reload: Callable[[], SiteConfig]  # puts site.toml and the keys into effect, or raises UserError
     command: Command = no_links
     # On a thread, it reads the files so that `reload` need not hold up the gateway to do so.

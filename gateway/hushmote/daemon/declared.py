@@ -10,10 +10,10 @@ from hushmote.errors import UserError
 from hushmote.links.link import Link
 from hushmote.links.registry import configure_links
 from hushmote.site.config import SiteConfig
+from hushmote.site.document import MAX_FILE_BYTES
 from hushmote.site.folder import Site
 from hushmote.site.keys import Key, load_keys
 from hushmote.site.parsing import load_config
-from hushmote.site.table import MAX_FILE_BYTES
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,6 @@ from hushmote_models.links.graph import Graph, Pairs, Values, meetings
 from hushmote_models.links.network import fit_network
 from hushmote_models.logistic import Floats
 
-METHODS = ("full", "paper")
 FEWEST_EDGES = 30  # and as many unlinked pairs, to learn from
 MAX_NODES = 30_000
 MAX_EDGES = 300_000

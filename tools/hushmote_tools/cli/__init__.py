@@ -50,6 +50,8 @@ COMMANDS = {
 
 def main(arguments: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
+    # Our matrices are small, and numpy's further threads would cost each command more than they save.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     parser = argparse.ArgumentParser(
         "hushmote", description="Quiet sensor nodes, and the gateway that hears them."
     )

@@ -10,9 +10,6 @@ from tabulate import tabulate
 
 from hushmote.daemon.control import connect
 from hushmote.errors import UserError
-from hushmote.relations import rules
-from hushmote.relations.desk import Desk
-from hushmote.relations.gathering import gather
 from hushmote.relations.request import read_request
 from hushmote.site.folder import Site, write_private
 from hushmote.site.parsing import load_config
@@ -54,6 +51,8 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _copy_rules(site: Site) -> None:
+    from hushmote.relations import rules
+
     if (path := site.folder / rules.FILE).exists():
         raise UserError(f"{path} is there already. Edit it, or delete it to go back to the default rules.")
     write_private(path, rules.DEFAULTS.read_bytes())
@@ -67,11 +66,15 @@ def _answer(site: Site, args: argparse.Namespace, now_ms: int) -> dict[str, Any]
     if args.at is None:
         with suppress(FileNotFoundError, ConnectionRefusedError), connect(site) as call:
             return dict(call("ask", **fields))
+    from hushmote.relations.desk import Desk  # with numpy, it takes longer than a gateway's answer
+
     with Store.for_reading(site.store_file) as store:
         return Desk().answer(request, load_config(site.config_file), store, now_ms)
 
 
 def _introduction(site: Site, name: str, now_ms: int) -> dict[str, Any]:
+    from hushmote.relations.gathering import gather
+
     with Store.for_reading(site.store_file) as store:
         society = gather(load_config(site.config_file), store, now_ms)
     if name not in society.numbers:

@@ -12,15 +12,7 @@ from pathlib import Path
 
 from hushmote.errors import UserError
 from hushmote.site.folder import Site
-from hushmote_tools.cli.nodes import report
-from hushmote_tools.cli.progress import progress
 from hushmote_tools.cli.recording_options import add_recording_options, recording_options
-from hushmote_tools.demo.building import recorded_building
-from hushmote_tools.demo.office import PAST_DAYS, simulated_building
-from hushmote_tools.demo.show import HEARTBEAT_S, show
-from hushmote_tools.recordings.reader import read_recording
-from hushmote_tools.simulator.plan import Wishes, make_plan
-from hushmote_tools.simulator.trace import gather
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,6 +25,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from hushmote_tools.cli.nodes import report
+    from hushmote_tools.cli.progress import progress
+    from hushmote_tools.demo.building import recorded_building
+    from hushmote_tools.demo.office import PAST_DAYS, simulated_building
+    from hushmote_tools.demo.show import HEARTBEAT_S, show
+    from hushmote_tools.recordings.reader import read_recording
+    from hushmote_tools.simulator.plan import Wishes, make_plan
+    from hushmote_tools.simulator.trace import gather
+
     if not 1 <= args.seconds <= 86_400:
         raise UserError("--seconds must be from 1 to 86400")
     samples = args.seconds + 5
