@@ -7,18 +7,15 @@ import numpy as np
 
 from hushmote.analyses.forecasts.window import Window
 from hushmote.nodes.board import Board
-from hushmote.nodes.live import FAULTS, LiveValue
+from hushmote.nodes.live import LiveValue
 from hushmote.nodes.liveness import Presence, allowance_ms
+from hushmote.nodes.showing import live_value
 from hushmote.series.samples import GOOD
-from hushmote.series.text import shown
-from hushmote.site.calibration import correction_at
 from hushmote.site.config import NodeConfig, SiteConfig
-from hushmote.site.counts import stated_bound
 from hushmote.site.keys import Key
 from hushmote.store.store import Store
 from hushmote_models.forecast import DAY, HOUR
 from hushmote_models.forecast.past import Floats
-from hushmote_node.core.frame import DEGRADED
 
 _QUIETEST = DAY + 2 * HOUR  # the longest that a node or a device may rightly say nothing
 _DOUBT = 0.7  # of its bound: a live value is seldom as far off as it may be
@@ -71,13 +68,5 @@ def live_values(
 def _evaluated(board: Board, node: NodeConfig, now_ms: int) -> Iterator[LiveValue]:
     """Only values that are to be believed."""
     declared = {channel.name: channel for channel in node.channels}
-    for index, model in board.models.items():
-        (name, kind), settings = board.key.layout[index], model.settings.channels[index]
-        if model.trusted and model.status not in FAULTS and (channel := declared.get(name)):
-            reading = model.evaluate(index, board.timing.to_node(now_ms))[0] / 10**settings.decimals
-            bound = stated_bound(settings.live, settings.decimals, settings.rounded)
-            if channel.calibration:
-                correction, _ = correction_at(channel.calibration, now_ms)
-                reading, bound = correction.value(reading), correction.bound(bound)
-            status, stated = ("degraded", None) if model.status == DEGRADED else ("live", bound)
-            yield LiveValue(node.name, name, shown(reading, kind), status, stated, channel.unit, now_ms)
+    values = (live_value(board, index, declared, now_ms)[0] for index in board.models)
+    return (each for each in values if each.status in ("live", "degraded") and each.channel in declared)
