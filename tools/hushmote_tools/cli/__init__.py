@@ -1,6 +1,7 @@
 """The `hushmote` command. Each subcommand is a module with `add_arguments` and `run`."""
 
 import argparse
+import io
 import os
 import sys
 from importlib import import_module
@@ -52,6 +53,8 @@ def main(arguments: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     # Our matrices are small, and numpy's further threads would cost each command more than they save.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # names and units are not ASCII, whatever the locale
+        sys.stdout.reconfigure(encoding="utf-8")
     parser = argparse.ArgumentParser(
         "hushmote", description="Quiet sensor nodes, and the gateway that hears them."
     )
