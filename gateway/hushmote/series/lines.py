@@ -42,7 +42,8 @@ def read_lines(records: Sequence[bytes], bound: int) -> Lines:
 
 
 def _singly(records: Sequence[bytes], bound: int) -> Lines:
-    heads, runs, places, knots, steady, offset = [], [], [], [], [], 0
+    runs, places, knots, steady = (list[int]() for _ in range(4))
+    heads, offset = [], 0
     for record in records:
         line = Line(record, bound)
         heads.append((line.level, line.first, line.count, offset))

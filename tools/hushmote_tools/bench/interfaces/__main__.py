@@ -13,8 +13,7 @@ from hushmote_tools.bench.figures import SHARED, Figures
 from hushmote_tools.bench.interfaces import cases
 from hushmote_tools.bench.interfaces.cases import Command
 from hushmote_tools.bench.interfaces.sites import DAYS, build, pasts_until
-from hushmote_tools.bench.interfaces.timing import Timing, time_command, time_site
-from hushmote_tools.cli import COMMANDS
+from hushmote_tools.bench.interfaces.timing import Timing, listed_commands, time_command, time_site
 
 SIZES = 5, 500
 _HELP_MS, _HELP_RUNS = 150, 9
@@ -25,7 +24,8 @@ def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("--seed", type=int, default=1, help="chooses the motes, the movements and who asks")
     figures, chance, now_ms = Figures(), Random(parser.parse_args().seed), time.time_ns() // 1_000_000
-    figures.check(f"commands and routes with no case {cases.uncovered()}", len(cases.uncovered()), high=0)
+    uncovered = cases.uncovered(commands := listed_commands())
+    figures.check(" ".join(["commands and routes with no case", *uncovered]), len(uncovered), high=0)
     for name, reason in cases.UNTIMED.items():
         figures.report(f"hushmote {name} is not timed:", reason)
 
@@ -33,7 +33,7 @@ def main() -> None:
         helps = [time_command(Command("--help", "commands"), {}) for _ in range(_HELP_RUNS)]
         figures.check("hushmote --help, median ms", median(it.wall_s for it in helps) * 1000, high=_HELP_MS)
         words = {"scratch": folder, "data": SHARED / "data"}
-        helping = [Command(f"{name} --help", "usage") for name in COMMANDS]
+        helping = [Command(f"{name} --help", "usage") for name in commands]
         alone = [time_command(command, words) for command in (*cases.WITHOUT_A_SITE, *helping)]
         figures.heading("With no site, in ms")
         _show([alone], ["time", "CPU"])

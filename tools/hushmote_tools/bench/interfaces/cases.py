@@ -1,10 +1,10 @@
 """What is timed, and what a true answer to it holds. Words in braces are filled in for each site."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from hushmote.site.services import APPLICATIONS, SERVICES
 from hushmote.web.registry import all_groups
-from hushmote_tools.cli import COMMANDS
 
 
 class Command(NamedTuple):
@@ -126,12 +126,12 @@ REQUESTS = [
 NEEDS = (*APPLICATIONS, *SERVICES)  # each is asked for over MQTT
 
 
-def uncovered() -> list[str]:
+def uncovered(commands: Iterable[str]) -> list[str]:
     """The product's commands and routes that have no case here."""
     timed = {each.line.split()[0] for each in (*WHILE_RUNNING, *WHILE_STOPPED, *WITHOUT_A_SITE)}
     asked = {(each.method, each.url.partition("?")[0].replace("uplot.js", "{name}")) for each in REQUESTS}
     routes = [(route.method, route.path) for group in all_groups() for route in group.routes]
     return [
-        *(name for name in COMMANDS if name not in timed | UNTIMED.keys()),
+        *(name for name in commands if name not in timed | UNTIMED.keys()),
         *(" ".join(route) for route in routes if route not in asked),
     ]

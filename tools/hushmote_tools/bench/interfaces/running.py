@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from queue import Queue
 
 import psutil
-from paho.mqtt.client import Client
+from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 
 from hushmote.daemon.control import connect
@@ -29,7 +29,7 @@ class Running(ExitStack):
     def __init__(self, building: Building) -> None:
         super().__init__()
         self._building = building
-        self.messages: Queue[tuple[str, bytes]] = Queue()  # answers, and announcements to Home Assistant
+        self.messages: Queue[MQTTMessage] = Queue()  # answers, and announcements to Home Assistant
         self.client = Client(CallbackAPIVersion.VERSION2)
         self.waits_s: list[float] = []  # for receipts, of a node that calls all the time
         self._stopping = threading.Event()
@@ -39,7 +39,7 @@ class Running(ExitStack):
         broker = self.enter_context(start_mosquitto("mosquitto", site.folder.parent, ports.mqtt))
         self.callback(broker.terminate)
         self.client.connect("127.0.0.1", ports.mqtt)
-        self.client.on_message = lambda _, __, message: self.messages.put((message.topic, message.payload))
+        self.client.on_message = lambda _, __, message: self.messages.put(message)
         self.client.subscribe([("hushmote/answer/#", 0), ("homeassistant/device/#", 0)])
         self.client.loop_start()
         self.callback(self.client.loop_stop)

@@ -41,6 +41,10 @@ class Timing(NamedTuple):
     problem: str  # why the answer does not count
 
 
+def listed_commands() -> list[str]:
+    return re.findall(r"(?m)^ {4}(\S+)", _run(Command("--help", ""), {}))
+
+
 def time_command(command: Command, words: Words, running: Running | None = None, note: str = "") -> Timing:
     name = f"hushmote {command.line}{note}".replace("{data}/", "").replace("{scratch}/", "")
     return _timed(name, partial(_run, command, words), command.prints.format_map(words), running)
@@ -82,9 +86,8 @@ def _time_mqtt(building: Building, words: Words, running: Running) -> Iterator[T
     def ask(topic: str, payload: str, answers: str, count: int = 1) -> str:
         running.client.publish(topic, payload)
         while count:
-            name, answer = running.messages.get(timeout=PATIENCE_S)
-            count -= name.startswith(answers)
-        return answer.decode()
+            count -= (message := running.messages.get(timeout=PATIENCE_S)).topic.startswith(answers)
+        return message.payload.decode()
 
     for need in cases.NEEDS:
         work = partial(ask, f"hushmote/ask/{words['node']}", need, "hushmote/answer/")
@@ -97,7 +100,7 @@ def _edit(building: Building, running: Running) -> str:
     """Until Home Assistant is told of a new node."""
     with building.site.config_file.open("a", encoding="utf-8") as file:
         file.write('\n[nodes.annex]\ntemplate = "room"\n')
-    while b"annex" not in (payload := running.messages.get(timeout=PATIENCE_S)[1]):
+    while b"annex" not in (payload := running.messages.get(timeout=PATIENCE_S).payload):
         pass
     return payload.decode()
 
@@ -152,10 +155,5 @@ def _timed(name: str, work: Callable[[], str], expected: str, running: Running |
     wall_s, used_s = time.perf_counter() - began_s, cpu_s() - began_cpu_s
     if not problem and not re.search(expected, answer):
         problem = f"no {expected!r} in {answer[-300:]!r}"
-    return Timing(
-        name.replace("{{", "{").replace("}}", "}"),
-        wall_s,
-        used_s,
-        running and running.longest_wait_s(),
-        problem,
-    )
+    wait_s = running.longest_wait_s() if running else None
+    return Timing(name.replace("{{", "{").replace("}}", "}"), wall_s, used_s, wait_s, problem)
