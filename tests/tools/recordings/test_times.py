@@ -92,3 +92,11 @@ def test_each_hourly_node_passes_through_the_repeated_hour_on_its_own(tmp_path):
 def test_a_doubtful_time_is_refused_with_its_cause(tmp_path, cells, zone, message):
     with pytest.raises(UserError, match=message):
         times(tmp_path, cells, timezone=zone)
+
+
+def test_a_spreadsheets_count_of_days_needs_its_option(tmp_path):
+    text = "time;t\n45362,9166666667;1\n"
+    with pytest.raises(UserError, match="--time-format excel"):
+        read(tmp_path, text, timezone="UTC")
+    found = read(tmp_path, text, timezone="Europe/Rome", time_format="excel")
+    assert found == {("site", "t"): [(ms("2024-03-11T21:00Z"), 1)]}

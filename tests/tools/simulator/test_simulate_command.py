@@ -83,7 +83,7 @@ def test_nodes_read_a_recording_and_send_on_delta_follows_it(tmp_path):
         ("nodes.g = { x_m = 1, y_m = 1 }", "", "a node has this name too"),
         ("", "", "needs 1 to 2000 nodes"),
         ("hours = 8000\nscatter = { count = 2000, width_m = 1, depth_m = 1 }", "", "fewer hours or nodes"),
-        ('positions = "f"', "name,x,y\na,1,2", "f, line 1.*start it with #"),
+        ('positions = "f"', "x,y,name\n1,2,3", "f, line 1.*in that order"),
         ('positions = "f"', "a 1 2\n\na 3 4", "f, line 3: a is there twice"),
         (NODE + 'links.file = "f"', "a g 75", "f, line 1: a chance must be from 0 to 1"),
         (NODE + 'links.file = "f"', "a 0 0.5", "does not name this bridge"),

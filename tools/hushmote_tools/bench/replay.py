@@ -1,22 +1,15 @@
 """make bench-replay: frames saved on the Intel Lab recording, and the speed and memory of replay."""
 
 import csv
-import json
 import lzma
 import subprocess
-import sys
 import tempfile
-import time
 from collections import Counter
-from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-import psutil
-
+from hushmote_tools.bench.command import HUSHMOTE, measured
 from hushmote_tools.bench.figures import SHARED, Figures
 
-HUSHMOTE = [sys.executable, "-m", "hushmote_tools"]
 RAW = SHARED / "data/intel_lab/readings.csv.xz"
 
 
@@ -30,7 +23,7 @@ def main() -> None:
     figures.heading(f"The raw recording: {rows:,} rows")
     with tempfile.TemporaryDirectory() as folder:
         site = Path(folder, "site")
-        report, seconds, memory_mb = _measured("replay", RAW, "--period", 30, "--site", site, "--json")
+        report, seconds, memory_mb = measured("replay", RAW, "--period", 30, "--site", site, "--json")
         figures.check("rows a second", rows / seconds, low=30_000)
         figures.check("MB of memory, all processes together", memory_mb, high=300)
         figures.report("frames", report["frames"])
@@ -48,20 +41,6 @@ def main() -> None:
         )
         figures.check("values invented or unaccounted for", abs(unaccounted), high=0)
     figures.finish()
-
-
-def _measured(*arguments: object) -> tuple[Any, float, float]:
-    """Memory is the proportional set size, which counts a shared library once."""
-    began, peak = time.monotonic(), 0
-    with psutil.Popen(
-        [*HUSHMOTE, *map(str, arguments)], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-    ) as process:
-        while process.poll() is None:
-            with suppress(psutil.NoSuchProcess):
-                family = [process, *process.children(recursive=True)]
-                peak = max(peak, sum(each.memory_full_info().pss for each in family))
-            time.sleep(0.25)
-        return json.load(process.stdout), time.monotonic() - began, peak / 1e6
 
 
 def _values_in(path: Path) -> int:

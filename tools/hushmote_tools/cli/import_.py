@@ -3,6 +3,7 @@
 import argparse
 import json
 import sys
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from hushmote.daemon.session import session
 from hushmote.site.config import Kind
 from hushmote.site.folder import Site
 from hushmote.store.store import Store
+from hushmote.times import iso
 from hushmote_tools.cli import building_files
 from hushmote_tools.cli.progress import progress
 from hushmote_tools.cli.recording_options import add_recording_options, recording_options
@@ -20,6 +22,7 @@ from hushmote_tools.recordings.folder import Recordings, files_in
 from hushmote_tools.recordings.problems import blamed_on, shown
 from hushmote_tools.recordings.spool import Spool
 from hushmote_tools.recordings.units import require_stated
+from hushmote_tools.recordings.zones import DAY_MS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -54,6 +57,9 @@ def run(args: argparse.Namespace) -> None:
                 spool.add_file(batches)
         _mention("Left out, as no tables", others)
         _mention("Without readings", recordings.empty)
+        if spool.last_ms > time.time() * 1000 + DAY_MS:
+            doubt = "Check the logger's clock, and --date-order."
+            print(f"The rows run on into the future, to {iso(spool.last_ms)}. {doubt}", file=sys.stderr)
         with session(site := site_made_if_named(args)) as call, progress("Storing") as report:
             _require_units(spool, site)
             for points in spool.points():

@@ -24,7 +24,7 @@ def add_recording_options(parser: argparse.ArgumentParser) -> None:
     many("--ignore", "NAME", "leave out this column, channel or node")
     one("--header", metavar="NAME,NAME,...", help="column names, for a file that has none")
     one("--timezone", metavar="ZONE", help="zone of times that state none: UTC, Europe/Rome or UTC-05:00")
-    one("--time-format", metavar="FORMAT", help="a strptime format, or s, ms, us or ns since 1970")
+    one("--time-format", metavar="FORMAT", help="a strptime format, excel, or s, ms, us or ns since 1970")
     one("--date-order", choices=["dmy", "mdy", "ymd"], help="how to read a date such as 01/02/2024")
     one(
         "--repeated-hour",

@@ -96,7 +96,9 @@ class RecordedFile:
             series = self.series.identify(chunk, layout)
             everywhere = np.ones(len(series), bool)
             _require_empty(chunk, layout.unnamed, everywhere, "is in a column with no name. Give it one.")
-            nameless = "is in a row with no node or channel. Fill the name in."
+            nameless = (
+                "is in a row with no node or channel. Fill the name in, or delete the row if it is a total."
+            )
             _require_empty(chunk, [c.index for c in layout.values], series == NAMELESS, nameless)
             wanted = (series != IGNORED) & (series != NAMELESS)
             if wanted.any():

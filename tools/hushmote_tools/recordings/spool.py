@@ -45,6 +45,7 @@ class Spool:
         self._files, self._columns = count(), count()
         self.units: dict[tuple[str, str], dict[Kind, dict[str, None]]] = {}  # by node and channel
         self.count = 0
+        self.last_ms = 0
 
     def __enter__(self) -> Self:
         return self
@@ -57,6 +58,7 @@ class Spool:
         for batch in batches:
             order = np.argsort(batch.time_ms, kind="stable")
             time_ms = batch.time_ms[order]
+            self.last_ms = max(self.last_ms, int(time_ms[-1]))
             for channel, values in batch.values.items():
                 if not (column := columns.get((batch.node, channel))):
                     column = columns[batch.node, channel] = _Column(next(self._columns))

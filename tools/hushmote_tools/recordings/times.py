@@ -18,6 +18,7 @@ Mask = NDArray[np.bool_]
 _EPOCH_DIGITS = {"s": 10, "ms": 13, "us": 16, "ns": 19}
 _YEAR_2200_MS = 7_258_118_400_000
 _HOUR_STAMP = re.compile(r"(19[789]|20[0-4])\d(0[1-9]|1[012])(0[1-9]|[12]\d|3[01])([01]\d|2[0-4])")
+_SERIAL, _SERIAL_OF_1970 = re.compile(r"\d{5}([.,]\d*)?", re.ASCII), 25_569
 _ORDER_NAMES = {"dmy": "day, month, year", "mdy": "month, day, year", "ymd": "year, month, day"}
 
 
@@ -78,10 +79,17 @@ def _by_shape(column: TimeCells, fields: Callable[[str], re.Match[str] | None]) 
     for shape, (_, rows) in zip(shapes, groups(codes), strict=True):
         match = fields(shape)
         if match is None:
-            cause = "is not a date and time. Use --time-format for its spelling, or another --time-column."
-            raise column.problem(rows[0], cause if shape.strip() else "is an empty time. Fill it in.")
+            raise column.problem(rows[0], _no_time(shape.strip()))
         windows = np.lib.stride_tricks.sliding_window_view(text, len(shape))
         yield _Alike(column, rows, match, windows[starts[rows]])
+
+
+def _no_time(shape: str) -> str:
+    if _SERIAL.fullmatch(shape):
+        return "is not a date and time. If it counts days as a spreadsheet does, use --time-format excel."
+    if "0" not in shape:
+        return "is not a date and time. Fill one in, or delete the row if it is a total."
+    return "is not a date and time. Use --time-format for its spelling, or another --time-column."
 
 
 def find_date_order(columns: Iterable[TimeCells]) -> str:
@@ -114,6 +122,8 @@ def read_times(
     column: TimeCells, time_format: str | None, date_order: Callable[[], str], zone: tzinfo | None
 ) -> tuple[Integers, Mask]:
     """Milliseconds since 1970, and which of them are still local because the cell states no zone."""
+    if time_format == "excel":
+        return _serial(column)
     if time_format and time_format not in _EPOCH_DIGITS:
         return _formatted(column, time_format)
     time_ms, local = np.zeros(len(column.cells), np.int64), np.zeros(len(column.cells), bool)
@@ -170,9 +180,20 @@ def _offset_ms(alike: _Alike, days: Integers, zone: tzinfo | None) -> Integers:
     return np.array(found, np.int64)
 
 
+def _serial(column: TimeCells) -> tuple[Integers, Mask]:
+    """To the nearest second, since a spreadsheet saves only as many digits of a day as it shows."""
+    for row, cell in enumerate(column.cells):
+        if not _SERIAL.fullmatch(cell.strip()):
+            raise column.problem(row, "does not fit --time-format excel.")
+    days = np.array([cell.replace(",", ".") for cell in column.cells], np.float64) - _SERIAL_OF_1970
+    return np.rint(days * 86_400).astype(np.int64) * 1000, np.ones(len(days), bool)
+
+
 def _formatted(column: TimeCells, time_format: str) -> tuple[Integers, Mask]:
     if not re.search("%[YyGcx]", time_format) or "%Z" in time_format:
-        raise FileProblem("--time-format must be s, ms, us, ns, or a strptime format with a year and no %Z.")
+        raise FileProblem(
+            "--time-format must be s, ms, us, ns, excel, or a strptime format with a year and no %Z."
+        )
     time_ms = np.zeros(len(column.cells), np.int64)
     for row, cell in enumerate(column.cells):
         try:

@@ -28,7 +28,11 @@ class Recorded:
 
 
 def read_recorded(path: Path, channels: Sequence[str]) -> Recorded:
-    recording = gather(read_recording(path, ReadOptions(timezone="UTC")))
+    try:
+        recording = gather(read_recording(path, ReadOptions(timezone="UTC")))
+    except UserError as error:
+        way = " Give such options to `hushmote import`, and name here the file that `hushmote export` writes."
+        raise UserError(f"{error}{way if ' --' in str(error) else ''}") from None
     known = sorted({channel for node in recording.pieces.values() for channel in node})
     if lacking := [name for name in channels if name not in known]:
         raise UserError(f'{path} has no channel "{lacking[0]}". {suggestion(lacking[0], known)}')

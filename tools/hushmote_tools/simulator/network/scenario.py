@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 
-from hushmote.errors import UserError
 from hushmote.nodes.timing import BOARD_DRIFT
 from hushmote.site.config import (
     DEFAULT_HEARTBEAT_S,
@@ -23,6 +22,8 @@ from hushmote.site.table import Table, read_toml
 from hushmote_node.core.bridging import CHANNELS
 from hushmote_node.core.settings import MAX_CHANNELS, MAX_PERIOD_S
 from hushmote_tools.flashing import cluster
+from hushmote_tools.recordings.measures import Form, read_measures
+from hushmote_tools.recordings.problems import FileProblem, blamed_on
 from hushmote_tools.simulator.network.links import PathLoss, Place
 from hushmote_tools.simulator.network.profiles import PROFILES, Profile, with_frozen_firmware
 from hushmote_tools.simulator.network.readings import Recorded, read_recorded
@@ -34,7 +35,12 @@ DRAIN_H = 6  # after the end, for nodes to hand over their history
 
 _HOUR_MS = 3_600_000
 _MOST_HOURS = 366 * 24
-_MOST_LIST_BYTES = 100_000_000
+_POSITION = Form(
+    "a name, x and y in metres, and perhaps a storey", 1, 3, 4, r"\w* xm? ym?( (storey|floor|level))?"
+)
+_LINK = Form(
+    "a sender, a receiver and the chance of delivery", 2, 2, 3, r"(sender|from|source|src|a) \w+ \w+"
+)
 
 
 @dataclass(frozen=True)
@@ -151,11 +157,16 @@ def _nodes(root: Table, seed: int) -> list[NodePlace]:
     """An entry under `nodes` adds a node, or changes one from `positions` or `scatter`."""
     nodes: dict[str, NodePlace] = {}
     if path := root.file("positions"):
-        for where, name, *numbers in _rows(path, "a name, x and y in metres, and perhaps a storey", 3, 4):
-            if name in nodes or name_problem(name):
-                raise UserError(f"{where}: {name_problem(name) or f'{name} is there twice'}")
-            x_m, y_m, storey = (_number(where, cell) for cell in [*numbers, "0"][:3])
-            nodes[name] = NodePlace(name, x_m, y_m, round(storey))
+        with blamed_on(path):
+            for line, (name,), numbers in read_measures(path, _POSITION):
+                if name in nodes or name_problem(name):
+                    raise FileProblem(name_problem(name) or f"{name} is there twice", line)
+                x_m, y_m, storey = [*numbers, 0][:3]
+                if storey % 1:
+                    raise FileProblem(
+                        "a storey is a whole number. Put a decimal comma in quotation marks.", line
+                    )
+                nodes[name] = NodePlace(name, x_m, y_m, round(storey))
     if "scatter" in root:
         nodes |= {node.name: node for node in _scattered(root.table("scatter"), Random(f"{seed} scatter"))}
     for name, table in root.tables("nodes"):
@@ -211,13 +222,12 @@ def _links(table: Table) -> PathLoss | dict[tuple[str, str], float]:
         )
     table.allow("file")
     chances = {}
-    for where, sender, receiver, *cells in _rows(
-        path, "a sender, a receiver and the chance of delivery", 2, 3
-    ):
-        if cells:  # or else the link was not measured
-            chances[sender, receiver] = chance = _number(where, cells[0])
-            if not 0 <= chance <= 1:
-                raise UserError(f"{where}: a chance must be from 0 to 1, not {cells[0]}")
+    with blamed_on(path):
+        for line, (sender, receiver), numbers in read_measures(path, _LINK):
+            for chance in numbers:  # there is none if the link was not measured
+                if not 0 <= chance <= 1:
+                    raise FileProblem(f"a chance must be from 0 to 1, not {chance:g}", line)
+                chances[sender, receiver] = chance
     return chances
 
 
@@ -233,28 +243,3 @@ def _check_places(
             root.table("bridges").fail(bridge.name, "a node has this name too")
         if isinstance(links, dict) and not any(bridge.name in pair for pair in links):
             root.table("bridges").fail(bridge.name, "the file of links does not name this bridge")
-
-
-def _rows(path: Path, wanted: str, fewest: int, most: int) -> Iterator[list[str]]:
-    """Each line's place, then its cells. They stand between commas, or else between spaces."""
-    if path.stat().st_size > _MOST_LIST_BYTES:
-        raise UserError(f"{path} is larger than the limit of {_MOST_LIST_BYTES // 10**6} MB")
-    try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-    except UnicodeDecodeError:
-        raise UserError(f"{path} is not UTF-8 text. Save the file as UTF-8.") from None
-    for number, line in enumerate(lines, 1):
-        if line.strip() and not line.lstrip().startswith("#"):
-            cells = [cell.strip() for cell in line.split("," if "," in line else None)]
-            if not fewest <= len(cells) <= most:
-                raise UserError(f"{path}, line {number}: a line must hold {wanted}")
-            yield [f"{path}, line {number}", *cells]
-
-
-def _number(where: str, cell: str) -> float:
-    try:
-        if abs(value := float(cell)) < 1e9:
-            return value
-    except ValueError:
-        pass
-    raise UserError(f'{where}: "{cell[:40]}" is not a number. If the line is a heading, start it with #')
