@@ -20,10 +20,11 @@ from hushmote_models.faults.group import Group
 from hushmote_models.faults.hours import COUNT
 from hushmote_models.faults.neighbours import PAST_HOURS
 from hushmote_models.faults.suspects import Case
-from hushmote_models.faults.trace import AHEAD_MS, BEHIND_HOURS, HOUR_MS, LONGEST_STEP_MS, Nature
+from hushmote_models.faults.trace import AHEAD_MS, BEHIND_HOURS, HOUR_MS, LONGEST_STEP_MS, Floats, Nature
 from hushmote_models.faults.verdict import GOOD, Model, judge
 
-_HOURS_AT_ONCE = 14 * 24
+_HOURS_AT_ONCE, _MOST_HOURS = 14 * 24, 112 * 24
+_MOST_SENSOR_HOURS, _FEW_SAMPLES = 100_000, 20_000
 _PATIENCE_MS = 6 * HOUR_MS  # for the hour of samples that would settle an episode
 _NEWS_MS = 24 * HOUR_MS
 
@@ -89,14 +90,24 @@ class Faults:
         while left := [span for span in stale.values() if span[1] > start]:
             start = max(start, min(first for first, _ in left))
             midnight = start // 24 * 24
-            end = min(midnight + _HOURS_AT_ONCE, max(last for _, last in left))
-            span = midnight - PAST_HOURS, end + 1
-            hours = np.array([self._summaries.hours(scene.reader, series.id, *span) for series in members])
+            end, hours = self._stretch(scene, members, midnight, max(last for _, last in left))
             filled = np.flatnonzero((hours[:, PAST_HOURS:, COUNT] > 0).any(axis=0))
             if len(filled) and (until := min(end, midnight + int(filled[-1]) + 1)) > start:
                 group = Group.of(nature, midnight, hours[:, : PAST_HOURS + until - midnight + 1], related)
                 self._judge_group(step, group, members, stale, start, until)
             start = end
+
+    def _stretch(self, scene: Scene, members: list[Series], midnight: int, last: int) -> tuple[int, Floats]:
+        """The end of the hours to judge at once, and their summaries. Few samples allow more hours."""
+        length = _HOURS_AT_ONCE
+        while True:
+            end = min(midnight + length, last)
+            span = midnight - PAST_HOURS, end + 1
+            hours = np.array([self._summaries.hours(scene.reader, series.id, *span) for series in members])
+            length *= 2
+            is_full = length > min(_MOST_HOURS, _MOST_SENSOR_HOURS // len(members))
+            if end == last or is_full or np.nansum(hours[..., COUNT], axis=1).max() > _FEW_SAMPLES:
+                return end, hours
 
     def _judge_group(
         self,
