@@ -125,6 +125,7 @@ def test_site_toml_adds_to_an_imported_room(home, take):
             "\n2,Toilet", "\n,,,,\nfloor,room,next to,device,type\n2, toilet "
         ),
         LIST.replace("type", "type,installed").replace("Light", "Light,2026-03-01"),
+        f"```csv\n{LIST}```\n",
     ],
 )
 def test_a_list_reads_the_same_however_it_was_saved(home, take, text):
@@ -137,6 +138,12 @@ def test_a_list_reads_the_same_however_it_was_saved(home, take, text):
         plan.floors(room["hall"], room["toilet (2)"]),
     ) == (3, 1)
     assert (plan.listed, plan.types) == ({"lamp": room["hall"], "fridge": room["küche"]}, {"lamp": "Light"})
+
+
+def test_a_total_is_no_room_and_a_minus_may_follow_its_storey(home, take):
+    take(rooms_csv="room,floor\nHall,1\nCellar,1-\nTotal,0\n")
+    plan = plan_of(home)
+    assert sorted(zone.name for zone in plan.of_form(Form.ROOM, Form.STOREY)) == ["-1", "1", "Cellar", "Hall"]
 
 
 def test_buildings_in_one_list_stay_apart(home, take):
@@ -167,6 +174,7 @@ def test_a_new_list_replaces_the_old_and_moves_devices_from_now(home, take):
         ("a_ifc", "", "read as Turtle"),
         ("a_csv", LIST + "1,Store,Hal,,\n", "line 8: 'Hal' is next to a room, but has no row"),
         ("a_csv", LIST + "1,Store,,lamp,\n", "line 8: 'lamp' is in 'Hall' too"),
+        ("a_csv", LIST + "#REF!,Store,,,\n", "spreadsheet's error"),
         ("a_csv", LIST + ",,,probe,\n", "line 8: this row has no room"),
         ("a_csv", LIST + ",Toilet,,probe,\n", "line 8: 'Toilet' is on several storeys"),
         ("a_csv", LIST + "1,Store,Hall,Küche,probe,Light\n", "6 cells where 5"),

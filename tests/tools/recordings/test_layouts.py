@@ -209,3 +209,49 @@ def test_a_temperature_that_reads_like_fahrenheit_needs_its_unit(tmp_path):
         read(tmp_path, text)
     assert batches(tmp_path, text, units={"temperature": "F"})[0].units == {"temperature": "°F"}
     assert batches(tmp_path, text.replace("71", "122"))[0].units == {}  # as a mote with a dying battery reads
+
+
+FLUX = f"#group,false,false,false,true,false\n#default,min,,,,\n,result,table,_time,probe,t\n,,0,{A},1,20\n"
+
+
+def test_influxdb_tags_may_be_numbers(tmp_path):
+    expected = {("1", "t"): [(T0, 20)], ("2", "t"): [(T1, 5)]}
+    assert read(tmp_path, FLUX + f",,1,{B},2,5\n") == expected
+    assert read(tmp_path, f"name,time,sensor_id,t\n,{T0},1,20\n,{T1},2,5\n") == expected
+
+
+def test_two_results_of_an_influxdb_query_stay_apart(tmp_path):
+    text = f"{FLUX}\n{FLUX.replace('min', 'max').replace('1,20', '1,25')}"
+    with pytest.raises(UserError, match=r"'max' and 'min' would be mixed.*--node-column result"):
+        read(tmp_path, text)
+    found = read(tmp_path, text, node_columns=("probe", "result"))
+    assert found == {("1.min", "t"): [(T0, 20)], ("1.max", "t"): [(T0, 25)]}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (
+            FLUX + "\n#datatype,string,long\n,error,reference\n,out of memory,576\n",
+            "line 7: InfluxDB broke off",
+        ),
+        (f"name: air\ntime value\n---- -----\n{T0} 1\n", "influx -format csv"),
+    ],
+)
+def test_an_influxdb_export_that_cannot_be_trusted_is_refused(tmp_path, text, message):
+    with pytest.raises(UserError, match=message):
+        read(tmp_path, text)
+
+
+def test_the_half_of_the_day_and_the_offset_may_each_have_a_column(tmp_path):
+    text = "date,time,half,tz,t\n2024-01-15,3:30,PM,+0530,-5\n"
+    assert read(tmp_path, text, timezone="UTC") == {("site", "t"): [(T0, -5)]}
+
+
+def test_a_unit_in_each_cell_must_be_the_columns(tmp_path):
+    text = f"time;hall\n{A};21,5 °C\n{B};-3°C\n"
+    with pytest.raises(UserError, match=r"line 2: .* --unit hall='°C'"):
+        read(tmp_path, text)
+    assert read(tmp_path, text, units={"hall": "°C"}) == {("site", "hall"): [(T0, 21.5), (T1, -3)]}
+    with pytest.raises(UserError, match="line 3: '27°F'"):
+        read(tmp_path, text.replace("-3°C", "27°F"), units={"hall": "°C"})

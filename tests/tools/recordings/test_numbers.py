@@ -53,3 +53,11 @@ def test_a_doubtful_value_is_refused_with_its_cause(tmp_path, cells, message):
 def test_thousands_beside_a_column_of_decimal_commas_are_not_taken_for_decimals(tmp_path):
     with pytest.raises(UserError, match=r"line 2: '1,360' in column lux .*--decimal"):
         read(tmp_path, "time;t;lux\n1705323900;2,6;1,360\n1705323960;2,7;955\n")
+
+
+def test_a_code_for_no_value_is_not_taken_for_readings(tmp_path):
+    cells = ["7", "-200", "-200,0", "-200"]
+    with pytest.raises(UserError, match=r"'v' reads exactly -200 3 times.* --missing=-200"):
+        values(tmp_path, cells)
+    assert values(tmp_path, cells, missing=("none",)) == [7, -200, -200, -200]
+    assert values(tmp_path, [*cells, "-170"]) == [7, -200, -200, -200, -170]

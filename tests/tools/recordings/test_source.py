@@ -123,3 +123,14 @@ def test_damage_gives_whole_batches_or_a_message_and_never_a_traceback(tmp_path)
             outcomes.append(read(tmp_path, bytes(data), timezone="Europe/Rome"))
     assert outcomes
     assert all(outcomes)
+
+
+def test_a_workbooks_number_is_not_taken_for_thousands_beside_text_with_a_decimal_comma(tmp_path):
+    rows = [["time", "t"], [1705323900, "2,5"], [1705323960, 20.125]]
+    with pytest.raises(UserError, match=r"line 3: .* does not fit the file's decimal mark"):
+        read(tmp_path, workbook(data=rows))
+    rows[1][1] = "1,040"
+    assert read(tmp_path, workbook(data=rows))["site", "t"] == [
+        (1705323900_000, 1040),
+        (1705323960_000, 20.125),
+    ]

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from hushmote.errors import UserError
 from hushmote_tools.recordings.batch import Batch
+from hushmote_tools.recordings.doubts import Doubts
 from hushmote_tools.recordings.file_names import undated_parts
 from hushmote_tools.recordings.options import ReadOptions
 from hushmote_tools.recordings.problems import FileProblem, NoReadings, blamed_on, shown
-from hushmote_tools.recordings.reader import RecordedFile, require_known
+from hushmote_tools.recordings.reader import RecordedFile
 from hushmote_tools.recordings.source import Progress
-from hushmote_tools.recordings.units import Warmth
 
 MAX_FILES = 200_000
 _UNSEEN = (".", "~$", "__MACOSX")  # hidden files, and what Excel and macOS leave beside a file
@@ -54,7 +54,7 @@ class Recordings:
         self._paths, self._options, self._name_by = paths, options, name_by
         self._names_seen: set[str] = set()
         self._named_from: dict[str, tuple[list[str], Path]] = {}
-        self._warmth = Warmth()
+        self._doubts = Doubts(options)
         self.empty: list[Path] = []
 
     def files(self, progress: Progress) -> Iterator[Iterator[Batch]]:
@@ -70,8 +70,7 @@ class Recordings:
             done += size
         if self._paths:
             with blamed_on(f"{self._paths[0]}{' and the other files' if self._paths[1:] else ''}"):
-                require_known(self._options, self._names_seen)
-                self._warmth.require_celsius()
+                self._doubts.settle(self._names_seen)
 
     def _batches(self, path: Path, progress: Progress) -> Iterator[Batch]:
         ignored, node = {name.casefold() for name in self._options.ignore}, ""
@@ -83,7 +82,7 @@ class Recordings:
                         node = node or self._node(path, batch)
                         batch = replace(batch, node=node)
                     if batch.node.casefold() not in ignored:
-                        self._warmth.note(batch)
+                        self._doubts.note(batch)
                         yield batch
             except NoReadings:
                 self.empty.append(path)

@@ -1,5 +1,6 @@
 """Decides what each column of a table is."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 
@@ -17,6 +18,8 @@ _PERHAPS_NODE_KEYS = (
 )
 _CHANNEL_KEYS = ("channel", "field", "metric", "variable", "quantity", "parameter", "measurement")
 _VALUE_KEYS = ("value", "reading")
+_ZONE_KEYS = ("tz", "timezone", "zone", "offset", "utcoffset", "tzoffset")
+_TIME_PARTS = re.compile("[ap]m", re.IGNORECASE), re.compile(r"[-+]\d\d?(:?\d\d)?")
 _UNIT_KEYS = ("unit", "units", "unitofmeasurement")
 # Exports, each known by some of its columns, with those of its columns that hold no readings.
 _INTEL, _FLUX = {"epoch", "moteid"}, {"result", "table", "time"}
@@ -50,6 +53,7 @@ class Layout:
     values: tuple[ValueColumn, ...]
     unnamed: tuple[int, ...]  # these must stay empty
     implies_utc: bool
+    result: int | None  # of an InfluxDB query, unless it is part of the node's name
 
 
 def find_layout(chunk: Chunk, options: ReadOptions) -> Layout:
@@ -66,6 +70,7 @@ def find_layout(chunk: Chunk, options: ReadOptions) -> Layout:
             columns.free = [i for i in columns.free if columns.keys[i] not in unread - kept]
 
     time = time or columns.claim_time()
+    time += columns.claim_rest_of(time)
     if channel is None and (value is not None or columns.find(_VALUE_KEYS) is not None):
         channel = columns.claim_any(_CHANNEL_KEYS)
     if channel is not None and value is None and (value := columns.claim_any(_VALUE_KEYS)) is None:
@@ -91,7 +96,10 @@ def find_layout(chunk: Chunk, options: ReadOptions) -> Layout:
     if unit is not None and len(values) > 1 and keys.isdisjoint(_STATISTIC_KEYS):
         name = typed(chunk.header[unit])
         raise FileProblem(f"one unit column cannot serve {len(values)} channels. Use --ignore {name}.")
-    return Layout(time, node, channel, unit, values, unnamed, implies_utc=keys >= _INTEL)
+    result = columns.keys.index("result") if keys >= _FLUX else None
+    return Layout(
+        time, node, channel, unit, values, unnamed, keys >= _INTEL, None if result in node else result
+    )
 
 
 def _value_columns(header: tuple[str, ...], indices: list[int]) -> tuple[ValueColumn, ...]:
@@ -104,7 +112,9 @@ def _value_columns(header: tuple[str, ...], indices: list[int]) -> tuple[ValueCo
     for channel, count in Counter(column.channel for column in found).items():
         names.check(channel)
         if count > 1:
-            raise FileProblem(f"{count} columns are named {shown(channel)}. Give each its own name.")
+            raise FileProblem(
+                f"{count} columns are named {shown(channel)}. Rename one, or use --ignore {typed(channel)}."
+            )
     return tuple(found)
 
 
@@ -112,7 +122,7 @@ class _Columns:
     """Hands each column of a table to one role."""
 
     def __init__(self, chunk: Chunk) -> None:
-        self._header = chunk.header
+        self._header, self._marked = chunk.header, chunk.tags
         self._first = [next(filter(None, map(str.strip, cells)), "") for cells in chunk.columns]
         self.keys = [names.key(name) for name in chunk.header]
         self.free = list(range(len(chunk.header)))
@@ -155,15 +165,26 @@ class _Columns:
             raise FileProblem(f"name the column of times with --time-column. {self.listing}")
         return self._take(likely[0])
 
+    def claim_rest_of(self, time: tuple[int, ...]) -> tuple[int, ...]:
+        """AM or PM, and the offset from UTC, may each have a column."""
+        text, found = " ".join(self._first[i] for i in time), []
+        for pattern in _TIME_PARTS:
+            for i in (i for i in self.free if pattern.fullmatch(self._first[i])):
+                if spelling.kind(f"{text} {self._first[i]}") == "moment" and (
+                    self.keys[i] in _ZONE_KEYS or self._first[i].isalpha()
+                ):
+                    text = f"{text} {self._first[i]}"
+                    found.append(i)
+        return self._take(*found)
+
     def claim_unnamed(self) -> tuple[int, ...]:
         """Leaves out a first column without a name, which is where row numbers go."""
         return tuple(filter(None, self._take(*(i for i in self.free if not self._header[i]))))
 
     def claim_tags(self, long: bool) -> tuple[int, ...]:
         """InfluxDB knows a series by its measurement and all its tags."""
-        tags = [
-            i for i in self.free if long or self.keys[i] in ("name", "tags") or not is_value(self._first[i])
-        ]
+        named = {*self._marked, *(i for i in self.free if self.keys[i] in ("name", "tags", *_NODE_KEYS))}
+        tags = [i for i in self.free if long or i in named or not is_value(self._first[i])]
         tags.sort(key=lambda i: (self.keys[i] not in ("measurement", "name"), self._header[i]))
         return self._take(*tags)
 

@@ -3,10 +3,12 @@
 import math
 import re
 from collections.abc import Callable, Iterable, Sequence
+from itertools import repeat
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hushmote_tools.recordings.names import is_unit
 from hushmote_tools.recordings.problems import FileProblem, typed
 
 # No cell may be infinite, which leaves the infinities free to say that a cell was a word.
@@ -28,6 +30,8 @@ _NUMBER = {
 }
 _TO_PYTHON = {mark: str.maketrans(mark, ".", other + _GROUPING) for mark, other in (".,", ",.")}
 _AMBIGUOUS = "in column {column} may have decimals or thousands. Use --decimal point or --decimal comma."
+_UNSEEN = -1.234e308  # any number would do: a cell that has it is only looked up again
+_WITH_UNIT = re.compile(r"[-+−\d.,]+\s*(\D.{0,11})")
 _MARKED = re.compile("[.,]")
 _MAX_REMEMBERED = 100_000
 
@@ -79,13 +83,15 @@ class Numbers(dict[str, float]):
         self._words = _WORDS | dict.fromkeys(map(_tidy, missing), math.nan)
         codes = (_tidy(code).replace(",", ".") for code in missing)
         self._codes = {float(code.translate(_TO_PYTHON["."])) for code in codes if "." in _marks(code)}
+        self._exceptions = {*self._codes, math.inf, -math.inf}
 
     def read(self, cells: Sequence[str], lines: NDArray[np.int64], header: str) -> NDArray[np.float64]:
         if len(self) > _MAX_REMEMBERED:
             self.clear()
         try:
-            if (values := self._plain(cells)) is None:
-                values = np.fromiter(map(self.__getitem__, cells), np.float64, len(cells))
+            values = np.fromiter(map(self.get, cells, repeat(_UNSEEN)), np.float64, len(cells))
+            if fresh := [cells[row] for row in np.flatnonzero(values == _UNSEEN).tolist()]:
+                values[values == _UNSEEN] = self._plain(fresh) or [self[cell] for cell in fresh]
             if self._mark and not self._mark_given:
                 _refuse_thousands(cells, values, self._mark)
         except _BadCell as bad:
@@ -94,23 +100,21 @@ class Numbers(dict[str, float]):
             raise FileProblem(cause, lines[cells.index(cell)], cell) from None
         return values
 
-    def _plain(self, cells: Sequence[str]) -> NDArray[np.float64] | None:
-        """Quicker still, for a column of nothing but digits, signs and the file's decimal mark."""
+    def _plain(self, cells: list[str]) -> list[float] | None:
+        """Learns many spellings at once, if they have nothing but digits, signs and the file's mark."""
         text = "\0".join(cells)
         if self._mark is None and (marked := _MARKED.search(text)):
             self.__getitem__(cells[text.count("\0", 0, marked.start())])  # which settles the mark
-        mark = self._mark or "."
-        if text.encode().translate(None, f"0123456789-\0{mark}".encode()):
+        if text.encode().translate(None, f"0123456789-\0{self._mark or ''}".encode()):
             return None
-        if mark == ",":
-            cells = text.replace(",", ".").split("\0")
         try:
-            values = np.array([cell or "nan" for cell in cells] if "" in cells else cells, np.float64)
+            values = [float(cell) if cell else math.nan for cell in text.replace(",", ".").split("\0")]
         except ValueError:
             return None
-        for code in self._codes:
-            values[values == code] = math.nan
-        return None if np.isinf(values).any() else values
+        if not self._exceptions.isdisjoint(values):
+            return None
+        self.update(zip(cells, values, strict=True))
+        return values
 
     def __missing__(self, cell: str) -> float:
         text = _tidy(cell)
@@ -131,6 +135,8 @@ class Numbers(dict[str, float]):
         elif _marks(text):
             cause = f"in column {{column}} does not fit the file's decimal mark, {mark!r}. See --decimal."
             raise _BadCell(cell, cause)
+        elif (shown := _WITH_UNIT.fullmatch(cell.strip())) and is_unit(shown[1]):
+            raise _BadCell(cell, f"in column {{column}} has a unit. Use --unit {{column}}={typed(shown[1])}.")
         elif text.lstrip("+-") not in ("inf", "infinity"):
             raise _BadCell(
                 cell,

@@ -14,17 +14,18 @@ from numpy.typing import NDArray
 
 from hushmote_tools.recordings import names, zones
 from hushmote_tools.recordings.batch import Batch
+from hushmote_tools.recordings.doubts import Doubts
 from hushmote_tools.recordings.file_names import stem
 from hushmote_tools.recordings.grouping import groups
-from hushmote_tools.recordings.layout import Layout, find_layout
+from hushmote_tools.recordings.layout import Layout, ValueColumn, find_layout
 from hushmote_tools.recordings.numbers import Numbers, find_decimal_mark
 from hushmote_tools.recordings.options import ReadOptions
-from hushmote_tools.recordings.problems import FileProblem, NoReadings, blamed_on, shown
+from hushmote_tools.recordings.problems import FileProblem, NoReadings, blamed_on
 from hushmote_tools.recordings.series import IGNORED, NAMELESS, Rows, Series
 from hushmote_tools.recordings.source import Progress, read_blocks
 from hushmote_tools.recordings.table import Chunk, read_chunks
 from hushmote_tools.recordings.times import TimeCells, find_date_order, read_times
-from hushmote_tools.recordings.units import Warmth
+from hushmote_tools.recordings.units import without_unit
 
 _CELLS_PER_ROUND = 400_000  # gathered before they are dealt out, so that many nodes still get long batches
 
@@ -35,20 +36,13 @@ def read_recording(path: Path, options: ReadOptions, progress: Progress | None =
     `progress` is told the fraction of the file that has been read.
     """
     with blamed_on(path):
-        file, warmth = RecordedFile(path, options), Warmth()
+        file, doubts = RecordedFile(path, options), Doubts(options)
         for batch in file.batches(progress):
-            warmth.note(batch)
+            doubts.note(batch)
             yield batch
-        require_known(options, file.series.names_seen)
-        warmth.require_celsius()
+        doubts.settle(file.series.names_seen)
     if progress:
         progress(1.0)
-
-
-def require_known(options: ReadOptions, names_seen: set[str]) -> None:
-    for name in (*options.keep, *options.ignore, *options.units):
-        if name.casefold() not in names_seen:
-            raise FileProblem(f"an option names {shown(name)}, but no column, channel or node has that name.")
 
 
 class RecordedFile:
@@ -69,13 +63,9 @@ class RecordedFile:
             if held_layout and (layout != held_layout or cells >= _CELLS_PER_ROUND):
                 yield from self.series.batches(held, held_layout)
                 held, cells = [], 0
-            values = [
-                self._numbers.read(chunk.columns[column.index], chunk.lines, chunk.header[column.index])
-                for column in layout.values
-            ]
-            held.append(Rows(series, chunk.lines, self._utc_ms(chunk, layout), np.array(values)))
+            held.append(self._rows(chunk, layout, series))
             held_layout = layout
-            cells += len(series) * (len(values) + 1)
+            cells += len(series) * (len(layout.values) + 1)
         if held_layout:
             yield from self.series.batches(held, held_layout)
         else:
@@ -88,10 +78,10 @@ class RecordedFile:
         """A pass over the rows that are to be read, with the series of each."""
         header, layout = None, None
         for chunk in read_chunks(read_blocks(self._path, self._options, progress), self._options):
-            if layout is None or chunk.header != header:
-                header, layout = chunk.header, find_layout(chunk, self._options)
+            if layout is None or (chunk.header, chunk.tags) != header:
+                header, layout = (chunk.header, chunk.tags), find_layout(chunk, self._options)
                 self.names_its_node |= not (layout.node or self._options.node)
-                for name in header:
+                for name in chunk.header:
                     self.series.names_seen |= {name.casefold(), names.channel_and_unit(name)[0].casefold()}
             series = self.series.identify(chunk, layout)
             everywhere = np.ones(len(series), bool)
@@ -103,6 +93,18 @@ class RecordedFile:
             wanted = (series != IGNORED) & (series != NAMELESS)
             if wanted.any():
                 yield (chunk if wanted.all() else chunk.take(wanted)), layout, series[wanted]
+
+    def _rows(self, chunk: Chunk, layout: Layout, series: NDArray[np.int64]) -> Rows:
+        values = [
+            self._numbers.read(self._value_cells(chunk, column), chunk.lines, chunk.header[column.index])
+            for column in layout.values
+        ]
+        return Rows(series, chunk.lines, self._utc_ms(chunk, layout), np.array(values))
+
+    def _value_cells(self, chunk: Chunk, column: ValueColumn) -> Sequence[str]:
+        return without_unit(
+            chunk.columns[column.index], self.series.given_unit(column.channel) or column.unit
+        )
 
     def _zone(self, chunk: Chunk, layout: Layout) -> tzinfo | None:
         stated = zones.zone_in_header(chunk.header[layout.time[-1]])
@@ -150,7 +152,9 @@ class RecordedFile:
     def _find_decimal_mark(self) -> str | None:
         points_only = True
         for chunk, layout, _ in self._chunks():
-            cells = dict.fromkeys(cell for column in layout.values for cell in chunk.columns[column.index])
+            cells = dict.fromkeys(
+                cell for column in layout.values for cell in self._value_cells(chunk, column)
+            )
             if mark := find_decimal_mark(cells):
                 return mark
             # Where the comma is the decimal mark, programs part cells with semicolons or tabs.

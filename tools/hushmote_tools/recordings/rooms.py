@@ -32,6 +32,8 @@ _HEADERS = {
     "next_to": ("nextto", "adjacent", "adjacentto", "adjacentrooms", "neighbours", "neighbors", "adjoins"),
 }
 _ROOM_WORDS = re.compile("|".join(_HEADERS["room"]), re.IGNORECASE)
+_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
+_REMARK = re.compile(r"#(?!\d|[A-Z/0]+[!?])|```|\s*(grand )?totals?:?\s*$", re.IGNORECASE)
 _LIFT = ("lift", "elevator")
 
 Row = dict[str, str]  # by role
@@ -134,7 +136,7 @@ def _rows(path: Path, options: ReadOptions) -> Iterator[tuple[int, Row]]:
                 role: _text(cells[at]) for role, at in heading.columns.items()
             }
             is_header = all(names.key(cells[at]) == keys[at] for at in heading.columns.values())
-            if is_header or re.match(r"#(?!\d)", cells[0]) or not any(row.values()):
+            if is_header or _REMARK.match(cells[0]) or not any(row.values()):
                 continue
             if not row["room"]:
                 if row["device"] or row["devices"] or row["next_to"]:
@@ -143,6 +145,11 @@ def _rows(path: Path, options: ReadOptions) -> Iterator[tuple[int, Row]]:
             if (count := count + 1) > MAX_ROWS:
                 raise FileProblem(f"a list has at most {MAX_ROWS:,} rows. Split it by building.", line)
             row["storey"] = re.sub(r"^(-?\d+)[.,]0+$", r"\1", row["storey"].replace("−", "-"))
+            row["storey"] = re.sub(r"^(\d+)-$", r"-\1", row["storey"])
+            if _SPREADSHEET_ERROR.fullmatch(row["storey"]):
+                raise FileProblem(
+                    "is a spreadsheet's error, and no storey. Mend the cell.", line, row["storey"]
+                )
             for role in ("room", "storey", "building", "device", "type"):
                 _check(row[role], line)
             yield line, row
@@ -154,7 +161,7 @@ def _rows(path: Path, options: ReadOptions) -> Iterator[tuple[int, Row]]:
 def _text(cell: str) -> str:
     """A cell's lines are a list, and a dash alone stands for nothing."""
     text = names.unescaped("; ".join(filter(None, (" ".join(line.split()) for line in cell.splitlines()))))
-    return "" if text.casefold() in ("-", "–", "—", "n/a", "#n/a", "null") else text
+    return "" if text.casefold() in ("-", "–", "—", "n/a", "#n/a", "null", "nan") else text
 
 
 def _check(name: str, line: int) -> str:

@@ -8,14 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hushmote_tools.recordings.batch import Batch
+from hushmote_tools.recordings.doubts import Doubts
 from hushmote_tools.recordings.grouping import groups
 from hushmote_tools.recordings.options import ReadOptions
 from hushmote_tools.recordings.problems import FileProblem, blamed_on, shown
-from hushmote_tools.recordings.reader import RecordedFile, require_known
-from hushmote_tools.recordings.series import Rows
+from hushmote_tools.recordings.reader import RecordedFile
 from hushmote_tools.recordings.source import Progress, read_blocks
 from hushmote_tools.recordings.table import read_chunks
-from hushmote_tools.recordings.units import Warmth
 
 MAX_CELLS = 50_000_000  # rows times channels
 _HOLDS_MS = 15 * 60_000  # a reading stands for its node's later rows for so long. A state stands for good
@@ -62,25 +61,20 @@ def _place(label: str, header: tuple[str, ...]) -> int | None:
 
 class _RowByRow(RecordedFile):
     def parts(self, label: str, progress: Progress | None) -> Iterator[_Part]:
-        cells, channels, count, warmth = {"": ""}, set[str](), 0, Warmth()
+        cells, channels, count, doubts = {"": ""}, set[str](), 0, Doubts(self._options)
         for chunk, layout, series in self._chunks(progress):
-            values = [
-                self._numbers.read(chunk.columns[column.index], chunk.lines, chunk.header[column.index])
-                for column in layout.values
-            ]
             at = _place(label, chunk.header) if label else None
             said = [""] * len(series) if at is None else chunk.columns[at]
             labels = np.array([cells.setdefault(cell, cell) for cell in said], object)
-            held = Rows(series, chunk.lines, self._utc_ms(chunk, layout), np.array(values))
+            held = self._rows(chunk, layout, series)
             for batch, (_, rows) in zip(self.series.batches([held], layout), groups(series), strict=True):
                 channels.update(batch.values)
-                warmth.note(batch)
+                doubts.note(batch)
                 yield _Part(batch, chunk.lines[rows], labels[rows])
             if (count := count + len(series)) * (len(channels) + 4) > MAX_CELLS:
                 raise FileProblem(f"there are over {MAX_CELLS:,} values. Split the file, or use --keep.")
         if count:
-            require_known(self._options, self.series.names_seen)
-            warmth.require_celsius()
+            doubts.settle(self.series.names_seen)
 
 
 def _joined(parts: list[_Part]) -> WholeRows:

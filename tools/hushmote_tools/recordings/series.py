@@ -40,6 +40,7 @@ class Series:
         self._row_units: dict[int, str] = {}
         self._kinds: dict[tuple[int, str], set[str]] = {}
         self._renamed: dict[str, str] = {}
+        self._results: set[str] = set()
         self._ignored = {name.casefold() for name in options.ignore}
         self._kept = {name.casefold() for name in options.keep}
         self._units = {channel.casefold(): usual_spelling(unit) for channel, unit in options.units.items()}
@@ -47,6 +48,13 @@ class Series:
 
     def identify(self, chunk: Chunk, layout: Layout) -> NDArray[np.int64]:
         """Each row's series, or IGNORED or NAMELESS."""
+        if layout.result is not None:
+            self._results.update(chunk.columns[layout.result])
+            if len(self._results) > 1:
+                raise FileProblem(
+                    f"the results {' and '.join(map(shown, sorted(self._results)[:2]))} would be mixed."
+                    " Export one at a time, or give --node-column result, and --node-column for each tag."
+                )
         columns = [chunk.columns[i] for i in (*layout.node, layout.channel, layout.unit) if i is not None]
         keys = Numbering[tuple[str, ...]]()
         codes = keys.number(zip(*columns, strict=True) if columns else repeat((), len(chunk.lines)))
@@ -97,9 +105,12 @@ class Series:
             node = self._name("node", node, self._options.node)
             yield Batch(node, time_ms[rows], values, frozenset(binary), units)
 
+    def given_unit(self, channel: str) -> str:
+        return self._units.get(channel.casefold(), "")
+
     def _unit(self, channel: str, stated: str, named: str) -> str:
         """In a folder, an option that is meant for some files must not relabel the others."""
-        given = self._units.get(channel.casefold(), "")
+        given = self.given_unit(channel)
         if given in DEGREES and stated in DEGREES and given != stated:
             cause = (
                 f"is in {stated}, but --unit says {given}, and no value is converted. Leave the option out."

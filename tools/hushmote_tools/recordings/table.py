@@ -17,6 +17,8 @@ from hushmote_tools.recordings.problems import FileProblem, NoReadings
 
 MAX_COLUMNS = 4096
 _CELLS_PER_CHUNK = 200_000
+_ANNOTATIONS = ("#group", "#default")  # InfluxDB's
+_INFLUX_SCREEN = re.compile(r"name: .*\n(tags: .*\n)?time .*\n---- ")
 _SAMPLE_BLOCKS = 2  # the first may hold nothing but a long header
 
 
@@ -28,6 +30,7 @@ class Chunk:
     separator: str
     lines: NDArray[np.int64]
     columns: Sequence[Sequence[str]]
+    tags: tuple[int, ...] = ()  # the columns that InfluxDB's #group row marks
 
     def take(self, wanted: NDArray[np.bool_]) -> "Chunk":
         rows = np.flatnonzero(wanted).tolist()
@@ -39,14 +42,19 @@ def read_chunks(blocks: Iterator[str], options: ReadOptions) -> Iterator[Chunk]:
     start = "".join(islice(blocks, _SAMPLE_BLOCKS))
     if not start.strip():
         raise NoReadings("the file is empty.")
+    if _INFLUX_SCREEN.match(start):
+        raise FileProblem(
+            "these are InfluxDB's columns for a screen. Export again with `influx -format csv`."
+        )
     if separator := sideways.separator_of(start):
         for line, columns in sideways.upright(chain([start], blocks), separator):
             yield Chunk(sideways.HEADER, separator, np.full(len(columns[0]), line), columns)
         return
     heading = find_heading(first_lines(start), options)
-    splitter = _Splitter(heading)
+    *above, rest = start.split("\n", heading.lines)
+    splitter = _Splitter(heading, above)
     unfinished = ""
-    for block in chain([start.split("\n", heading.lines)[-1]], blocks):
+    for block in chain([rest], blocks):
         text = unfinished + block
         if chunk := splitter.split_plain(text):
             yield chunk
@@ -57,8 +65,10 @@ def read_chunks(blocks: Iterator[str], options: ReadOptions) -> Iterator[Chunk]:
 
 
 class _Splitter:
-    def __init__(self, heading: Heading) -> None:
+    def __init__(self, heading: Heading, above: list[str]) -> None:
         self._separator = heading.separator
+        rows = (line.split(heading.separator) for line in above)
+        self._annotations = {row[0]: row for row in rows if row[0] in _ANNOTATIONS}  # for the next header
         self._time_headers = heading.time_headers
         self._set_header(heading.header, heading.lines)
         self.line = heading.lines + 1
@@ -75,7 +85,7 @@ class _Splitter:
             return None
         self.line += count
         columns = [cells[column :: width + 1] for column in range(width)]
-        return Chunk(self._header, separator, np.arange(self.line - count, self.line), columns)
+        return self._chunk(np.arange(self.line - count, self.line), columns)
 
     def split_any(self, text: str) -> Generator[Chunk, None, str]:
         """Returns the text of a row whose quoted cell runs on into the next block."""
@@ -87,7 +97,11 @@ class _Splitter:
         try:
             for row in reader:
                 line, self.line = self.line, first_line + reader.line_num
+                if row[1:3] == ["error", "reference"]:
+                    raise FileProblem("InfluxDB broke off this export with an error. Export it again.", line)
                 if _is_remark(row):
+                    if row and row[0] in _ANNOTATIONS:
+                        self._annotations[row[0]] = row
                     continue
                 if not self._time_headers.isdisjoint(row) and not spelling.has_time(row):
                     yield from self._flush(rows)
@@ -108,6 +122,15 @@ class _Splitter:
         if len(header) > MAX_COLUMNS:
             raise FileProblem(f"there are over {MAX_COLUMNS:,} columns. Split the file.", line)
         self._header = header
+        grouped, defaults = (self._annotations.pop(name, [])[: len(header)] for name in _ANNOTATIONS)
+        self._tags = tuple(at for at, cell in enumerate(grouped) if cell.lower() == "true")
+        self._defaults = {at: cell for at, cell in enumerate(defaults) if at and cell}
+
+    def _chunk(self, lines: NDArray[np.int64], columns: Sequence[Sequence[str]]) -> Chunk:
+        columns = list(columns)
+        for at, default in self._defaults.items():
+            columns[at] = [cell or default for cell in columns[at]]
+        return Chunk(self._header, self._separator, lines, columns, self._tags)
 
     def _fitted(self, row: list[str], line: int) -> list[str]:
         width = len(self._header)
@@ -125,7 +148,7 @@ class _Splitter:
     def _flush(self, rows: dict[int, list[str]]) -> Iterator[Chunk]:
         if rows:
             columns = list(zip(*rows.values(), strict=True))
-            yield Chunk(self._header, self._separator, np.array(list(rows), np.int64), columns)
+            yield self._chunk(np.array(list(rows), np.int64), columns)
             rows.clear()
 
 

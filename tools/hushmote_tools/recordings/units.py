@@ -1,14 +1,9 @@
-"""Units as headers spell them, and the guard against °F being taken for °C."""
+"""Degrees as files spell them."""
 
 import re
-from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 
-import numpy as np
-
-from hushmote_models.faults.natures import quantity_of
-from hushmote_tools.recordings.batch import Batch
 from hushmote_tools.recordings.problems import FileProblem, shown, typed
 
 DEGREES = ("°C", "°F", "K")
@@ -16,14 +11,13 @@ _DEGREE = r"(?:[°º˚]|deg(?:rees?)?)[\s._]?"
 _SCALES = {
     "°C": rf"(?:{_DEGREE})?(?:c|cel|celsius)|℃",
     "°F": rf"(?:{_DEGREE})?(?:f|fahrenheit)|℉",
-    "K": "kelvin",
+    "K": "(?-i:K)|kelvin",
 }
 # As in "Temp °F", "temp_f", "TempF" and "office_fahrenheit". A letter alone must follow the quantity.
 _IN_A_NAME = re.compile(
     rf"(?:temp|temperature|dew_?point)[\s_.-]?([cf])$|({_DEGREE}[cf]\b|[℃℉]|celsius|fahrenheit)",
     re.IGNORECASE,
 )
-_LIKE_FAHRENHEIT = (50, 120)  # as °C it is hotter than any weather, and past it lie the errors of sensors
 
 
 @lru_cache(maxsize=256)
@@ -37,6 +31,14 @@ def scale_in(name: str) -> str:
     return usual_spelling(match[1] or match[2]) if match else ""
 
 
+def without_unit(cells: Sequence[str], unit: str) -> Sequence[str]:
+    """A dashboard or a spreadsheet may save 21.5 °C as it shows it."""
+    if not unit or unit[-1] not in (text := "\0".join(cells)):
+        return cells
+    spelled = f"(?i:{_SCALES[unit]})" if unit in _SCALES else re.escape(unit)
+    return re.sub(rf"(?<=\d)\s*(?:{spelled})\s*(?=\0|\Z)", "", text).split("\0")
+
+
 def require_stated(node: str, channel: str, others: Collection[str]) -> None:
     """Values with no unit join a series only where there is no doubt about theirs."""
     if len(units := sorted(set(others) - {""})) > 1 or units in (["°F"], ["K"]):
@@ -45,32 +47,3 @@ def require_stated(node: str, channel: str, others: Collection[str]) -> None:
             f"no unit is stated for {shown(channel)} of {shown(node)}, which elsewhere is in"
             f" {' and '.join(map(shown, units))}. Give the files that state none their unit: --unit {option}."
         )
-
-
-class Warmth:
-    """A temperature with no unit is judged as °C, so one that reads like °F must be given its unit."""
-
-    def __init__(self) -> None:
-        self._lead: defaultdict[tuple[str, str], int] = defaultdict(int)  # of readings like °F, over the rest
-
-    def note(self, batch: Batch) -> None:
-        low, high = _LIKE_FAHRENHEIT
-        for channel, values in batch.values.items():
-            node = batch.node if channel == "value" else ""  # which then names the quantity
-            if channel not in batch.units and _is_temperature(node, channel):
-                like = np.count_nonzero((values > low) & (values < high))
-                self._lead[node, channel] += int(2 * like - np.count_nonzero(values == values))
-
-    def require_celsius(self) -> None:
-        for (node, channel), lead in self._lead.items():
-            if lead > 0:
-                raise FileProblem(
-                    f"{shown(node or channel)} has no unit, and reads mostly over {_LIKE_FAHRENHEIT[0]}."
-                    f" Use --unit {typed(channel + '=F')} or --unit {typed(channel + '=C')}."
-                )
-
-
-@lru_cache(maxsize=4096)
-def _is_temperature(node: str, channel: str) -> bool:
-    found = quantity_of(node, channel, "")
-    return found is not None and found[0] == "temperature °C"

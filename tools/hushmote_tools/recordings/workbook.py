@@ -61,4 +61,6 @@ def _text(cell: object) -> str:
         return cell.date().isoformat()  # the time of day may be in the next column
     if isinstance(cell, timedelta) and cell == timedelta(days=1):
         return "24:00"
+    if isinstance(cell, float) and str(cell)[-4:-3] == ".":
+        return f"{cell}0"  # or, beside text with decimal commas, 20.125 would pass for thousands
     return "" if cell is None else " ".join(str(cell).split())
