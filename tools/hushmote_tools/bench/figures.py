@@ -8,9 +8,9 @@ SHARED = Path("../shared")
 
 
 class Figures:
-    def __init__(self) -> None:
+    def __init__(self, needs_shared: bool = True) -> None:
         self._short: list[str] = []
-        if not SHARED.is_dir():
+        if needs_shared and not SHARED.is_dir():
             sys.exit(f"This benchmark reads its data from {SHARED}, which is absent.")
 
     def heading(self, text: str) -> None:
