@@ -70,7 +70,7 @@ class Discovery:
         while True:
             config, store = source.pipeline.config, source.pipeline.store
             in_force = [alert for alert in store.table(Alerts).open() if alert.ended_ms is None]
-            state = store.series.stamp(), in_force
+            state = config.devices and store.series.stamp(), in_force  # a node's channels are declared
             await self._listen_for_birth(config)
             # `config` is compared by identity, since a reload may have changed only an imported building.
             if changed := config is not last_config or not last_state or state[0] != last_state[0]:

@@ -20,14 +20,13 @@ from hushmote.adapters.payloads import Received, Unreadable
 from hushmote.adapters.tasmota import Tasmota
 from hushmote.adapters.zigbee2mqtt import Zigbee2Mqtt
 from hushmote.devices.observation import Observation
-from hushmote.mqtt.connection import Connection
+from hushmote.mqtt.connection import Connection, reconnecting
 from hushmote.mqtt.topics import is_announcement
 from hushmote.site.config import MqttConfig, SiteConfig
 from hushmote.site.devices import OVER_MQTT, kind_of
 
 log = logging.getLogger(__name__)
 
-_FIRST_RETRY_S, _LONGEST_RETRY_S = 0.5, 10
 _MOST_IN_HAND = 500  # past this the socket is not read, and the broker holds or drops the rest
 _LONGEST_TOPIC = 1000  # characters
 _COMPLAIN_S = 600
@@ -61,7 +60,7 @@ class Listener:
         return cls(site.mqtt, tuple(sorted(adopted))) if site.mqtt and site.mqtt.listen else None
 
     async def run(self, sink: Sink) -> None:
-        retry_s = _FIRST_RETRY_S
+        backoff = reconnecting()
         while True:
             inbox, connection = _Inbox(self, sink), Connection(self.config, role="listener")
             try:
@@ -70,15 +69,14 @@ class Listener:
                 if refused:
                     log.warning("the MQTT broker does not let us read %s", ", ".join(refused))
                 log.info("listening for other makers' sensors over MQTT")
-                retry_s = _FIRST_RETRY_S
+                backoff.reset()
                 await connection.until_lost()
             except OSError:  # the publisher says why
                 sink.lose_touch(OVER_MQTT)
             finally:
                 inbox.close()
                 connection.close()
-            await asyncio.sleep(retry_s)
-            retry_s = min(retry_s * 2, _LONGEST_RETRY_S)
+            await backoff.wait()
 
 
 class _Inbox:

@@ -1,10 +1,12 @@
 """What is published for each kind of news, event and history."""
 
 import json
-import math
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 
+import numpy as np
 import orjson
 
 from hushmote.analyses.seam import DerivedValue
@@ -13,13 +15,15 @@ from hushmote.nodes.live import LiveValue
 from hushmote.nodes.liveness import NodePresence
 from hushmote.pipeline.pipeline import News
 from hushmote.series.samples import Samples
-from hushmote.series.text import iso_times, shown_values
+from hushmote.series.text import iso_bytes, json_values
 from hushmote.store.events import Event
 from hushmote.store.series import Series
 from hushmote.times import iso
 
+_SAMPLE = b'{"time":"%b","value":%b},'
+
 _json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False).encode
-_live_topic = lru_cache(1 << 16)(topic)
+_own_topic = lru_cache(1 << 16)(topic)  # for names that the owner gave
 _iso = lru_cache(1)(iso)  # the news of one moment comes together
 
 
@@ -37,7 +41,7 @@ def news_message(prefix: str, news: News) -> Message:
     if isinstance(news, LiveValue):
         node, channel, value, status, bound, unit, time_ms = news
         fields = {"value": value, "status": status, "bound": bound, "unit": unit, "time": _iso(time_ms)}
-        return Message(_live_topic(prefix, "live", node, channel), orjson.dumps(fields).decode(), True)
+        return Message(_own_topic(prefix, "live", node, channel), orjson.dumps(fields).decode(), True)
     if isinstance(news, NodePresence):
         return Message(topic(prefix, "node", news.node), news.presence.value, True)
     if isinstance(news, DerivedValue):
@@ -59,16 +63,29 @@ def answer_message(prefix: str, requester: str, fields: dict[str, object]) -> Me
     return Message(topic(prefix, "answer", requester), _json(fields))
 
 
-def history_message(prefix: str, chunk_id: int, series: Series, samples: Samples) -> Message:
-    time_error_s = float(samples.time_error_s.max())
-    rows = zip(iso_times(samples.time_ms), shown_values(samples.value, series.kind), strict=True)
-    fields = {
-        "id": chunk_id,
-        "node": series.node,
-        "channel": series.channel,
-        "unit": series.unit,
-        "bound": float(samples.bound.max()),
-        "time_error_s": math.ceil(time_error_s * 10) / 10 if math.isfinite(time_error_s) else None,
-        "samples": [{"time": time, "value": value} for time, value in rows],
-    }
-    return Message(topic(prefix, "history", series.node, series.channel), orjson.dumps(fields).decode())
+def history_messages(prefix: str, chunks: Sequence[tuple[int, Series, Samples]]) -> Iterator[Message]:
+    """For each chunk's id, series and samples. All their times are put into words in one go."""
+    if not chunks:
+        return
+    joined = [
+        np.concatenate([getattr(samples, column) for _, _, samples in chunks])
+        for column in ("time_ms", "bound", "time_error_s")
+    ]
+    starts = list(accumulate((len(samples) for _, _, samples in chunks[:-1]), initial=0))
+    times, (bounds, errors_s) = iso_bytes(joined[0]), (np.maximum.reduceat(it, starts) for it in joined[1:])
+    heads = zip(starts, bounds.tolist(), (np.ceil(errors_s * 10) / 10).tolist(), strict=True)
+    for (chunk_id, series, samples), (start, bound, error_s) in zip(chunks, heads, strict=True):
+        cells = [b""] * (2 * len(samples))
+        cells[::2], cells[1::2] = times[start : start + len(samples)], json_values(samples.value, series.kind)
+        fields = {
+            "id": chunk_id,
+            "node": series.node,
+            "channel": series.channel,
+            "unit": series.unit,
+            "bound": bound,
+            "time_error_s": error_s,  # null if infinite
+            "samples": orjson.Fragment(b"[%b]" % (_SAMPLE * len(samples) % tuple(cells))[:-1]),
+        }
+        yield Message(
+            _own_topic(prefix, "history", series.node, series.channel), orjson.dumps(fields).decode()
+        )

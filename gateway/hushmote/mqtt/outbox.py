@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cache
 
-from hushmote.mqtt.messages import Message, event_message, history_message
+from hushmote.mqtt.messages import Message, event_message, history_messages
 from hushmote.series.reader import Reader
 from hushmote.store.events import Event
 from hushmote.store.store import Store
@@ -25,8 +25,8 @@ def next_batch(store: Store, prefix: str) -> Batch | None:
     chunks = store.chunks.after(store.bookmarks.get(_HISTORY, 0), _BATCH)
     messages = [event_message(prefix, event_id, event) for event_id, event in events if event.announce]
     series_of, read = cache(store.series.get), Reader(store).chunks([chunk for _, chunk in chunks])
-    for (chunk_id, chunk), samples in zip(chunks, read, strict=True):
-        messages.append(history_message(prefix, chunk_id, series_of(chunk.series), samples))
+    history = [(at, series_of(chunk.series), it) for (at, chunk), it in zip(chunks, read, strict=True)]
+    messages += history_messages(prefix, history)
     cursors = {name: rows[-1][0] for name, rows in ((_EVENTS, events), (_HISTORY, chunks)) if rows}
     announced = [event for _, event in events if event.announce]
     return Batch(messages, cursors, announced, _BATCH in (len(events), len(chunks))) if cursors else None

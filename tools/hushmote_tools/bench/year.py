@@ -8,6 +8,7 @@ import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -30,15 +31,16 @@ from hushmote_tools.simulator.trace import Life, gather
 
 YEAR_MS = 365 * DAY_MS
 _ROOMS_ON_A_STOREY, _NODES_IN_A_ROOM = 10, 4
-_LIVE = {"temperature": 0.5, "humidity": 2, "light": 50, "voltage": 0.05}
-_HISTORY = {"temperature": 0.1, "humidity": 0.5, "light": 20, "voltage": 0.02}
+LIVE = {"temperature": 0.5, "humidity": 2, "light": 50, "voltage": 0.05}
+HISTORY = {"temperature": 0.1, "humidity": 0.5, "light": 20, "voltage": 0.02}
 
 Mote = tuple[NodeConfig, Life]
 
 
+@cache
 def intel_motes() -> list[Mote]:
     grid = read_recording(SHARED / "data/intel_lab/grid_30s.csv.xz", ReadOptions(), lambda _: None)
-    plan = make_plan(gather(grid), Wishes(_LIVE, _HISTORY, 30))
+    plan = make_plan(gather(grid), Wishes(LIVE, HISTORY, 30))
     return [(node, plan.lives[name][0]) for name, node in plan.nodes.items()]
 
 

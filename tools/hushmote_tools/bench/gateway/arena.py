@@ -44,10 +44,11 @@ class Running:
     def cpu_s(self) -> float:
         return sum(sum(each.cpu_times()[:4]) for each in self._family())
 
-    def memory_mb(self) -> float:
-        """Resident in its main process, and what each other one adds to that."""
-        main, *others = self._family()
-        return (main.memory_info().rss + sum(each.memory_full_info().uss for each in others)) / 1e6
+    def peak_mb(self) -> float:
+        """The most that its main process has had resident, and what each other one adds to that now."""
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        peak_bytes = 1024 * int(status.partition("VmHWM:")[2].split()[0])
+        return (peak_bytes + sum(int(each.memory_full_info().uss) for each in self._family()[1:])) / 1e6
 
     def _family(self) -> list[psutil.Process]:
         return [self.process, *self.process.children(recursive=True)]

@@ -20,7 +20,7 @@ from hushmote_tools.bench.gateway.traffic import (
     send_on_delta,
     spread,
 )
-from hushmote_tools.bench.intel_lab import HISTORY, motes
+from hushmote_tools.bench.year import HISTORY, intel_motes
 
 TIMES = 1440  # a day in a minute
 _WARM_UP, _DAY = DAY_MS // PERIOD_MS // 4, DAY_MS // PERIOD_MS  # in periods
@@ -28,7 +28,7 @@ _CATCH_UP_S, _IDLE_S = 3, 30
 
 
 def measure(figures: Figures) -> None:
-    nodes, start_ms = names(len(motes())), time.time_ns() // 1_000_000
+    nodes, start_ms = names(len(intel_motes())), time.time_ns() // 1_000_000
     figures.heading(f"CPU seconds for a day of {len(nodes)} Intel Lab motes, played {TIMES:,} times as fast")
     messages = spread(send_on_delta(nodes, intel_lab(nodes, 0), HISTORY, _WARM_UP + _DAY))
     first = next(at for at, each in enumerate(messages) if each.at_s * 1000 >= _WARM_UP * PERIOD_MS)

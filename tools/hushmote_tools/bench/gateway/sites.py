@@ -10,8 +10,8 @@ from hushmote.site.folder import Site
 from hushmote.site.models import SWITCHES
 from hushmote_tools.bench.gateway.arena import HTTP_PORT, MQTT_PORT, UDP_PORT
 from hushmote_tools.bench.gateway.traffic import PERIOD_MS
-from hushmote_tools.bench.intel_lab import HISTORY, LIVE, motes
 from hushmote_tools.bench.live_site import Signal
+from hushmote_tools.bench.year import HISTORY, LIVE, intel_motes
 
 MODELS_OFF = "[models]\n" + "".join(f"{name} = false\n" for name in SWITCHES)
 HTTP_ON = f"[http]\nport = {HTTP_PORT}\n"
@@ -63,5 +63,5 @@ def intel_lab(nodes: Sequence[str], start_ms: int) -> Signal:
 def _rows() -> list[dict[int, list[float]]]:
     return [
         dict(zip(((life.time_ms - life.start_ms) // PERIOD_MS).tolist(), life.values.tolist(), strict=True))
-        for _, life in motes()
+        for _, life in intel_motes()
     ]
