@@ -44,16 +44,11 @@ _SWITCH_S = 0.0002
 
 
 def run_gateway(site: Site) -> None:
-    """Until SIGINT or SIGTERM."""
+    """Until SIGINT or SIGTERM, or until the store fails: unanswered, nodes keep their history."""
     sys.setswitchinterval(_SWITCH_S)
     stamp, declared = declared_stamp(site), read_declared(site)
     with locked(site), Store.for_writing(site.store_file) as store:
-        try:
-            asyncio.run(_serve(site, store, declared, stamp))
-        except* sqlite3.OperationalError as errors:
-            # Carrying on would answer frames that were not stored. Unanswered, nodes keep their history.
-            problem = f"{site.store_file} cannot be written ({errors.exceptions[0]})"
-            raise UserError(f"{problem}. Nodes keep their history until the gateway is back.") from None
+        asyncio.run(_serve(site, store, declared, stamp))
 
 
 async def _serve(site: Site, store: Store, declared: Declared, stamp: object) -> None:
