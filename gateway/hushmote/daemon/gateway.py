@@ -14,7 +14,7 @@ from hushmote.actions.registry import perform
 from hushmote.analyses.seam import DerivedValue
 from hushmote.daemon import chores, control
 from hushmote.daemon.asking import Asking
-from hushmote.daemon.declared import Declared, declared_stamp, read_declared
+from hushmote.daemon.declared import Declarations, Declared, declared_stamp
 from hushmote.daemon.driver import Driver, sync_store
 from hushmote.daemon.forgetting import keep_forgetting
 from hushmote.daemon.notifying import keep_notifying
@@ -46,17 +46,20 @@ _SWITCH_S = 0.0002
 def run_gateway(site: Site) -> None:
     """Until SIGINT or SIGTERM, or until the store fails: unanswered, nodes keep their history."""
     sys.setswitchinterval(_SWITCH_S)
-    stamp, declared = declared_stamp(site), read_declared(site)
+    stamp, declarations = declared_stamp(site), Declarations(site)
+    declared = declarations.read()
     with locked(site), Store.for_writing(site.store_file) as store:
-        asyncio.run(_serve(site, store, declared, stamp))
+        asyncio.run(_serve(site, store, declarations, declared, stamp))
 
 
-async def _serve(site: Site, store: Store, declared: Declared, stamp: object) -> None:
+async def _serve(
+    site: Site, store: Store, declarations: Declarations, declared: Declared, stamp: object
+) -> None:
     main, loop = asyncio.current_task(), asyncio.get_running_loop()
     assert main
     for number in (signal.SIGINT, signal.SIGTERM):
         loop.add_signal_handler(number, main.cancel)
-    gateway = Gateway(site, store, tasks := asyncio.TaskGroup())
+    gateway = Gateway(site, store, declarations, tasks := asyncio.TaskGroup())
     try:
         async with tasks:
             gateway.start(declared, stamp)
@@ -69,8 +72,12 @@ async def _serve(site: Site, store: Store, declared: Declared, stamp: object) ->
 
 
 class Gateway:
-    def __init__(self, site: Site, store: Store, tasks: asyncio.TaskGroup) -> None:
+    def __init__(
+        self, site: Site, store: Store, declarations: Declarations, tasks: asyncio.TaskGroup
+    ) -> None:
         self._site = site
+        self._declarations = declarations
+        self._applied: Declared | None = None
         self._tasks = tasks
         self.driver = driver = Driver(site, Pipeline(store, self._tell), self._flush)
         self.asking = Asking(site, driver)
@@ -109,8 +116,8 @@ class Gateway:
         tell_systemd("READY=1")
 
     def _reload(self) -> SiteConfig:
-        declared = read_declared(self._site)
-        self._apply(declared, in_doubt=True)
+        if (declared := self._declarations.read()) is not self._applied:
+            self._apply(declared, in_doubt=True)
         return declared.config
 
     def _apply(self, declared: Declared, in_doubt: bool) -> None:
@@ -120,6 +127,7 @@ class Gateway:
         self._publish_to(declared.config.mqtt)
         self._listen(Listener.of(declared.config))
         self._http.configure(http_of(declared.config))
+        self._applied = declared
 
     def _publish_to(self, mqtt: MqttConfig | None) -> None:
         if mqtt != (self._publisher and self._publisher.config):
@@ -156,7 +164,8 @@ class Gateway:
         if action == "vitals":
             broker = {"broker": self._publisher.problem} if self._publisher else {}
             return vitals(self._site, self.driver, self._links.problems() | self._http.problems() | broker)
-        context = Context(self._site, self.driver.pipeline, self._reload, self._links.command)
+        read, command = self._declarations.read, self._links.command
+        context = Context(self._site, self.driver.pipeline, self._reload, command, read)
         try:
             if inspect.isawaitable(result := perform(context, action, arguments)):
                 result = await result
@@ -175,6 +184,7 @@ class Gateway:
             if seen == (seen := declared_stamp(self._site)) and seen != applied:
                 applied = seen
                 try:
+                    await asyncio.to_thread(self._declarations.read)  # so `_reload` finds it read
                     self._reload()
                     log.info("reloaded %s", self._site.config_file)
                 except (UserError, OSError) as error:
