@@ -5,9 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from hushmote.analyses import seam
 from hushmote.analyses.seam import Findings
 from hushmote.errors import UserError
 from hushmote.pipeline.pipeline import Pipeline
+from hushmote.series.hours import hourly
 from hushmote.series.reader import Reader
 from hushmote.series.recording import Points
 from hushmote.site.config import Kind
@@ -107,3 +109,20 @@ def test_a_files_name_and_a_declared_one_are_one_however_their_accents_are_typed
         step()
     (series,) = store.series.all()
     assert (series.node, series.channel, Reader(store).read(series.id).value) == (*declared, [20])
+
+
+def test_years_of_sparse_rows_are_paged_rolled_up_and_searched_for_gaps_whole(monkeypatch):
+    monkeypatch.setitem(seam._IMPORTED_IN_A_STEP, "rollups", 3)
+    store, dense = Store.in_memory(), np.arange(1008 * 60)
+    sparse = np.delete(np.arange(1008, 41_000), slice(30_000, 30_010)) * 60
+    pipeline = Pipeline(store)
+    pipeline.record(whole := points(np.concatenate([dense, sparse])))
+    pipeline.analyse()
+    (series,) = store.series.all()
+    pages = list(Reader(store).pages(series.id))
+    assert np.array_equal(np.concatenate([page.time_ms for page in pages]), whole.time_ms)
+    assert max(map(len, pages)) <= 8 * 4096
+    assert len(pages) < 10
+    assert hourly(store, Reader(store), series, 0, 10**12, 10**13)["readings"].sum() == len(whole.time_ms)
+    gaps = store.events.overlapping("gap", 0, 10**12)
+    assert [(gap.time_ms, gap.end_ms) for gap in gaps] == [(31_007 * 3_600_000, 31_018 * 3_600_000)]

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hushmote.analyses.seam import Change, Findings, Scene
-from hushmote.series.reader import Reader
+from hushmote.series.reader import PAGE_MS, Reader
 from hushmote.series.samples import LOST, NO_READING, OFFLINE, RESTART, UNHEARD, Samples
 from hushmote.site.config import Kind
 from hushmote.store.chunks import UTC, Span
@@ -45,8 +46,7 @@ def _gaps(reader: Reader, change: Change) -> Iterator[Event]:
         spacing_ms = np.diff(samples.time_ms[readings])
         suspects = np.diff(readings) > 1
         if not change.is_live and series.kind == Kind.ANALOGUE and len(spacing_ms):
-            # A file shows a gap by leaving rows out.
-            suspects |= spacing_ms > _SILENT_SPACINGS * np.median(spacing_ms)
+            suspects |= _are_silences(spacing_ms, samples.time_ms[readings[1:]] // PAGE_MS)
         certain = np.cumsum((samples.quality == RESTART) | (samples.quality == LOST))
         suspects &= (spacing_ms >= SHORTEST_MS) | (np.diff(certain[readings]) > 0)
         for at in np.flatnonzero(suspects):
@@ -54,6 +54,17 @@ def _gaps(reader: Reader, change: Change) -> Iterator[Event]:
         if len(readings):
             rest = samples[readings[-1] :]
             open_end = rest[np.sort(np.unique(rest.quality, return_index=True)[1])]
+
+
+def _are_silences(spacing_ms: NDArray[np.int64], weeks: NDArray[np.int64]) -> NDArray[np.bool_]:
+    """A file shows a gap by leaving rows out. How many it should have is judged week by week."""
+    found = spacing_ms > max(_SILENT_SPACINGS * spacing_ms.min(), SHORTEST_MS - 1)
+    for week in set(weeks[found].tolist()):
+        first, end = weeks.searchsorted([week, week + 1]).tolist()
+        # The first row after a silence may be alone in its week.
+        around = spacing_ms[max(first - _SILENT_SPACINGS, 0) : end + _SILENT_SPACINGS]
+        found[first:end] &= spacing_ms[first:end] > _SILENT_SPACINGS * np.median(around)
+    return found
 
 
 def _event(change: Change, around: Samples) -> Event:

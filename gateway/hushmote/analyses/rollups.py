@@ -1,6 +1,6 @@
 """Keeps the hourly roll-ups in step with the history, its calibration and its dates."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from hushmote.analyses.seam import Change, Findings, Scene
@@ -45,9 +45,7 @@ class RollingUp:
         self.pause_s = _CATCHING_UP_PAUSE_S if recalibrated else _PAUSE_S
 
         for each in ranges:
-            days = rolled_up(scene.reader, *each)
-            # With no gateway to keep free, each is made as it is written, so that one is held at a time.
-            findings.writes.append(partial(_replace, each, days if scene.now_ms is None else list(days)))
+            findings.writes.append(partial(_replace, each, list(rolled_up(scene.reader, *each))))
         return findings
 
     def _moved(self, store: Store) -> Iterator[Range]:
@@ -62,9 +60,9 @@ class RollingUp:
                     yield series, *self._dated[series]
 
 
-def _replace(redone: Range, days: Iterable[tuple[int, bytes]], store: Store) -> None:
+def _replace(redone: Range, days: list[tuple[int, bytes]], store: Store) -> None:
     series, start_ms, end_ms = redone
-    store.table(Rollups).replace(series, start_ms // DAY_MS, (end_ms - 1) // DAY_MS, list(days))
+    store.table(Rollups).replace(series, start_ms // DAY_MS, (end_ms - 1) // DAY_MS, days)
 
 
 def _stamp(series: int, stamp: int, store: Store) -> None:

@@ -15,6 +15,8 @@ from hushmote.store.series import Series
 from hushmote.store.store import Store
 
 _CHUNKS_IN_A_STEP = 50_000
+# A file's chunk may hold months, and these analyses have findings for each day that they read.
+_IMPORTED_IN_A_STEP = {"rollups": 64}
 
 
 class Source(Enum):
@@ -96,6 +98,8 @@ def take_step(analysis: Analysis, config: SiteConfig, now_ms: int | None, store:
     start = store.bookmarks.get(bookmark, 0)
     # With nobody waiting, one step takes everything: each would read the neighbours' history again.
     most = _CHUNKS_IN_A_STEP if now_ms is not None else sys.maxsize
+    if analysis.name in _IMPORTED_IN_A_STEP:
+        most = store.chunks.holding_imported(start, most, _IMPORTED_IN_A_STEP[analysis.name])
     cursor, spans = store.chunks.changed(start, most)
     reader, changes = Reader(store), []
     scene = Scene(store, reader, config, now_ms)

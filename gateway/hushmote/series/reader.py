@@ -17,7 +17,8 @@ from hushmote.store.store import Store
 
 ALWAYS = (-(1 << 50), 1 << 50)
 _HOUR_MS = 3_600_000
-_PAGE_MS = 7 * 24 * _HOUR_MS
+PAGE_MS = 7 * 24 * _HOUR_MS
+_IMPORTED_IN_A_PAGE = 8  # chunks
 _ROUNDING_MS = 2
 _CLOCKS_KEPT = 64
 _RECENT = LIVE - 1  # in place of a boot, for a device's samples that are in no chunk yet
@@ -50,11 +51,11 @@ class Reader:
         return self._marked(series, _without_filled_gaps(samples))
 
     def pages(self, series: int, start_ms: int = ALWAYS[0], end_ms: int = ALWAYS[1]) -> Iterator[Samples]:
-        """The same a week at a time, for ranges that may not fit in memory."""
+        """The same in parts, for ranges that may not fit in memory."""
         for _, first_ms, last_ms in sorted(self._reach(series), key=lambda reach: reach[1]):
             start_ms = max(start_ms, first_ms)
             while start_ms < end_ms and start_ms <= last_ms:
-                page_end_ms = min(start_ms + _PAGE_MS, end_ms)
+                page_end_ms = min(self._page_end_ms(series, start_ms, end_ms), end_ms)
                 if page := self.read(series, start_ms, page_end_ms):
                     yield page
                 start_ms = page_end_ms
@@ -93,6 +94,15 @@ class Reader:
         if span.boot <= UTC:
             return span.first_ms, span.last_ms
         return self._utc_at(span.boot, span.first_ms), self._utc_at(span.boot, span.last_ms)
+
+    def _page_end_ms(self, series: int, start_ms: int, end_ms: int) -> int:
+        """After a week, or after many whole ones where there is nothing but a file's sparse rows."""
+        ends_ms = [first for boot, first, last in self._reach(series) if boot != UTC and last >= start_ms]
+        if min([end_ms, *ends_ms]) > start_ms + PAGE_MS:
+            sparse_ms = self._store.chunks.imported_reach_ms(series, start_ms, _IMPORTED_IN_A_PAGE)
+            until_ms = min([ALWAYS[1] if sparse_ms is None else sparse_ms, *ends_ms])
+            return max(until_ms // PAGE_MS * PAGE_MS, start_ms + PAGE_MS)
+        return start_ms + PAGE_MS
 
     def _find_utc(self, boot: int, node_ms: int) -> int:
         return int(clock_map(self._store, boot, "node_ms", node_ms, node_ms).to_utc(node_ms))

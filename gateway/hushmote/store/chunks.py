@@ -82,6 +82,18 @@ class Chunks:
             *(series, boot, start_ms, end_ms),
         )
 
+    def imported_reach_ms(self, series: int, start_ms: int, count: int) -> int | None:
+        """Where so many chunks from files have ended, from a time on. None if there are fewer."""
+        query = "SELECT last_ms FROM chunks WHERE series = ? AND boot = ? AND last_ms >= ? ORDER BY last_ms"
+        row = self._db.execute(f"{query} LIMIT 1 OFFSET ?", (series, UTC, start_ms, count - 1)).fetchone()
+        return row[0] if row else None
+
+    def holding_imported(self, cursor: int, limit: int, count: int) -> int:
+        """How many of the next chunks, up to a limit, hold only so many from files."""
+        query = "SELECT id - ?1 FROM chunks WHERE id > ?1 AND id <= ?1 + ?2 AND +boot = ?3 ORDER BY id"
+        row = self._db.execute(f"{query} LIMIT 1 OFFSET ?4", (cursor, limit, UTC, count - 1)).fetchone()
+        return int(row[0]) if row else limit
+
     def last_with_readings(self, series: int, boot: int, before_ms: int) -> Chunk | None:
         """Of those that end before a time."""
         query = "WHERE series = ? AND boot = ? AND last_ms < ? AND readings ORDER BY last_ms DESC LIMIT 1"

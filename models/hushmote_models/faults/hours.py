@@ -37,7 +37,9 @@ def summarise(trace: Trace, first_hour: int, count: int) -> Floats:
 def quantiles(values: Floats, *shares: float) -> list[Floats]:
     """Along the last axis, leaving NaN out. Far quicker than `np.nanquantile`, which goes row by row."""
     ordered = np.sort(values, axis=-1).reshape(-1, values.shape[-1])
-    last = np.maximum(np.count_nonzero(ordered == ordered, axis=-1) - 1, 0)
+    last = np.full(len(ordered), ordered.shape[1] - 1)
+    if len(short := np.flatnonzero(np.isnan(ordered[:, -1]))):  # NaN sorts last
+        last[short] = np.maximum(np.isnan(ordered).argmax(axis=1)[short] - 1, 0)
     rows = np.arange(len(ordered))
     return [
         ordered[rows, (last * share + 0.49).astype(np.intp)].reshape(values.shape[:-1]) for share in shares

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from hushmote_models.faults.hours import COUNT, FINEST, LEVEL, PEAK, REPEATS, STEP, quantiles
-from hushmote_models.faults.trace import Floats, Nature
+from hushmote_models.faults.trace import Flags, Floats, Nature, Places
 
 WINDOW_HOURS = 96
 _GRAINS_IN_A_SPREAD = 50
@@ -48,8 +48,8 @@ def usual_of(hours: Floats, count: int, nature: Nature) -> Usual:
     yesterday = before[LEVEL, ..., -1], np.fmax.reduce(window[STEP, ..., -26:-23], axis=-1)
     (step, lively), (finest,) = quantiles(window[STEP], 0.33, 0.75), quantiles(window[FINEST], 0.3)
     (peak, record), (repeats,) = quantiles(window[PEAK], 0.85, 0.975), quantiles(window[REPEATS], 0.5)
-    known = np.count_nonzero(window[COUNT] > 0, axis=-1).astype(np.float32)
-    flat = np.count_nonzero(window[REPEATS] == 1, axis=-1) / np.maximum(known, 1)
+    known = _in_each_window(recent[COUNT] > 0).astype(np.float32)
+    flat = _in_each_window(recent[REPEATS] == 1) / np.maximum(known, 1)
 
     own_grain = np.fmax(np.fmax((high - low) / _GRAINS_IN_A_SPREAD, np.abs(middle) * 1e-3), 1e-9)
     grain = np.full_like(low, nature.grain) if nature.grain else own_grain
@@ -63,3 +63,9 @@ def usual_of(hours: Floats, count: int, nature: Nature) -> Usual:
     long = np.fmax(long, window[COUNT, ..., -2] / 3)  # twenty minutes
     levels, steps = (low, middle, high, lowest, highest), (grain, step, lively, finest, peak, record)
     return Usual(*levels, *yesterday, *steps, repeats, flat, known, loud, long)
+
+
+def _in_each_window(flags: Flags) -> Places:
+    so_far = flags.cumsum(axis=-1)
+    counts: Places = so_far[:, WINDOW_HOURS - 1 :] - (so_far - flags)[:, : 1 - WINDOW_HOURS]
+    return counts

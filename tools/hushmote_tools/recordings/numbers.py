@@ -33,7 +33,7 @@ _AMBIGUOUS = "in column {column} may have decimals or thousands. Use --decimal p
 _UNSEEN = -1.234e308  # any number would do: a cell that has it is only looked up again
 _WITH_UNIT = re.compile(r"[-+−\d.,]+\s*(\D.{0,11})")
 _MARKED = re.compile("[.,]")
-_MAX_REMEMBERED = 100_000
+_WORTH_REMEMBERING, _MAX_REMEMBERED = 2000, 100_000
 
 
 def _tidy(cell: str) -> str:
@@ -83,15 +83,13 @@ class Numbers(dict[str, float]):
         self._words = _WORDS | dict.fromkeys(map(_tidy, missing), math.nan)
         codes = (_tidy(code).replace(",", ".") for code in missing)
         self._codes = {float(code.translate(_TO_PYTHON["."])) for code in codes if "." in _marks(code)}
-        self._exceptions = {*self._codes, math.inf, -math.inf}
 
     def read(self, cells: Sequence[str], lines: NDArray[np.int64], header: str) -> NDArray[np.float64]:
         if len(self) > _MAX_REMEMBERED:
             self.clear()
         try:
-            values = np.fromiter(map(self.get, cells, repeat(_UNSEEN)), np.float64, len(cells))
-            if fresh := [cells[row] for row in np.flatnonzero(values == _UNSEEN).tolist()]:
-                values[values == _UNSEEN] = self._plain(fresh) or [self[cell] for cell in fresh]
+            plain = self._plain(cells) if len(cells) < _WORTH_REMEMBERING else None
+            values = np.array(plain) if plain else self._remembered(cells)
             if self._mark and not self._mark_given:
                 _refuse_thousands(cells, values, self._mark)
         except _BadCell as bad:
@@ -100,8 +98,18 @@ class Numbers(dict[str, float]):
             raise FileProblem(cause, lines[cells.index(cell)], cell) from None
         return values
 
-    def _plain(self, cells: list[str]) -> list[float] | None:
-        """Learns many spellings at once, if they have nothing but digits, signs and the file's mark."""
+    def _remembered(self, cells: Sequence[str]) -> NDArray[np.float64]:
+        values = np.fromiter(map(self.get, cells, repeat(_UNSEEN)), np.float64, len(cells))
+        if len(rows := np.flatnonzero(values == _UNSEEN)):
+            fresh = [cells[row] for row in rows.tolist()]
+            distinct = list(dict.fromkeys(fresh))
+            if plain := self._plain(distinct):
+                self.update(zip(distinct, plain, strict=True))
+            values[rows] = list(map(self.__getitem__, fresh))
+        return values
+
+    def _plain(self, cells: Sequence[str]) -> list[float] | None:
+        """Reads many spellings at once, if they have nothing but digits, signs and the file's mark."""
         text = "\0".join(cells)
         if self._mark is None and (marked := _MARKED.search(text)):
             self.__getitem__(cells[text.count("\0", 0, marked.start())])  # which settles the mark
@@ -111,10 +119,9 @@ class Numbers(dict[str, float]):
             values = [float(cell) if cell else math.nan for cell in text.replace(",", ".").split("\0")]
         except ValueError:
             return None
-        if not self._exceptions.isdisjoint(values):
-            return None
-        self.update(zip(cells, values, strict=True))
-        return values
+        if self._codes:
+            values = [math.nan if value in self._codes else value for value in values]
+        return None if ON in values or OFF in values else values
 
     def __missing__(self, cell: str) -> float:
         text = _tidy(cell)
