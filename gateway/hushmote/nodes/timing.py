@@ -34,7 +34,8 @@ class Timing:
             stored = self._contacts.last(self.boot.id)
         elif stored:
             # After a frame that was never stored, `late_s` may be another frame's.
-            if stored.counter == contact.counter - unanswered - 1 and stored.late_s != (late_s or 0):
+            is_next = stored.counter == contact.counter - unanswered - 1
+            if is_next and stored.late_s != (late_s or 0) and stored.late_s in (0, LONGEST_WAIT_S):
                 stored = stored._replace(late_s=late_s or 0)
                 self._contacts.set_late(self.boot.id, stored.node_ms, stored.late_s)
             self._measure_rate(stored)

@@ -24,6 +24,7 @@ from hushmote.pipeline.bundles import Bundles, is_cluster_packet
 from hushmote.pipeline.roster import Roster
 from hushmote.pipeline.safety import Safety
 from hushmote.pipeline.schedule import Schedule
+from hushmote.pipeline.unvouched import Unvouched
 from hushmote.series.calibrating import keep_calibrations
 from hushmote.series.recording import Points, Recorded, record_points
 from hushmote.site.config import SiteConfig
@@ -63,11 +64,12 @@ class Pipeline:
         self._history = HistoryWriter(store)
         self._bundles = Bundles(self.receive)
         self._schedule = Schedule()
-        self._unvouched: dict[int, int] = {}  # boot -> node time of its first contact on an unproven clock
+        self._unvouched = Unvouched(store)
 
     def configure(self, config: SiteConfig, keys: Iterable[Key], now_ms: int, in_doubt: bool = True) -> None:
         """`in_doubt` says that the stored models of nodes that join may have been overtaken."""
         self.config = config
+        in_doubt |= self._unvouched.resume()
         keep_calibrations(self.store, config)
         keep_places(self.store, config, now_ms)
         log_settings(self.store, config, now_ms)
@@ -103,8 +105,8 @@ class Pipeline:
             return challenge
 
         self.roster.follow_calibration(now_ms)
+        self._unvouched.note(board, opened.frame, now_ms)
         node.heard(board, opened, now_ms)
-        self._unvouched.setdefault(board.timing.boot.id, opened.frame.time_ms)
         taken = board.take_history(opened, self._history, node.series_of)
         board.save()
         self._refresh(node, now_ms)
@@ -169,13 +171,12 @@ class Pipeline:
 
     def clock_is_right(self) -> None:
         """The gateway's clock is known to be right, so no later jump will move the stamps made so far."""
-        self._unvouched.clear()
+        self._unvouched.vouch()
         self.devices.clock_is_right()
 
     def clock_jumped(self, by_ms: int, now_ms: int) -> None:
         """The new time is taken for the true one, and stamps from the unproven clock are moved to fit."""
-        for boot, from_node_ms in self._unvouched.items():
-            self.store.contacts.shift(boot, from_node_ms, by_ms)
+        self._unvouched.shift(by_ms)
         self._schedule = Schedule()
         for node in self.roster.nodes.values():
             node.shift(by_ms)

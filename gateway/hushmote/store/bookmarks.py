@@ -19,5 +19,10 @@ class Bookmarks:
         query = "SELECT value FROM bookmarks WHERE name = 'outbox:history' OR name GLOB 'analysis:*'"
         return [int(value) for (value,) in self._db.execute(query)]
 
+    def take(self, prefix: str) -> dict[str, int]:
+        """Removes the numbers whose names start so, and gives them by the rest of their names."""
+        taken = self._db.execute("DELETE FROM bookmarks WHERE name GLOB ? RETURNING *", (f"{prefix}*",))
+        return {name.removeprefix(prefix): int(value) for name, value in taken}
+
     def set(self, name: str, value: int | str) -> None:
         self._db.execute("REPLACE INTO bookmarks VALUES (?, ?)", (name, value))

@@ -8,7 +8,7 @@ class Contact(NamedTuple):
     node_ms: int
     utc_ms: int
     counter: int
-    late_s: int = 0  # the longest that the frame can have waited at cluster heads
+    late_s: int = 0  # the longest that the frame can have waited at cluster heads, and any other doubt
 
 
 class Contacts:
@@ -46,10 +46,13 @@ class Contacts:
             (boot, start, end),
         ).fetchall()
 
-    def shift(self, boot: int, from_node_ms: int, by_ms: int) -> None:
+    def shift(self, boot: int, from_node_ms: int, by_ms: int, within_s: int = 0) -> None:
         """Corrects the later contacts, and drops those that would then precede an earlier one."""
         later = "WHERE boot = ?1 AND node_ms >= ?2"
-        self._db.execute(f"UPDATE contacts SET utc_ms = utc_ms + ?3 {later}", (boot, from_node_ms, by_ms))
+        self._db.execute(
+            f"UPDATE contacts SET utc_ms = utc_ms + ?3, late_s = late_s + ?4 {later}",
+            (boot, from_node_ms, by_ms, within_s),
+        )
         self._db.execute(
             f"DELETE FROM contacts {later}"
             " AND utc_ms <= (SELECT max(utc_ms) FROM contacts WHERE boot = ?1 AND node_ms < ?2)",

@@ -39,10 +39,20 @@ def cut_power(stage: Stage, chance: Random) -> None:
 
 
 def boot_at_a_wrong_time(stage: Stage, chance: Random) -> None:
+    """The gateway may be killed before the clock is set, once a node's clock has shown it to be wrong."""
     _cut_power(stage, chance)
-    stage.machine.dials.error_ms = chance.choice((-1000, -1000, 1000)) * chance.choice(_JUMPS_S)
+    known = {(name, number) for name, _, number in read_reach(stage.site.store_file)}
+    error_s, published = chance.choice(_JUMPS_S), len(stage.outcome.published)
+    stage.machine.dials.error_ms = chance.choice((-1000, -1000, 1000)) * error_s
     stage.start_gateway()
-    time.sleep(chance.uniform(0.5, 4))
+    time.sleep(chance.uniform(1, 5))
+    heard = {each.topic for each in stage.outcome.published[published:] if each.payload == "online"}
+    if error_s >= 3600 and any(
+        f"node/{boot.node}" in heard and (boot.node, boot.number) in known and not boot.killed_ms
+        for boot in stage.outcome.boots
+    ):
+        kill_gateway(stage, chance)
+        time.sleep(chance.uniform(0, 2))
     _set_clock(stage, 0)
 
 
