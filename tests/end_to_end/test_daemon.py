@@ -91,12 +91,13 @@ def test_a_link_whose_port_is_taken_is_reported_and_comes_up_when_it_is_free(rig
 
 @pytest.fixture
 def guarded_port(rig):
-    """A listener that wants TLS and a password."""
+    """A listener that wants TLS and a password, with an authority made as Mosquitto's manual shows."""
     folder, port = rig.site.folder, free_port()
-    subject = ["-subj", "/CN=broker", "-addext", "subjectAltName=IP:127.0.0.1"]
-    files = ["-keyout", folder / "broker.key", "-out", folder / "broker.pem"]
     request = ["openssl", "req", "-x509", "-nodes", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"]
-    subprocess.run([*request, *subject, *files], check=True, capture_output=True)
+    signed = ["-CA", "ca.pem", "-CAkey", "ca.key", "-addext", "subjectAltName=IP:127.0.0.1"]
+    for name, more in (("ca", []), ("broker", signed)):
+        files = ["-subj", f"/CN={name}", "-keyout", f"{name}.key", "-out", f"{name}.pem"]
+        subprocess.run([*request, *files, *more], cwd=folder, check=True, capture_output=True)
     subprocess.run([provided("mosquitto_passwd"), "-c", "-b", folder / "users", "pi", "s3crét"], check=True)
     rig.start_broker(
         f"listener {port} 127.0.0.1\npassword_file {folder}/users\n"
@@ -111,9 +112,9 @@ def test_tls_checks_the_broker_and_the_broker_checks_the_password(rig, guarded_p
     rig.declare(mqtt=base + 'password = "s3crét"')
     rig.start_gateway()
     rig.logged("certificate verify failed")
-    rig.declare(mqtt=base + 'password = "wrong"\nca_file = "broker.pem"')
+    rig.declare(mqtt=base + 'password = "wrong"\nca_file = "ca.pem"')
     rig.logged("not authorized")
     assert not subscriber.messages
-    rig.declare(mqtt=base + 'password = "s3crét"\nca_file = "broker.pem"')
+    rig.declare(mqtt=base + 'password = "s3crét"\nca_file = "ca.pem"')
     until(lambda: subscriber.payloads("status") == ["online"])
     assert "s3crét" not in rig.log.read_text()

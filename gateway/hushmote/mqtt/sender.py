@@ -22,6 +22,7 @@ from hushmote_node.core.wire import sized  # its lengths are coded as MQTT's are
 _CONNECT, _CONNACK, _PUBACK, _PINGRESP = b"\x10", 0x20, 0x40, 0xD0
 _PUBLISH, _PUBLISH_RETAINED, _PINGREQ = b"\x32", b"\x33", b"\xc0\0"
 _CLEAN, _WILL, _WILL_RETAINED, _PASSWORD, _USERNAME = 0x02, 0x0C, 0x20, 0x40, 0x80
+_LENGTHS = {_CONNACK: 2, _PUBACK: 2, _PINGRESP: 0}
 _IDS = 65_535
 _WINDOW = 2000  # messages that may be unacknowledged before a writer has to wait
 _LAZY_BYTES = 1024  # of acknowledgements that nobody waits for, before they are worth waking up for
@@ -83,9 +84,11 @@ class Sender(asyncio.Protocol):
 
     def data_received(self, data: bytes) -> None:
         data, at, was_full = self._unread + data, 0, not self.room
-        while at + 2 <= len(data) and (end := at + 2 + data[at + 1]) <= len(data):
-            if (data[at], end - at) not in ((_PUBACK, 4), (_PINGRESP, 2), (_CONNACK, 4)):
+        while at + 2 <= len(data):
+            if _LENGTHS.get(data[at]) != data[at + 1]:
                 return self._lose("what answers there is not an MQTT broker")
+            if (end := at + 2 + data[at + 1]) > len(data):
+                break
             if data[at] == _CONNACK and (code := data[at + 3]):
                 return self._lose(refusal(convert_connack_rc_to_reason_code(code)))  # type: ignore[arg-type]
             self._answered, at = self._answered + 1, end
