@@ -1,15 +1,16 @@
 """Time as users see it. Inside, it is whole milliseconds since 1970, UTC."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from hushmote.errors import UserError
 
 # People write years 1 and 9999 for "always". Held to these, they can be shown in any zone, or a month before.
 _EARLIEST_MS, _LATEST_MS = -62_104_060_800_000, 253_402_214_400_000  # 0002-01-01 and 9999-12-31
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC).replace(tzinfo=None)
 
 
 def iso(time_ms: int) -> str:
-    moment = datetime.fromtimestamp(time_ms / 1000, UTC).replace(tzinfo=None)
+    moment = _EPOCH + timedelta(milliseconds=int(time_ms))
     return moment.isoformat(timespec="milliseconds" if time_ms % 1000 else "seconds") + "Z"
 
 

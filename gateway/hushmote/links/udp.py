@@ -3,7 +3,6 @@
 import asyncio
 import ipaddress
 import socket
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -48,8 +47,10 @@ def _read(sock: socket.socket, port: Port) -> None:
 
 
 def _reply(sock: socket.socket, sender: Any, receipt: bytes) -> None:
-    with suppress(OSError):  # to the node it is one more lost receipt
+    try:
         sock.sendto(receipt, sender)
+    except OSError:  # to the node it is one more lost receipt
+        return
 
 
 def configure(table: Table) -> UdpLink:
