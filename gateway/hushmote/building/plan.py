@@ -1,6 +1,6 @@
 """Buildings, storeys and rooms, and how far apart they are. Each is known by its IRI."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -50,7 +50,7 @@ class Plan:
     types: dict[str, str] = field(default_factory=dict)  # by node
     _named: dict[str, set[str]] = field(default_factory=dict)
     _of_form: dict[Form, dict[str, Zone]] = field(default_factory=dict)
-    _hops: dict[str, dict[str, int]] = field(default_factory=dict)
+    _last_hops: tuple[str, Mapping[str, int]] = ("", {})  # to keep all would take the square of the rooms
 
     def add(self, zone: Zone) -> Zone:
         if before := self.zones.get(zone.iri):
@@ -89,14 +89,19 @@ class Plan:
         """Steps from room to neighbouring room. None where no way is known."""
         if start not in self.zones:
             return None
-        if start not in self._hops:
-            reached, edge = {start: 0}, [start]
-            for room in edge:
-                fresh = [each for each in self.neighbours.get(room, ()) if each not in reached]
-                reached |= dict.fromkeys(fresh, reached[room] + 1)
-                edge += fresh
-            self._hops[start] = reached
-        return self._hops[start].get(end)
+        last_start, reached = self._last_hops
+        if start != last_start:
+            self._last_hops = start, (reached := self.hops_from(start))
+        return reached.get(end)
+
+    def hops_from(self, start: str) -> dict[str, int]:
+        reached, edge = {start: 0}, [start]
+        for room in edge:
+            for other in self.neighbours.get(room, ()):
+                if other not in reached:
+                    reached[other] = reached[room] + 1
+                    edge.append(other)
+        return reached
 
     def floors(self, start: str, end: str) -> int | None:
         """Storeys to climb or descend. None for a lift, between buildings, or where a level is unknown."""

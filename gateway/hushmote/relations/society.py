@@ -10,6 +10,7 @@ from hushmote.building.naming import folded
 from hushmote.building.plan import Plan
 from hushmote.relations.positions import Position
 from hushmote.relations.profiles import Profile
+from hushmote.relations.room_distances import RoomDistances
 from hushmote.relations.rules import (
     DIFFERENT,
     UNKNOWN,
@@ -56,7 +57,8 @@ class Society:
         self._types, _ = _coded(folded(profile.type) for profile in profiles)
         self._brands, _ = _coded(folded(profile.brand) for profile in profiles)
         self._rooms, rooms = _coded(each.place.room.iri if each.place.room else "" for each in profiles)
-        self._rooms_m = _room_distances(plan or Plan(), rooms, declared.room_m)
+        self._has_rooms = bool(rooms)
+        self._room_distances = RoomDistances(plan or Plan(), list(rooms), declared.room_m)
         self.xyz = np.full((3, len(profiles)), np.nan)
         self.on_globe = np.zeros(len(profiles), bool)
         for at, profile in enumerate(profiles):
@@ -128,16 +130,19 @@ class Society:
 
     def apart_m(self, a: Numbers, b: Numbers) -> NDArray[np.float64]:
         """By position, or else by rooms. To the millimetre, so that rounding never decides a rule."""
+        by_rooms = self._room_distances.between_m(self._rooms[a], self._rooms[b])
+        if np.isnan(self.xyz[0, a]).all():
+            return by_rooms.astype(np.float64)
         straight = np.sqrt(sum(np.square(axis[a] - axis[b]) for axis in self.xyz)).round(3)
         usable = ~np.isnan(straight) & (self.on_globe[a] == self.on_globe[b])
-        return np.where(usable, straight, self._rooms_m[self._rooms[a], self._rooms[b]])
+        return np.where(usable, straight, by_rooms)
 
     def held(self, a: Numbers, b: Numbers, facts: Facts) -> Bits:
         return self._decided(a, b, self.rules.certain(facts))
 
     def possible(self, a: Numbers, b: Numbers, facts: Facts) -> Bits:
         """A room is in doubt only where the site has rooms, and no position has taken their place."""
-        settled = (facts.room == UNKNOWN) & (~np.isnan(facts.distance_m) | (len(self._rooms_m) == 1))
+        settled = (facts.room == UNKNOWN) & (~np.isnan(facts.distance_m) | (not self._has_rooms))
         facts = facts._replace(room=np.where(settled, np.uint8(DIFFERENT), facts.room))
         return self._decided(a, b, self.rules.possible(facts))
 
@@ -195,13 +200,3 @@ def _coded(words: Iterable[str]) -> tuple[NDArray[np.int32], dict[str, int]]:
 
 def _likeness(one: NDArray[np.int32], other: NDArray[np.int32]) -> Codes:
     return np.where((one | other) < 0, np.uint8(UNKNOWN), one == other)
-
-
-def _room_distances(plan: Plan, rooms: Mapping[str, int], room_m: float) -> NDArray[np.float32]:
-    """One room's width within a room, and one more for each step. The last row and column are nowhere."""
-    steps = np.full((len(rooms) + 1, len(rooms) + 1), np.nan, np.float32)
-    for room, at in rooms.items():
-        if room in plan.neighbours:
-            steps[at, :-1] = [plan.hops(room, other) for other in rooms]
-        steps[at, at] = 0
-    return (steps + 1) * np.float32(room_m)

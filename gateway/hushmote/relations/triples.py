@@ -1,8 +1,10 @@
 """Profiles and relationships, for the building's graph."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 from pyoxigraph import Literal, NamedNode
 
 from hushmote.building.known import Known
@@ -13,8 +15,8 @@ from hushmote.building.turtle import Statement
 from hushmote.relations.gathering import gather
 from hushmote.relations.positions import TRACKING
 from hushmote.relations.readings import Readings
-from hushmote.relations.rules import load_rules
-from hushmote.relations.society import Society
+from hushmote.relations.rules import Bits, load_rules
+from hushmote.relations.society import Numbers, Society
 from hushmote.store.decisions import Decisions
 
 MOST_PARTNERS = 16  # of each device. Alike devices in one building are all related, in a quarter million ways
@@ -44,6 +46,7 @@ def _statements(known: Known) -> Iterator[Statement]:
 def _relationships(society: Society, nodes: list[NamedNode]) -> Iterator[Statement]:
     verbs: dict[int, list[NamedNode]] = {}
     for a, b, bits in society.close_pairs():
+        a, b, bits = _likely_kept(a, b, bits, society.apart_m(a, b))
         order = np.lexsort((bits & -bits, society.apart_m(a, b), bits & 1 == 0, a))
         kept = order[np.arange(len(a)) - np.searchsorted(a[order], a[order]) < MOST_PARTNERS]
         a, b, bits = a[kept], b[kept], bits[kept]
@@ -56,6 +59,18 @@ def _relationships(society: Society, nodes: list[NamedNode]) -> Iterator[Stateme
             yield from ((nodes[one], verb, nodes[other]) for verb in verbs[held])
             if answers:
                 yield nodes[one], HM.mayAnswer, nodes[other]
+
+
+def _likely_kept(a: Numbers, b: Numbers, bits: Bits, apart_m: NDArray[np.float64]) -> tuple[Numbers, ...]:
+    """Each device's accepted and nearest partners, with ties. Sorting all of them takes far longer."""
+    kept = np.ones(len(a), bool)
+    edges = np.flatnonzero(np.diff(a, prepend=-1, append=-1)).tolist()
+    for start, end in pairwise(edges):
+        if end - start > MOST_PARTNERS:
+            furthest_m = np.partition(apart_m[start:end], MOST_PARTNERS)[MOST_PARTNERS]
+            kept[start:end] = ~(apart_m[start:end] > furthest_m)
+    kept |= bits & 1 != 0
+    return a[kept], b[kept], bits[kept]
 
 
 SOURCE = Source(_version, _statements)

@@ -1,12 +1,15 @@
 """The way between two events' places, as the regression needs it."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from hushmote.analyses.routines.sources import What
 from hushmote.building.places import Places
 from hushmote.building.plan import Form, Zone
 from hushmote_models.routines.walks import FROM_LIFT, ON_FOOT, TO_LIFT, Way
+
+_SPOTS_KEPT = 8
 
 
 class _Spot(NamedTuple):
@@ -23,10 +26,12 @@ class Ways:
         for index, spot in enumerate(self._spots):
             if spot:
                 self._at.setdefault(spot, []).append(index)
+        self._from = lru_cache(_SPOTS_KEPT)(self._find_from)  # a room's events mostly come together
 
     def __call__(self, first: int) -> dict[int, Way]:
-        if not (start := self._spots[first]):
-            return {}
+        return self._from(start) if (start := self._spots[first]) else {}
+
+    def _find_from(self, start: _Spot) -> dict[int, Way]:
         found = ((self._way(start, end), there) for end, there in self._at.items())
         return {then: way for way, there in found if way for then in there}
 

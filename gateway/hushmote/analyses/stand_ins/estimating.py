@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -66,12 +67,12 @@ class Estimator:
         by_kind: dict[tuple[str, str], list[Series]] = {}
         for series in heard:
             by_kind.setdefault((series.node, _kind(series, society, config)), []).append(series)
-        fits_left = _FITS_IN_A_STEP
+        fits_left, willing = _FITS_IN_A_STEP, lru_cache(1)(partial(_willing, society))
         for series in wanted:
-            if not (kind := _kind(series, society, config)):
-                continue
-            offered = [it for node in _willing(society, series.node) for it in by_kind.get((node, kind), ())]
             fit = self._fits.get(series)
+            if not (fit or fits_left) or not (kind := _kind(series, society, config)):
+                continue
+            offered = [it for node in willing(series.node) for it in by_kind.get((node, kind), ())]
             if not (fit and fit.holds(offered, now_ms)):
                 if not (offered and fits_left):
                     continue
