@@ -6,6 +6,7 @@ and beyond the last it goes on at the rate last measured.
 
 import math
 from dataclasses import dataclass
+from itertools import chain
 from typing import Literal
 
 import numpy as np
@@ -69,7 +70,7 @@ def clock_map(
     contacts = store.contacts.around(boot, by, start_ms, end_ms)
     if not contacts:
         return _guess(store, row, drift)
-    node_ms, utc_ms, late_s = np.array(contacts, np.float64).T
+    node_ms, utc_ms, late_s = np.fromiter(chain.from_iterable(contacts), np.float64).reshape(-1, 3).T.copy()
     return ClockMap(node_ms, utc_ms, row.rate, drift, CONTACT_ERROR_S + late_s * (1 + drift))
 
 
