@@ -78,6 +78,13 @@ class Truth:
     bound: float
 
 
+class Backup(sqlite3.Connection):
+    """Thousands are made and dropped, and Python 3.13 warns of each that is not closed."""
+
+    def __del__(self):
+        self.close()
+
+
 class World:
     def __init__(self, folder, seed=1, config=ROOM, frame_size=250, signal=None, max_pages=128, **radio):
         self.chance = Random(seed)
@@ -125,7 +132,7 @@ class World:
 
     def backup(self):
         self.store.commit()
-        self.db.backup(copy := sqlite3.connect(":memory:"))
+        self.db.backup(copy := sqlite3.connect(":memory:", check_same_thread=False, factory=Backup))
         return copy
 
     def sync(self):
