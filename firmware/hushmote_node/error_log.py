@@ -97,7 +97,7 @@ def reset_cause() -> str:
         return ""
     for name, words in (
         ("PWRON_RESET", "power-on"),
-        ("WDT_RESET", "watchdog"),
+        ("WDT_RESET", "watchdog" if hasattr(machine, "HARD_RESET") else "reset"),  # an RP2040 cannot tell
         ("DEEPSLEEP_RESET", "deep sleep"),
         ("HARD_RESET", "hard reset"),
         ("SOFT_RESET", "soft reset"),

@@ -157,7 +157,7 @@ class Chip:
             raise Reset
 
         def reset():
-            self.boot(HARD_RESET)
+            self.boot(WDT_RESET if self.kind == "mica" else HARD_RESET)  # an RP2040 resets by its watchdog
             raise Reset
 
         machine = Module(
@@ -174,6 +174,7 @@ class Chip:
             machine.SoftSPI = lambda baudrate, *, phase, sck, mosi, miso: Module(phase=phase, sck=sck.number)
         if self.kind != "mica":
             machine.deepsleep, machine.DEEPSLEEP_RESET = deepsleep, DEEPSLEEP_RESET
+            machine.HARD_RESET = HARD_RESET
             machine.RTC = lambda: Module(memory=self._memory)
         if self.kind in RTC_PINS:
             machine.wake_reason = lambda: self.wake_reason

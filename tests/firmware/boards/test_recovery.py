@@ -26,6 +26,7 @@ def test_a_crash_saves_history_is_recorded_and_the_node_starts_again():
         assert gateway.frames[-1].boot == 2
         assert gateway.samples() == dict.fromkeys(range(21), 20)
         assert b"ZeroDivisionError" in bench.errors()
+        assert b"watchdog" not in bench.errors()
 
 
 def test_a_crash_loop_backs_off_to_an_hour_even_with_a_busy_pin():
