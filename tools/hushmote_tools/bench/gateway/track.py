@@ -1,5 +1,6 @@
 """Plays datagrams to a gateway on time, whatever it does, and notes what a subscriber gets, and when."""
 
+import gc
 import json
 import select
 import socket
@@ -63,6 +64,8 @@ class Track:
                 return
 
     def play(self, datagrams: Sequence[Datagram]) -> Lap:
+        gc.collect()
+        gc.freeze()  # or the collector would stop this process in mid-lap, to look through the datagrams
         self._settle()
         heard: list[tuple[float, bytes]] = []
         sent_s: list[float] = []
