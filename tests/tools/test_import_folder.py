@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from hushmote.store.store import Store
 from hushmote_tools.recordings.batch import Batch
 from hushmote_tools.recordings.file_names import undated_parts
 from hushmote_tools.recordings.spool import Spool
@@ -94,6 +95,14 @@ def test_degrees_with_no_unit_do_not_join_fahrenheit(importing):
     assert importing({"2.csv": ""}) == [("a", "t", DAY_1, "40", "°F")]
     assert "--unit 't=°F'" in importing({"1.csv": "", "2.csv": bare}, fails=True)
     assert importing({}, "--unit", "t=C") == [("a", "t", DAY_1, "40", "°F"), ("a", "t", DAY_2, "4", "°C")]
+
+
+def test_degrees_join_a_series_that_spells_them_in_another_way(importing, hushmote, tmp_path):
+    hushmote("init", tmp_path / "data/site")
+    with Store.for_writing(tmp_path / "data/site/store.sqlite") as store:
+        store.series.ensure("a", "t", "analogue", "degF")
+        store.commit()
+    assert importing({"1.csv": f"time,node,t (°F)\n{DAY_1},a,40\n"}) == [("a", "t", DAY_1, "40", "degF")]
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -73,6 +73,18 @@ def test_a_workbook_is_read_from_its_one_sheet_of_readings(tmp_path):
         (lambda: zipped(TEXT, TEXT), "holds 2 files"),
         (lambda: TEXT + "1" * 600_000, "line 3: the line has over"),
         (lambda: "time" + ",x" * 5000 + "\n", "line 1: there are over 4,096 columns"),
+        (
+            lambda: gzip.compress(TEXT.encode()) + gzip.compress(b"#" * 99_999 + b"\n") * 200,
+            "unpacks to over 300 times",
+        ),
+        (lambda: TEXT + '"a\n",' * 200_000, "line 3: .* never closed"),
+        (
+            lambda: (
+                f"time,node,{','.join(f'c{n}' for n in range(4000))}\n"
+                + "".join(f"1705323900,n{n},1\n" for n in range(200))
+            ),
+            "nodes times columns",
+        ),
     ],
 )
 def test_what_is_no_table_is_refused(tmp_path, make, message):

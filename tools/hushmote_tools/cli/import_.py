@@ -21,7 +21,7 @@ from hushmote_tools.recordings.file_names import SUFFIXES
 from hushmote_tools.recordings.folder import Recordings, files_in
 from hushmote_tools.recordings.problems import blamed_on, shown
 from hushmote_tools.recordings.spool import Spool
-from hushmote_tools.recordings.units import require_stated
+from hushmote_tools.recordings.units import require_stated, usual_spelling
 from hushmote_tools.recordings.zones import DAY_MS
 
 
@@ -61,9 +61,10 @@ def run(args: argparse.Namespace) -> None:
             doubt = "Check the logger's clock, and --date-order."
             print(f"The rows run on into the future, to {iso(spool.last_ms)}. {doubt}", file=sys.stderr)
         with session(site := site_made_if_named(args)) as call, progress("Storing") as report:
-            _require_units(spool, site)
+            spelled = _stored_units(spool, site)
             for points in spool.points():
-                totals.update(call("record", **record_arguments(points)))
+                unit = spelled[points.node, points.channel].get(points.unit, points.unit)
+                totals.update(call("record", **record_arguments(points) | {"unit": unit}))
                 report((totals["stored"] + totals["known"]) / spool.count)
             replaced = call("furnish", files=texts)
     if args.json:
@@ -75,11 +76,15 @@ def run(args: argparse.Namespace) -> None:
         print(_summary(totals))
 
 
-def _require_units(spool: Spool, site: Site) -> None:
+def _stored_units(spool: Spool, site: Site) -> dict[tuple[str, str], dict[str, str]]:
+    """How the site spells the units of each series, by their usual spelling. Refuses one that is in doubt."""
+    found = {}
     with Store.for_reading(site.store_file) as store, blamed_on("nothing was stored"):
         for names, kinds in spool.units.items():
+            found[names] = {usual_spelling(each.unit): each.unit for each in store.series.named(*names)}
             if "" in (units := kinds.get(Kind.ANALOGUE, {})):
-                require_stated(*names, [*units, *(series.unit for series in store.series.named(*names))])
+                require_stated(*names, [*units, *found[names]])
+    return found
 
 
 def _mention(what: str, paths: list[Path]) -> None:

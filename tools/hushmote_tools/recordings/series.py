@@ -17,7 +17,7 @@ from hushmote_tools.recordings.problems import FileProblem, shown, typed
 from hushmote_tools.recordings.table import Chunk
 from hushmote_tools.recordings.units import DEGREES, scale_in, usual_spelling
 
-MAX_SERIES = 100_000
+MAX_SERIES, MAX_NODE_COLUMNS = 100_000, 500_000
 IGNORED, NAMELESS = -1, -2
 _SHARED_MOMENTS, _NEARLY_ALL = 0.6, 0.95  # distinct moments for each row, without a label and with it
 
@@ -75,6 +75,8 @@ class Series:
         self.names_seen |= own_names
         if len(self._numbers) > MAX_SERIES or len(self.names_seen) > 2 * MAX_SERIES:
             raise FileProblem(f"there are over {MAX_SERIES:,} series. Is --node-column right?", line)
+        if len(self._numbers) * len(layout.values) > MAX_NODE_COLUMNS:
+            raise FileProblem(f"nodes times columns come to over {MAX_NODE_COLUMNS:,}. Use --keep.", line)
         if own_names & self._ignored or (channel and self._kept and channel.casefold() not in self._kept):
             return IGNORED
         number = self._numbers[node, channel]

@@ -16,6 +16,7 @@ from hushmote_tools.recordings.options import ReadOptions
 from hushmote_tools.recordings.problems import FileProblem
 
 MAX_LINE_CHARS = 256 * 1024
+MAX_EXPANSION, _SMALL_BYTES = 300, 16 * 2**20  # a packed file that stays small may expand as it likes
 MAX_WORKBOOK_TEXT_BYTES = 64 * 2**20
 _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -33,8 +34,9 @@ def read_blocks(path: Path, options: ReadOptions, progress: Progress | None = No
         if path.exists() and not path.is_file():
             raise FileProblem("this is a folder, a pipe or a device. Give the name of one saved file.")
         with path.open("rb") as file:
-            size = path.stat().st_size
-            for block in _unpacked_blocks(file, options):
+            size, unpacked = path.stat().st_size, 0
+            for block in _unpacked_blocks(file, size, options):
+                _check_expansion(unpacked := unpacked + len(block), size)
                 yield composed(block)
                 if progress:
                     progress(min(file.tell() / max(size, 1), 1.0))
@@ -44,7 +46,14 @@ def read_blocks(path: Path, options: ReadOptions, progress: Progress | None = No
         raise FileProblem(f"the archive is cut short or corrupt ({error}). Copy it again.") from None
 
 
-def _unpacked_blocks(file: IO[bytes], options: ReadOptions) -> Iterator[str]:
+def _check_expansion(unpacked: int, size: int) -> None:
+    if unpacked > max(size * MAX_EXPANSION, _SMALL_BYTES):
+        raise FileProblem(
+            f"it unpacks to over {MAX_EXPANSION} times its size. If it is a table, unpack it first."
+        )
+
+
+def _unpacked_blocks(file: IO[bytes], size: int, options: ReadOptions) -> Iterator[str]:
     magic = file.read(8)
     file.seek(0)
     if magic.startswith((b"PK\3\4", b"PK\5\6")):
@@ -53,6 +62,7 @@ def _unpacked_blocks(file: IO[bytes], options: ReadOptions) -> Iterator[str]:
             held = (part for part in archive.infolist() if "/worksheets/" not in part.filename)
             if sum(part.file_size for part in held) > MAX_WORKBOOK_TEXT_BYTES:  # only sheets are streamed
                 raise FileProblem("the workbook holds too much besides numbers. Save the sheet as CSV.")
+            _check_expansion(sum(part.file_size for part in archive.infolist()), size)
             from hushmote_tools.recordings.workbook import sheet_blocks  # openpyxl is slow to import
 
             return sheet_blocks(file, options.sheet)
@@ -97,3 +107,5 @@ def _text_blocks(data: IO[bytes], encoding: str) -> Iterator[str]:
             yield block.replace("\ufeff", "") + "\n"  # files that were joined have a BOM each
     except UnicodeError:
         raise FileProblem(not_text) from None
+    finally:
+        text.close()

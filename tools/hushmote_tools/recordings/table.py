@@ -14,6 +14,7 @@ from hushmote_tools.recordings import sideways, spelling
 from hushmote_tools.recordings.heading import Heading, find_heading, first_lines
 from hushmote_tools.recordings.options import ReadOptions
 from hushmote_tools.recordings.problems import FileProblem, NoReadings
+from hushmote_tools.recordings.source import MAX_LINE_CHARS
 
 MAX_COLUMNS = 4096
 _CELLS_PER_CHUNK = 200_000
@@ -60,6 +61,8 @@ def read_chunks(blocks: Iterator[str], options: ReadOptions) -> Iterator[Chunk]:
             yield chunk
         else:
             unfinished = yield from splitter.split_any(text)
+            if len(unfinished) > MAX_LINE_CHARS:
+                break
     if unfinished:
         raise FileProblem("opens a quotation that is never closed.", splitter.line, unfinished)
 

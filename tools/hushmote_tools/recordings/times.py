@@ -64,7 +64,9 @@ class _Alike:
         if len(self.match[year_field]) == 2:
             year += np.where(year < 70, 2000, 1900)
         months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
-        first, following = (m.astype("datetime64[D]").astype(np.int64) for m in (months, months + 1))
+        first, following = (
+            m.astype("datetime64[D]").astype(np.int64) for m in (months, months + np.timedelta64(1, "M"))
+        )
         valid = (year >= 1900) & (year < 2200) & (month >= 1) & (month <= 12)
         return first + day - 1, valid & (day >= 1) & (day <= following - first)
 
