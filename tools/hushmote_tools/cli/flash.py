@@ -2,23 +2,15 @@
 
 import argparse
 from functools import partial
-from pathlib import Path
 
-from hushmote_tools.cli.flash_extra import flash_extra
-from hushmote_tools.cli.site_option import add_site_option, site_of
+from hushmote_tools.cli.flash_options import add_board_options, flash_extra
+from hushmote_tools.cli.site_option import site_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     option = parser.add_argument
     option("node", help="a node in site.toml")
-    option("--port", help="the board's serial port (default: the only USB one)")
-    option("--image", type=Path, metavar="FILE", help="a MicroPython .bin file to write first")
     option("--frozen", action="store_true", help="the board's image holds the firmware, so copy none")
-    option(
-        "--discard-history",
-        action="store_true",
-        help="go on even if the board holds history that cannot be saved",
-    )
     option(
         "--wait",
         type=_seconds,
@@ -26,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SECONDS",
         help="for the first frame (default: %(default)s)",
     )
-    add_site_option(parser)
+    add_board_options(parser, "the only USB one")
 
 
 def run(args: argparse.Namespace) -> None:

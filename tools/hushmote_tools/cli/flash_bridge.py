@@ -2,25 +2,16 @@
 
 import argparse
 from functools import partial
-from pathlib import Path
 
-from hushmote_tools.cli.flash_extra import flash_extra
-from hushmote_tools.cli.site_option import add_site_option, site_of
+from hushmote_tools.cli.flash_options import add_board_options, flash_extra
+from hushmote_tools.cli.site_option import site_of
 
 _WAIT_S = 30
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    option = parser.add_argument
-    option("link", nargs="?", default="", help="a bridge in site.toml (default: the only one)")
-    option("--port", help="the board's serial port (default: the link's `serial`, or the only USB one)")
-    option("--image", type=Path, metavar="FILE", help="a MicroPython .bin file to write first")
-    option(
-        "--discard-history",
-        action="store_true",
-        help="go on even if the board was a node, and holds history that cannot be saved",
-    )
-    add_site_option(parser)
+    parser.add_argument("link", nargs="?", default="", help="a bridge in site.toml (default: the only one)")
+    add_board_options(parser, "the link's `serial`, or the only USB one")
 
 
 def run(args: argparse.Namespace) -> None:
