@@ -23,8 +23,6 @@ from hushmote.web.dashboard.faults import faults_among
 from hushmote.web.dashboard.rendering import View
 from hushmote.web.dashboard.saving import frames_a_day
 from hushmote.web.dashboard.window import Window
-from hushmote_tools.flashing.boards import CHIPS
-from hushmote_tools.simulator.network import profiles
 from hushmote_tools.simulator.node_replay import Conditions, replay_node
 from hushmote_tools.simulator.trace import Life
 
@@ -159,15 +157,6 @@ def test_the_model_of_wider_bounds_is_near_a_real_replay(store):
     with Store.in_memory() as other:
         *_, wider = replay(other, days=3, period_s=60, live=1.0)
     assert frames_a_day(store, node, [1], NOW_MS)[2] == pytest.approx(wider.frames / 3, rel=0.35)
-
-
-def test_the_battery_model_has_the_figures_of_the_flasher_and_the_simulator():
-    assert {
-        name: (chip.light_sleep_ua, chip.deep_sleep_ua) for name, chip in CHIPS.items()
-    } == battery.SLEEP_UA
-    assert battery.FRAME_MC["espnow"] == profiles.ESPNOW_REPORT_MC
-    assert battery.FRAME_MC["wifi"] == profiles.WIFI_REPORT_MC
-    assert profiles.PROFILES["esp32c3"].deep_wake_mc == battery.WAKE_MC
 
 
 @pytest.mark.parametrize(

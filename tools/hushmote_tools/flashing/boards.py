@@ -4,13 +4,12 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from hushmote.site.charge import FROZEN_WAKE_MC, SLEEP, WAKE_MC
 from hushmote.site.document import KeyPath
 from hushmote.site.table import Table
 
 OLDEST_MICROPYTHON = (1, 24)
 
-# The charge of one wake from deep sleep, as glenn20 measured it (upy-esp32-experiments).
-_WAKE_MC, _FROZEN_WAKE_MC = 26.5, 3.3
 RESUME_MS = 30  # assumed, for the node to load and save its state around a deep sleep
 _SHORTEST_DEEP_SLEEP_MS = 250
 
@@ -21,8 +20,6 @@ _FLASH, _USB, _REPL = "the flash memory", "USB", "the serial port that flashing 
 class Chip:
     name: str  # as esptool spells it
     image_offset: int
-    light_sleep_ua: int
-    deep_sleep_ua: int
     cpu_ma: int
     pins: Collection[int]
     taken: Mapping[int, str]
@@ -38,8 +35,6 @@ CHIPS = {
     "esp32": Chip(
         "esp32",
         image_offset=0x1000,
-        light_sleep_ua=800,
-        deep_sleep_ua=10,
         cpu_ma=50,
         pins=(*range(24), 25, 26, 27, *range(32, 40)),
         taken=dict.fromkeys(range(6, 12), _FLASH) | dict.fromkeys((1, 3), _REPL),
@@ -53,8 +48,6 @@ CHIPS = {
     "esp32c3": Chip(
         "esp32c3",
         image_offset=0,
-        light_sleep_ua=130,
-        deep_sleep_ua=5,
         cpu_ma=20,
         pins=range(22),
         taken=dict.fromkeys(range(11, 18), _FLASH)
@@ -69,8 +62,6 @@ CHIPS = {
     "esp32s3": Chip(
         "esp32s3",
         image_offset=0,
-        light_sleep_ua=240,
-        deep_sleep_ua=8,
         cpu_ma=50,
         pins=(*range(22), *range(26, 49)),
         taken=dict.fromkeys(range(26, 33), _FLASH)
@@ -149,9 +140,10 @@ def check_board(node_table: Table, period_s: int, frozen: bool) -> BoardPlan:
         options["deep_from_ms"] = _SHORTEST_DEEP_SLEEP_MS
     elif chip and sleep == "auto":
         # The node compares each sleep with this, so the choice follows a period changed over the air.
-        boot_mc = _FROZEN_WAKE_MC if frozen else _WAKE_MC
+        boot_mc = FROZEN_WAKE_MC if frozen else WAKE_MC
         wake_mc = table.number("wake_mc", 0.5, boot_mc + RESUME_MS * chip.cpu_ma / 1000)
-        options["deep_from_ms"] = round(wake_mc * 1e6 / (chip.light_sleep_ua - chip.deep_sleep_ua))
+        light_ua, deep_ua = SLEEP[chip.name]
+        options["deep_from_ms"] = round(wake_mc * 1e6 / (light_ua - deep_ua))
         sleep = "deep" if period_s * 1000 > options["deep_from_ms"] else "light"
     return BoardPlan(kind, options, sleep, chip)
 

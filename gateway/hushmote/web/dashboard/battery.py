@@ -7,16 +7,12 @@ import numpy as np
 from hushmote.errors import UserError
 from hushmote.series.hours import DAY_MS, hourly
 from hushmote.series.reader import Reader
+from hushmote.site.charge import REPORT_MC, SLEEP, WAKE_MC
 from hushmote.site.config import ChannelConfig, NodeConfig
 from hushmote.site.table import Table
 from hushmote.store.store import Store
 
 CAPACITY_MAH = 2500
-
-# As in docs/boards.md and docs/simulator.md, which give the sources.
-SLEEP_UA = {"esp32": (800, 10), "esp32c3": (130, 5), "esp32s3": (240, 8)}  # light, and deep
-FRAME_MC = {"espnow": 4.4, "wifi": 105.0}
-WAKE_MC = 26.5
 
 _TREND_DAYS, _FEWEST_DAYS = 60, 7
 _NEW_BATTERY_BOUNDS = 2  # a rise from one day to the next of this many live bounds
@@ -35,14 +31,14 @@ def modelled_days(node: NodeConfig, frames_a_day: float) -> float | None:
         return None
     (chip, board), (radio, options) = _part(node.table, "board", ""), _part(node.table, "radio", "espnow")
     sleep = board.text("sleep", "auto") if board else "auto"
-    if chip not in SLEEP_UA or radio not in FRAME_MC or (options and "cluster" in options):
+    if chip not in SLEEP or radio not in REPORT_MC or (options and "cluster" in options):
         return None
-    light_ua, deep_ua = SLEEP_UA[chip]
+    light_ua, deep_ua = SLEEP[chip]
     wake_mc = board.number("wake_mc", 0, WAKE_MC) if board else WAKE_MC
     sleeps_ua = {"light": light_ua, "deep": deep_ua + wake_mc * 1000 / node.period_s}
     if not (resting_ua := min(sleeps_ua.values()) if sleep == "auto" else sleeps_ua.get(sleep)):
         return None
-    return CAPACITY_MAH * 1000 / 24 / (resting_ua + frames_a_day * FRAME_MC[radio] * 1000 / 86_400)
+    return CAPACITY_MAH * 1000 / 24 / (resting_ua + frames_a_day * REPORT_MC[radio] * 1000 / 86_400)
 
 
 def trend(store: Store, node: str, channel: ChannelConfig, now_ms: int) -> Trend | None:

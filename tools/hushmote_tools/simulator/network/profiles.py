@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from hushmote.site.charge import FROZEN_WAKE_MC, REPORT_MC, SLEEP, WAKE_MC
 from hushmote_tools.flashing.boards import CHIPS, RESUME_MS
 from hushmote_tools.flashing.cluster import ESPNOW_PACE
 
@@ -9,8 +10,6 @@ STATES = ("waking", "sensing", "listening", "sending", "sleeping")
 WAKING, SENSING, LISTENING, SENDING, SLEEPING = range(5)
 
 GATEWAY_MS = 20  # from a bridge's hearing a frame to its sending the receipt
-WIFI_REPORT_MC = 105.0
-ESPNOW_REPORT_MC = 4.4
 
 
 @dataclass(frozen=True)
@@ -51,19 +50,19 @@ def _espressif(kind: str, name: str, listen_ma: float, send_ma: float) -> Profil
     return Profile(
         name,
         battery_mah=2500,
-        sleep_ua=CHIPS[kind].deep_sleep_ua,
-        light_sleep_ua=CHIPS[kind].light_sleep_ua,
+        sleep_ua=SLEEP[kind].deep_ua,
+        light_sleep_ua=SLEEP[kind].light_ua,
         around_ua=5,
         cpu_ma=CHIPS[kind].cpu_ma,
         listen_ma=listen_ma,
         send_ma=send_ma,
-        deep_wake_mc=26.5,
+        deep_wake_mc=WAKE_MC,
         sense_ms=81,
         sense_mc=0.025,
         espnow=True,
         packet_size=250,
         framing_bytes=70,
-        radio_start_ms=(ESPNOW_REPORT_MC - packet_mc) / listen_ma * 1000,
+        radio_start_ms=(REPORT_MC["espnow"] - packet_mc) / listen_ma * 1000,
         tries=12,
         pace=ESPNOW_PACE,
         drift=0.02,
@@ -99,4 +98,4 @@ PROFILES = {
 
 
 def with_frozen_firmware(profile: Profile) -> Profile:
-    return replace(profile, name=f"{profile.name}, frozen", deep_wake_mc=3.3)
+    return replace(profile, name=f"{profile.name}, frozen", deep_wake_mc=FROZEN_WAKE_MC)

@@ -8,6 +8,7 @@ from random import Random
 import numpy as np
 
 from hushmote.errors import UserError
+from hushmote.site.charge import FROZEN_WAKE_MC, REPORT_MC
 from hushmote.store.store import Store
 from hushmote_node.core.cluster.packets import HEADER_SIZE
 from hushmote_tools.simulator.network import links as link_models
@@ -19,7 +20,6 @@ from hushmote_tools.simulator.network.leach import Leach
 from hushmote_tools.simulator.network.links import Links, PathLoss, Place
 from hushmote_tools.simulator.network.mote import Mote
 from hushmote_tools.simulator.network.outcome import BINS, Delivery, NodeOutcome, Outcome, life_days
-from hushmote_tools.simulator.network.profiles import ESPNOW_REPORT_MC, WIFI_REPORT_MC
 from hushmote_tools.simulator.network.readings import counts_for
 from hushmote_tools.simulator.network.scenario import DRAIN_H, Scenario
 
@@ -47,7 +47,7 @@ def simulate(scenario: Scenario, protocol: str, progress: Progress = lambda frac
     links, motes = links_of(scenario), _motes(scenario, in_step=protocol.startswith("leach"))
     if protocol.startswith("delta"):
         # The measured Wi-Fi report is taken to include a wake, at the least that one can cost.
-        report_mc = WIFI_REPORT_MC - 3.3 if protocol == "delta-wifi" else ESPNOW_REPORT_MC
+        report_mc = REPORT_MC["wifi"] - FROZEN_WAKE_MC if protocol == "delta-wifi" else REPORT_MC["espnow"]
         for done, mote in enumerate(motes, 1):
             send_on_delta(scenario, mote, report_mc)
             progress(done / len(motes))
