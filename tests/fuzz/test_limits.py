@@ -7,7 +7,7 @@ import tracemalloc
 import pytest
 
 from hushmote.adapters.any_topic import AnyTopic
-from hushmote.adapters.payloads import Received
+from hushmote.adapters.payloads import Received, Unreadable
 from hushmote.adapters.tasmota import Tasmota
 from hushmote.adapters.zigbee2mqtt import Zigbee2Mqtt
 from hushmote.errors import UserError
@@ -74,6 +74,14 @@ def test_a_long_key_over_many_values_takes_little_memory(adapter, topic, fields,
         tracemalloc.stop()
     assert problem in observation.problem
     assert len(observation.readings) <= 2000
+
+
+@pytest.mark.parametrize(
+    ("piece", "count", "cause"), [(b"{},", 2_000_001, "4,000,000"), (b" ", 32_000_001, "32,000 kB")]
+)
+def test_a_list_of_devices_past_a_limit_is_not_read(piece, count, cause):
+    with pytest.raises(Unreadable, match=cause):
+        list(Zigbee2Mqtt("z", None).read(Received("z/bridge/devices", b"[" + piece * count, False, 0)))
 
 
 def test_the_largest_float_is_a_failed_reading_and_a_64_bit_count_is_not(tmp_path):

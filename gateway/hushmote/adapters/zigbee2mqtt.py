@@ -14,6 +14,7 @@ from hushmote.adapters.payloads import Path, Received, Unreadable, availability,
 from hushmote.devices.observation import Observation
 
 MAX_LIST_BYTES = 32_000_000
+_MOST_IN_THE_LIST = 4_000_000  # values, which may take 25 times their bytes once they are read
 _MOST_DEVICES = 5000
 _STARTING_MS = 30_000  # after the bridge comes online, while it replays its cache
 _OLD_MS = 300_000  # a `last_seen` further back than two clocks may well disagree
@@ -43,6 +44,8 @@ class Zigbee2Mqtt:
         if name == "bridge/devices":
             if self._list_hash != hash(message.payload):
                 self._list_hash = hash(message.payload)
+                if sum(map(message.payload.count, b",[{")) > _MOST_IN_THE_LIST:
+                    raise Unreadable(f"its list has more than the limit of {_MOST_IN_THE_LIST:,} values")
                 yield from self._list(parse(message.payload, MAX_LIST_BYTES))
         elif name == "bridge/state":
             if not availability(message.payload):
