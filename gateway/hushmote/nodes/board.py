@@ -12,11 +12,12 @@ from hushmote.nodes.proof import Proof
 from hushmote.nodes.revisions import Revisions
 from hushmote.nodes.timing import Timing
 from hushmote.nodes.update import Update
+from hushmote.site.config import Kind
 from hushmote.site.keys import Key
 from hushmote.store.boards import BOOT_BITS, BoardRow, BootRow
 from hushmote.store.contacts import Contact
 from hushmote.store.store import Store
-from hushmote_node.core.download import Download, next_piece
+from hushmote_node.core.download import Download, are_sound, next_piece
 from hushmote_node.core.frame import (
     SECTION_OVERHEAD,
     SETTINGS_PIECE,
@@ -24,12 +25,15 @@ from hushmote_node.core.frame import (
     History,
 )
 from hushmote_node.core.notes import ERROR
+from hushmote_node.core.rebuilding import unpack
 from hushmote_node.core.receipt import Receipt
 from hushmote_node.core.received import ReceivedFrame, decode_frame
 from hushmote_node.core.sealing import RANDOM_SIZE, RECEIPT_OVERHEAD, Seal, fingerprint
 from hushmote_node.core.settings import Settings, decode_settings
 from hushmote_node.core.wire import Malformed
 
+_LIFE_MS = 1 << 40  # 35 years, which no boot outlasts
+_SLACK_MS = 60_000  # for changes of state that come within a millisecond, and are dated one after another
 _SYNC_PAUSE_S = 2  # long enough for the gateway to have synced
 
 
@@ -64,15 +68,19 @@ class Board:
         """Raises Forged or Malformed."""
         frame = decode_frame(self._seal.open_frame(sealed))
         live, history, records = frame.live(), frame.history(), None
-        if frame.boot >> BOOT_BITS or frame.time_ms >> 45 or (history and history.boot > frame.boot):
+        if frame.boot >> BOOT_BITS or frame.time_ms > _LIFE_MS or (history and history.boot > frame.boot):
             raise Malformed("no such boot")
         if live and max(live)[0] >= len(self.key.layout):
             raise Malformed("no such channel")
-        described = self._description.take(frame.sections.get(SETTINGS_PIECE))
-        if described and len((settings := decode_settings(described)).channels) == len(self.key.layout):
-            self.revisions.learn(settings)
+        if SETTINGS_PROGRESS in frame.sections and len(unpack(frame.sections[SETTINGS_PROGRESS])) < 2:
+            raise Malformed("no such progress")
+        if described := self._description.take(frame.sections.get(SETTINGS_PIECE)):
+            if not are_sound(described, [kind in (Kind.STATE, Kind.BINARY) for _, kind in self.key.layout]):
+                raise Malformed("no such settings")
+            self.revisions.learn(decode_settings(described))
         if history and (coded_by := self.revisions.get(history.revision)):
-            records = read_records(history.records, coded_by)
+            until_ms = frame.time_ms + _SLACK_MS if history.boot == frame.boot else _LIFE_MS
+            records = read_records(history.records, coded_by, until_ms)
         return Opened(counter, frame, self.revisions.get(frame.revision), live, history, records)
 
     def challenge(self, opened: Opened, sealed: bytes, now_ms: int) -> bytes | None:

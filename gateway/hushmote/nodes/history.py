@@ -1,5 +1,6 @@
 """Stores the records that a board's frames carry, once each, with a gap wherever some are lacking."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 from hushmote.series.samples import LOST, RESTART
@@ -22,27 +23,38 @@ class Record(NamedTuple):
     data: bytes
 
 
-def read_records(records: bytes, settings: Settings) -> list[Record]:
-    """Raises Malformed unless all of them can be read."""
-    found, period_ms = [], settings.period_s * 1000
-    for data in split(records):
-        index = data[0] & 15 if data else len(settings.channels)
-        if index >= len(settings.channels):
-            raise Malformed("no such channel")
-        channel = settings.channels[index]
-        coding = Coding(settings.period_s, channel.decimals, channel.history, channel.rounded)
-        if channel.kind == STATE:
-            changes = Changes(data)
-            facts = Form.CHANGES, changes.times_ms[0], changes.times_ms[-1], len(changes.values)
-            readings = facts[3] - changes.values.count(None)
-        else:
-            line = Line(data, channel.history)
-            facts = Form.LINE, line.first * period_ms, (line.first + line.count - 1) * period_ms, line.count
-            readings = sum(line.runs[::2])
-        if facts[2] >> 45:
-            raise Malformed("a record from beyond any node's life")
-        found.append(Record(index, coding, *facts[:3], readings, data))
+def read_records(records: bytes, settings: Settings, until_ms: int) -> list[Record]:
+    """Leaves out those that the node's flash has damaged, which then show as a gap.
+
+    A refused frame would come again for ever, and a record from after `until_ms` would hide all before it.
+    """
+    found = []
+    with suppress(Malformed):
+        for data in split(records):
+            try:
+                record = _read_record(data, settings)
+            except Malformed:
+                continue
+            if record.last_ms <= until_ms:
+                found.append(record)
     return found
+
+
+def _read_record(data: bytes, settings: Settings) -> Record:
+    index = data[0] & 15 if data else len(settings.channels)
+    if index >= len(settings.channels):
+        raise Malformed("no such channel")
+    channel, period_ms = settings.channels[index], settings.period_s * 1000
+    coding = Coding(settings.period_s, channel.decimals, channel.history, channel.rounded)
+    if channel.kind == STATE:
+        changes = Changes(data)
+        readings = len(changes.values) - changes.values.count(None)
+        return Record(index, coding, Form.CHANGES, changes.times_ms[0], changes.times_ms[-1], readings, data)
+    line = Line(data, channel.history)
+    if max(map(abs, line.knots), default=0) >> 42:
+        raise Malformed("no node counts so far")
+    first_ms, last_ms = line.first * period_ms, (line.first + line.count - 1) * period_ms
+    return Record(index, coding, Form.LINE, first_ms, last_ms, sum(line.runs[::2]), data)
 
 
 class HistoryWriter:
