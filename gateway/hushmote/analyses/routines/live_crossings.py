@@ -1,12 +1,11 @@
 """Crossings of a node's live value. Its analogue history comes up to a heartbeat later, which is too late."""
 
-import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from hushmote.analyses.routines.sources import Source, What
 from hushmote.analyses.seam import Scene
-from hushmote.nodes.live import FAULTS, LiveModel
+from hushmote.nodes.live import FAULTS, LiveModel, read_models
 from hushmote.nodes.liveness import allowance_ms
 from hushmote.nodes.revisions import Revisions
 from hushmote.series.reader import ALWAYS
@@ -112,10 +111,6 @@ class LiveCrossings:
     def _hear(self, store: Store, row: BoardRow) -> None:
         revisions, boot = Revisions(store.boards, row.id), store.boards.boot(row.id << BOOT_BITS | row.boot)
         assert boot  # saved with the board
-        models = {
-            index: LiveModel(status, (level, reach, pace), origin, settings, trusted)
-            for index, status, level, reach, pace, origin, revision, trusted in json.loads(row.models)
-            if (settings := revisions.get(revision))
-        }
+        models = read_models(row.models, revisions.get)
         for follower in self._of_node[row.node]:
             follower.hear(models.get(follower.index), boot, row.heard_ms or 0)
