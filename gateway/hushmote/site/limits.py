@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -27,9 +28,10 @@ def wanted_settings(config: SiteConfig, node: NodeConfig, now_ms: int) -> Settin
     settings = node_settings(node)
     for channel, counted in zip(node.channels, settings.channels, strict=True):
         correction, _ = correction_at(channel.calibration, now_ms)
+        # Without their names, many nodes' thresholds are one, and are worked out once.
+        alike = (replace(each, name="", node="") for each in _judged_on_node(config, node, channel))
         counted.limits = b"".join(
-            encode_limit(limit_of(threshold, correction, counted.decimals, node.period_s))
-            for threshold in _judged_on_node(config, node, channel)
+            encode_limit(limit_of(each, correction, counted.decimals, node.period_s)) for each in alike
         )
     return settings
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from hushmote.site.config import SiteConfig, name_problem
@@ -30,9 +31,6 @@ class Threshold:
     hysteresis: float = 0  # how far back a value must come before the crossing is over
     duration_s: int = 0  # how long it must stay past the level to count
 
-    def watches(self, node: str, channel: str) -> bool:
-        return channel == self.channel and self.node in ("", node)
-
     def excess(self, value: ArrayLike) -> NDArray[np.float64]:
         """How far past the level: positive beyond it, whichever way that is."""
         import numpy as np
@@ -58,19 +56,36 @@ class Threshold:
         return [Crossing(int(times[at]), bool(held[at])) for at in flips]
 
 
-def read(root: Table) -> tuple[Threshold, ...]:
-    return tuple(_threshold(name, table) for name, table in root.tables("thresholds"))
+class Thresholds(tuple[Threshold, ...]):
+    """In the order of site.toml. Each of thousands of nodes may have its own."""
+
+    def watching(self, node: str, channel: str) -> list[Threshold]:
+        places = self._places.get(("", channel), []) + self._places.get((node, channel), [])
+        return [self[at] for at in sorted(places)] if places else []
+
+    @cached_property
+    def _places(self) -> dict[tuple[str, str], list[int]]:
+        places: dict[tuple[str, str], list[int]] = {}
+        for at, each in enumerate(self):
+            places.setdefault((each.node, each.channel), []).append(at)
+        return places
 
 
-def thresholds_of(config: SiteConfig) -> tuple[Threshold, ...]:
-    found: tuple[Threshold, ...] = config.parts.get("thresholds", ())
+_NONE = Thresholds()
+
+
+def read(root: Table) -> Thresholds:
+    return Thresholds(_threshold(name, table) for name, table in root.tables("thresholds"))
+
+
+def thresholds_of(config: SiteConfig) -> Thresholds:
+    found: Thresholds = config.parts.get("thresholds", _NONE)
     return found
 
 
 def thresholds_on(config: SiteConfig, node: str, channel: str) -> tuple[Threshold, ...]:
     """By name, so that moving lines in site.toml changes no node's settings."""
-    watching = (each for each in thresholds_of(config) if each.watches(node, channel))
-    return tuple(sorted(watching, key=lambda each: each.name))
+    return tuple(sorted(thresholds_of(config).watching(node, channel), key=lambda each: each.name))
 
 
 def _threshold(name: str, table: Table) -> Threshold:

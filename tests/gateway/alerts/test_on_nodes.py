@@ -11,7 +11,7 @@ from hushmote.pipeline.pipeline import Pipeline
 from hushmote.site.calibration import Correction
 from hushmote.site.config import ChannelConfig, Kind, NodeConfig, SiteConfig
 from hushmote.site.parsing import load_config
-from hushmote.site.thresholds import Threshold
+from hushmote.site.thresholds import Threshold, Thresholds
 from hushmote.store.alerts import Alerts
 from hushmote.store.marks import OWNER, Mark
 from tests.world import HOUR, MINUTE, START_MS, World
@@ -32,7 +32,7 @@ class Fridge(World):
 
     def declare(self, *thresholds, in_doubt=True):
         self.thresholds = thresholds
-        config = SiteConfig({"room": self.config}, parts={"thresholds": thresholds})
+        config = SiteConfig({"room": self.config}, parts={"thresholds": Thresholds(thresholds)})
         self.pipeline.configure(config, [self.key], self.now_ms, in_doubt)
 
     def read(self, *values):

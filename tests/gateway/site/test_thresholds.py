@@ -35,9 +35,9 @@ def test_no_samples_cross_nothing():
 
 def test_a_threshold_with_no_node_watches_every_node(tmp_path):
     (file := tmp_path / "site.toml").write_text('[thresholds.frost]\nchannel = "temperature"\nbelow = -1.5\n')
-    (frost,) = thresholds_of(load_config(file))
-    assert frost.watches("shed", "temperature")
-    assert not frost.watches("shed", "light")
+    (frost,) = thresholds = thresholds_of(load_config(file))
+    assert thresholds.watching("shed", "temperature") == [frost]
+    assert not thresholds.watching("shed", "light")
     assert frost.crossings([0, 1], [0, -2]) == [(1, True)]
 
 

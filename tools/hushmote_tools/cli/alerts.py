@@ -69,8 +69,9 @@ def _listing(site: Site, as_json: bool) -> str:
     if as_json:
         return json.dumps([alert_fields(alert) for alert in alerts])
     listing = alert_table(alerts) if alerts else "No open alerts."
+    at_work = {each for names in channels for each in thresholds_of(config).watching(*names)}
     for threshold in thresholds_of(config):
-        if not any(threshold.watches(*names) for names in channels):
+        if threshold not in at_work:
             listing += f'\n\nThreshold "{threshold.name}" watches nothing so far. Check its node and channel.'
     if not alerts_of(config).notify:
         listing += f"\n\nNobody is told of alerts. Give `notify` under [alerts] in {site.config_file}."

@@ -4,6 +4,7 @@ import argparse
 import json
 import sys
 import time
+from itertools import groupby
 from typing import Any
 
 from tabulate import tabulate
@@ -32,19 +33,16 @@ def run(args: argparse.Namespace) -> None:
     with Store.for_reading(site.store_file) as store:
         attached = attached_in(store)
         wish = read_wish(" ".join(args.wish), names_of([each.description for each in attached]))
-        places, series, reader = (
-            locate(load_config(site.config_file), store, now_ms),
-            store.series.all(),
-            Reader(store),
-        )
+        places, reader = locate(load_config(site.config_file), store, now_ms), Reader(store)
+        series = {node: list(own) for node, own in groupby(store.series.all(), lambda one: one.node)}
         found: list[dict[str, Any]] = []
         for each in attached:
             if each.node in places.nodes and wish.is_met_by(each.description):
                 room = places.at(each.node, now_ms).room
                 readings = {
                     one.channel: {"value": last.value, "unit": one.unit, "time": iso(last.time_ms)}
-                    for one in series
-                    if one.node == each.node and (last := LastReadings().of(one, store, reader))
+                    for one in series.get(each.node, ())
+                    if (last := LastReadings().of(one, store, reader))
                 }
                 summary = each.description.as_dict()
                 del summary["facts"]

@@ -24,10 +24,14 @@ _ARMED = 0
 def warn(scene: Scene, series: Sequence[Series], outlook: Outlook, now_ms: int, findings: Findings) -> None:
     """When each warning was given is kept in the store, so that a restart does not repeat it."""
     changed: dict[str, int] = {}
-    for threshold in thresholds_of(scene.config):
-        for row, each in enumerate(series):
-            if not threshold.watches(each.node, each.channel) or np.isnan(outlook.present[row]):
-                continue
+    thresholds = thresholds_of(scene.config)
+    watched: dict[Threshold, list[int]] = {threshold: [] for threshold in thresholds}
+    for row in np.flatnonzero(~np.isnan(outlook.present)).tolist():
+        for threshold in thresholds.watching(series[row].node, series[row].channel):
+            watched[threshold].append(row)
+    for threshold, rows in watched.items():
+        for row in rows:
+            each = series[row]
             bookmark = f"ahead:{each.id}:{threshold.name}"
             path = np.append(outlook.present[row], outlook.value[row])
             if (warned_ms := scene.store.bookmarks.get(bookmark, _ARMED)) != _ARMED:

@@ -81,7 +81,7 @@ def sources_of(all_series: Iterable[Series], config: SiteConfig) -> list[Source]
         if series.kind in (Kind.BINARY, Kind.STATE) or (node and (series.channel, Kind.STATE) in node.layout):
             found.append(Source(series))
         else:
-            watching = (each for each in thresholds_of(config) if each.watches(series.node, series.channel))
+            watching = thresholds_of(config).watching(series.node, series.channel)
             found += (Source(series, threshold) for threshold in watching)
     return found
 

@@ -8,7 +8,7 @@ from hushmote.analyses.routines import learner
 from hushmote.devices.devices import BEAT_MS
 from hushmote.devices.observation import Reading
 from hushmote.site.config import ChannelConfig, Kind, NodeConfig
-from hushmote.site.thresholds import Threshold
+from hushmote.site.thresholds import Threshold, Thresholds
 from hushmote.store.marks import OWNER, Mark
 from hushmote.times import parse_iso
 from tests.end_to_end.rig import until
@@ -141,7 +141,9 @@ class Room:
     def __init__(self, folder, channel, value, thresholds=(), **more):
         self.value = value
         self.world = World(folder, config=NodeConfig("room", (channel,), 5), signal=lambda *_: self.value)
-        config = replace(self.world.pipeline.config, parts={"local": UTC, "thresholds": thresholds})
+        config = replace(
+            self.world.pipeline.config, parts={"local": UTC, "thresholds": Thresholds(thresholds)}
+        )
         self.daemon = Daemon(self.world, config)
         self.daemon.learn(past(START_MS, "room", channel.name, **more))
         self.world.after_sample = lambda _: self.daemon.step()

@@ -110,7 +110,6 @@ def _site_toml(rooms: Sequence[Sequence[str]], ports: Ports) -> str:
         f'links.udp = {{ listen = "127.0.0.1", port = {ports.udp} }}',
         f"http.port = {ports.http}",
         'local.time_zone = "Europe/Rome"',
-        'thresholds.hot = { channel = "temperature", above = 30 }',
         'profiles.devices.mast = { public = true, landmark = "the gate", poi = "the café" }',
         '[templates.room]\nboard = "host"\nradio = { kind = "udp", listen_ms = 2000 }',
         'sensors.steady.driver = "steady"',
@@ -122,5 +121,7 @@ def _site_toml(rooms: Sequence[Sequence[str]], ports: Ports) -> str:
         storey, along = divmod(number, _ROOMS_ON_A_STOREY)
         next_to = [f"r{number - 1}"] if along else []
         lines.append(f"rooms.r{number} = {{ storey = {storey}, nodes = {list(names)}, next_to = {next_to} }}")
+    for name in (name for names in rooms for name in names):
+        lines.append(f'[thresholds."{name} hot"]\nnode = "{name}"\nchannel = "temperature"\nabove = 30')
     lines += (f'[nodes.{name}]\ntemplate = "room"' for names in (*rooms, [SPARE]) for name in names)
     return "\n".join(lines) + "\n"
