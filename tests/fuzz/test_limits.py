@@ -1,8 +1,10 @@
 """Input that would take time or memory out of all proportion. Limits of one part are tested beside it."""
 
+import asyncio
 import json
 import tomllib
 import tracemalloc
+from types import SimpleNamespace
 
 import pytest
 
@@ -10,9 +12,12 @@ from hushmote.adapters.any_topic import AnyTopic
 from hushmote.adapters.payloads import Received, Unreadable
 from hushmote.adapters.tasmota import Tasmota
 from hushmote.adapters.zigbee2mqtt import Zigbee2Mqtt
+from hushmote.building.turtle import read_statements
 from hushmote.errors import UserError
+from hushmote.mqtt.listener import Listener
 from hushmote.site.parsing import load_config
 from hushmote.site.table import read_toml
+from tests.end_to_end.rig import Rig, until
 from tests.gateway.devices.home import Home
 from tests.gateway.devices.makers import entry, numeric
 
@@ -45,6 +50,13 @@ def test_a_mistake_among_5000_nodes_is_found_by_reading_the_file_twice_at_most(t
     with pytest.raises(UserError, match=r"line 15004: nodes\.n4999\.period_s"):
         load_config(path)
     assert sum(read) <= 2 * len(text)
+
+
+def test_a_long_prefix_cannot_swell_a_building(tmp_path):
+    statements = "".join(f"p:{number} p:a p:b .\n" for number in range(100_000))
+    (path := tmp_path / "house.ttl").write_text(f"@prefix p: <urn:{'a' * 1_000_000}> .\n{statements}")
+    with pytest.raises(UserError, match="60 million characters"):
+        read_statements([path])
 
 
 LONG = "k" * 30_000
@@ -82,6 +94,32 @@ def test_a_long_key_over_many_values_takes_little_memory(adapter, topic, fields,
 def test_a_list_of_devices_past_a_limit_is_not_read(piece, count, cause):
     with pytest.raises(Unreadable, match=cause):
         list(Zigbee2Mqtt("z", None).read(Received("z/bridge/devices", b"[" + piece * count, False, 0)))
+
+
+@pytest.fixture
+def rig(tmp_path):
+    with Rig(tmp_path) as rig:
+        yield rig
+
+
+def test_too_long_a_topic_is_passed_over(rig):
+    rig.declare('[devices.garden]\nid = "mqtt:garden/#"')
+    heard = []
+    sink = SimpleNamespace(observe=heard.append, lose_touch=lambda kinds: None)
+    rig.start_broker()
+    client = rig.subscribe().client
+    client.publish(f"garden/{'a' * 994}", "1", qos=1, retain=True).wait_for_publish()
+    client.publish(f"garden/{'a' * 993}", "2", qos=1, retain=True).wait_for_publish()
+
+    async def listen():
+        task = asyncio.create_task(Listener.of(load_config(rig.site.config_file)).run(sink))
+        await asyncio.to_thread(until, lambda: heard)
+        client.publish("garden/last", "3")
+        await asyncio.to_thread(until, lambda: "last" in heard[-1].readings)
+        task.cancel()
+
+    asyncio.run(listen())
+    assert [reading.value for each in heard for reading in each.readings.values()] == [2, 3]
 
 
 def test_the_largest_float_is_a_failed_reading_and_a_64_bit_count_is_not(tmp_path):

@@ -13,6 +13,7 @@ from hushmote.errors import UserError
 
 MAX_FILE_BYTES = 8_000_000
 MAX_STATEMENTS = 200_000
+_MOST_CHARACTERS = 60_000_000  # in a file's statements. Each use of a prefix repeats it
 _MOST_QUOTED = 1000  # the parser overflows its stack on triples that are quoted deeply enough
 
 Statement = tuple[NamedNode, NamedNode, NamedNode | Literal]
@@ -60,14 +61,18 @@ def _statements(path: Path) -> Iterator[Statement]:
             return term
         return blanks.setdefault(term, NamedNode(iri("blank", path.stem, f"#{len(blanks)}")))
 
-    text = read_text(path)
+    text, room = read_text(path), _MOST_CHARACTERS
     if text.count("<<") > _MOST_QUOTED:
         raise UserError(f"{path} has over {_MOST_QUOTED:,} quoted triples. Export it as plain Turtle.")
     try:
         for quad in parse(text, RdfFormat.TURTLE, base_iri=iri("file", path.stem) + "/"):
             subject, value = named(quad.subject), named(quad.object)
             if isinstance(subject, NamedNode) and isinstance(value, NamedNode | Literal):
-                yield subject, quad.predicate, value
+                verb = quad.predicate
+                if (room := room - len(subject.value) - len(verb.value) - len(value.value)) < 0:
+                    limit = f"{_MOST_CHARACTERS // 10**6} million characters"
+                    raise UserError(f"{path} is over the limit of {limit} with its prefixes written out")
+                yield subject, verb, value
     except SyntaxError as error:
         cause = error.msg.partition(": ")[2][:200].encode("unicode_escape").decode()
         raise UserError(f"{path}, line {error.lineno}: this is not valid Turtle: {cause}") from None

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 from hushmote.descriptions.description import Fact, Part
@@ -60,14 +61,14 @@ class _Mention(NamedTuple):
 
 
 def sentences_in(sections: Sequence[Section]) -> list[Sentence]:
-    found = [
+    found = (
         Sentence(text, block.page, section, block.form is Form.TEXT)
         for section in sections
         if section.role in OF_THE_DEVICE
         for block in section.blocks
         for text in ([block.text] if block.form is Form.ROW else sentences(block.text))
-    ]
-    return found[:_MOST_SENTENCES]
+    )
+    return list(islice(found, _MOST_SENTENCES))
 
 
 def function_sentences(said: Sequence[Sentence]) -> list[Sentence]:
