@@ -17,6 +17,7 @@ def read(folder, text):
     [
         *(CLEAN.replace(" ", separator) for separator in (" ", ",", ";", "\t", "   ", " , ")),
         *(CLEAN.replace(" ", separator).replace(".", ",") for separator in (" ", ";", "\t")),
+        "```\n1 2 5.0E-01\n2 1 0.1E+01\nTotal 1.5\n```\n",
         '\ufeffLinks of the lab\n\nSender,Receiver,Chance,\n"1","2","0,5",\r\n# checked\n2,1,1.0,\n,,,\n',
     ],
 )

@@ -13,7 +13,7 @@ from hushmote_tools.recordings.problems import FileProblem
 from hushmote_tools.recordings.source import read_blocks
 
 MAX_CHARS = 20_000_000
-_NUMBER = re.compile(r"[-+−]?(\d{1,9}([.,]\d*)?|[.,]\d+)(e-\d+|e\+?0+)?", re.IGNORECASE | re.ASCII)
+_NUMBER = re.compile(r"[-+−]?(\d{1,9}([.,]\d*)?|[.,]\d+)(e-\d+|e\+?0*[0-9])?", re.IGNORECASE | re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def _is_header(cells: list[str], form: Form) -> bool:
 
 
 def _cells(line: str, separator: str) -> list[str]:
-    """A comment has none."""
+    """A comment or a total has none."""
     line = " ".join(line.split()) if separator == " " else line.strip(" \n")
     try:
         cells = [
@@ -75,4 +75,4 @@ def _cells(line: str, separator: str) -> list[str]:
         return [line]
     while cells and not cells[-1]:
         cells.pop()
-    return [] if line.startswith("#") else cells
+    return [] if not cells or line.startswith("#") or names.is_aside(cells[0]) else cells

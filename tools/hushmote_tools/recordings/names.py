@@ -40,6 +40,11 @@ def channel_and_unit(header: str) -> tuple[str, str]:
     return name.lower() if name.lower() in _USUAL_CHANNELS else name, unit
 
 
+def is_aside(first_cell: str) -> bool:
+    """In a list of names: a spreadsheet's total, or the fence around pasted text."""
+    return re.match(r"```|\s*(grand )?totals?:?\s*$", first_cell, re.IGNORECASE) is not None
+
+
 def check(name: str, line: int | None = None) -> None:
     if len(name) > MAX_NAME_CHARS or re.search(r"[\0-\x1f\x7f-\x9f]", name):
         cause = f"cannot be a name, which has at most {MAX_NAME_CHARS} characters and no control characters."

@@ -33,7 +33,7 @@ _HEADERS = {
 }
 _ROOM_WORDS = re.compile("|".join(_HEADERS["room"]), re.IGNORECASE)
 _SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
-_REMARK = re.compile(r"#(?!\d|[A-Z/0]+[!?])|```|\s*(grand )?totals?:?\s*$", re.IGNORECASE)
+_REMARK = re.compile(r"#(?!\d|[A-Z/0]+[!?])")
 _LIFT = ("lift", "elevator")
 
 Row = dict[str, str]  # by role
@@ -136,7 +136,7 @@ def _rows(path: Path, options: ReadOptions) -> Iterator[tuple[int, Row]]:
                 role: _text(cells[at]) for role, at in heading.columns.items()
             }
             is_header = all(names.key(cells[at]) == keys[at] for at in heading.columns.values())
-            if is_header or _REMARK.match(cells[0]) or not any(row.values()):
+            if is_header or _REMARK.match(cells[0]) or names.is_aside(cells[0]) or not any(row.values()):
                 continue
             if not row["room"]:
                 if row["device"] or row["devices"] or row["next_to"]:
