@@ -64,6 +64,8 @@ WHILE_RUNNING = [
         " --timezone UTC",
         "It is kept",
     ),
+    Command("train faults", "on later data"),
+    Command("train forecast", "on later data"),
     Command("import {data}/occupancy/datatest.txt --timezone UTC", r"Stored [1-9]"),
     Command("import {data}/buildings/duplex.ttl", "The site has"),
     Command("provision annex {scratch}/board", "Wrote"),
@@ -85,8 +87,6 @@ WHILE_STOPPED = [
     Command("import {data}/occupancy/datatest2.txt --timezone UTC", r"Stored [1-9]"),
     Command("restore {scratch}/backup.zip --site {scratch}/restored", "Restored"),
     Command("run", "link udp is", ends=False),
-    Command("train faults", "model"),
-    Command("train forecast", "model"),
 ]
 WITHOUT_A_SITE = [
     Command("init {scratch}/new", "Made a site"),
