@@ -52,7 +52,7 @@ class _Days(NamedTuple):
 
 def in_blocks(past: Past, steps: Indices) -> Iterator[Indices]:
     """As many steps at a time as are quick to describe, in little memory."""
-    size = max(4096 // max(len(past.values), 1), 1)
+    size = max(2048 // max(len(past.values), 1), 1)
     return (steps[start : start + size] for start in range(0, len(steps), size))
 
 
@@ -114,12 +114,14 @@ def _earlier_days(past: Past, steps: Indices, present: Floats, behind: Floats) -
     clock = past.local(steps[:, None])
     then = steps[:, None] - DAY * ago
     then += clock - DAY * ago - past.local(then)  # summer time may have begun or ended since
-    level = past.standing(then)
-    paths = past.standing(then[..., None] + np.concatenate([_BEHIND, AHEAD])) - level[..., None]
+    paths = past.standing(then[..., None] + np.concatenate([[0], _BEHIND, AHEAD]))
+    level = paths[..., 0].copy()
+    paths = paths[..., 1:] - level[..., None]
 
     apart = paths[..., : behind.shape[-1]] - behind[..., None, :]
     lately = _mean(np.abs(apart[..., np.isin(_BEHIND, (-20, -10, -3))]))
     today = _mean(np.abs(np.diff(apart[..., _BEHIND <= -HOUR])))
+    del apart
     known = ~np.isnan(paths[..., -1])
     distance = np.zeros_like(level)
     above = np.nan_to_num(level - present[..., None])

@@ -54,14 +54,15 @@ class Past:
 
     @cached_property
     def _held(self) -> Floats:
-        return _holding(self.values)
+        return holding(self.values)
 
     @cached_property
     def _held_fresh(self) -> Floats:
-        return self._held if self.fresh is self.values else _holding(self.fresh)
+        return self._held if self.fresh is self.values else holding(self.fresh)
 
 
-def _holding(values: Floats) -> Floats:
+def holding(values: Floats) -> Floats:
+    """A copy of [channels, bins] in which each reading stands for the empty bins after it."""
     held, width = values.copy(), values.shape[1]
     cells = held.reshape(-1)
     empty = np.isnan(cells)

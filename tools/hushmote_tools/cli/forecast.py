@@ -89,7 +89,7 @@ def _from_now(model: Model, scene: Scene, shown: Sequence[Series]) -> bool:
     rows = np.flatnonzero(np.isin([each.id for each in series], [each.id for each in shown]))
     if not len(rows):
         return False
-    rounds = Rounds(series, now_ms // BIN_MS)
+    rounds = Rounds(series, now_ms // BIN_MS, scene.config.folder)
     rounds.read(scene)
     outlook = rounds.forecast(model, scene, keys_of(scene), now_ms)
     if not outlook or np.isnan(outlook.present[rows]).all():

@@ -6,7 +6,7 @@ import numpy as np
 
 from hushmote.analyses.forecasts.ahead import warn
 from hushmote.analyses.forecasts.rounds import Rounds
-from hushmote.analyses.forecasts.window import Window, analogue
+from hushmote.analyses.forecasts.window import Stretch, analogue
 from hushmote.analyses.seam import Change, DerivedValue, Findings, Scene
 from hushmote.analyses.shelf import Shelf
 from hushmote.series.samples import GOOD
@@ -55,7 +55,7 @@ class Forecasts:
             rounds = None
         series = live_series(scene)
         if not rounds or series != rounds.window.series:
-            rounds = Rounds(series, rounds.window.end if rounds else end, rounds)
+            rounds = Rounds(series, rounds.window.end if rounds else end, scene.config.folder, rounds)
         rounds.move_to(scene, end)
         self._rounds, self._is_due = rounds, bool(series)
         return rounds
@@ -72,7 +72,7 @@ def keys_of(scene: Scene) -> list[Key]:
     return load_keys(Site(scene.config.folder)) if scene.config.folder else []
 
 
-def _values(window: Window, outlook: Outlook) -> Iterator[DerivedValue]:
+def _values(window: Stretch, outlook: Outlook) -> Iterator[DerivedValue]:
     start = iso((outlook.step + 1) * BIN_MS)
     value, low, high = outlook.value.tolist(), outlook.low.tolist(), outlook.high.tolist()
     for row in np.flatnonzero(~np.isnan(outlook.present)).tolist():

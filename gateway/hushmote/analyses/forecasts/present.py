@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hushmote.analyses.forecasts.window import Window
+from hushmote.analyses.forecasts.long_window import LongWindow
 from hushmote.nodes.board import Board
 from hushmote.nodes.live import LiveValue
 from hushmote.nodes.liveness import Presence, allowance_ms
@@ -26,11 +26,14 @@ class Present(NamedTuple):
     doubt: Floats
 
 
-def present(window: Window, store: Store, config: SiteConfig, keys: Sequence[Key], now_ms: int) -> Present:
+def present(
+    window: LongWindow, store: Store, config: SiteConfig, keys: Sequence[Key], now_ms: int
+) -> Present:
     live = live_values(store, config, keys, now_ms)
     devices = (row for row in store.devices.all() if row.id in config.devices and now_ms < row.deadline_ms)
     online = {config.devices[row.id].name for row in devices if row.presence == Presence.ONLINE}
-    fresh, doubt = window.values[:, -_QUIETEST:].copy(), np.zeros(len(window.series), np.float32)
+    fresh = window.take(np.arange(window.end - _QUIETEST, window.end))
+    doubt = np.zeros(len(window.series), np.float32)
     for row, series in enumerate(window.series):
         known = np.flatnonzero(~np.isnan(bins := fresh[row]))
         now = live.get((series.node, series.channel))

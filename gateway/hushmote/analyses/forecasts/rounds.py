@@ -1,18 +1,20 @@
 """Keeps the bins of the site's live channels up to date, and forecasts from the present."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
 from hushmote.analyses.forecasts.limits import Limits
+from hushmote.analyses.forecasts.long_window import LongWindow
 from hushmote.analyses.forecasts.present import present
-from hushmote.analyses.forecasts.window import Window, groups_of
+from hushmote.analyses.forecasts.window import groups_of
 from hushmote.analyses.seam import Change, Scene
 from hushmote.series.calibrating import stored
 from hushmote.site.keys import Key
 from hushmote.store.marks import Mark
 from hushmote.store.series import Series
-from hushmote_models.forecast import BIN_MS, REACH
+from hushmote_models.forecast import BIN_MS
 from hushmote_models.forecast.forecaster import Forecaster, Outlook
 from hushmote_models.model import Model
 
@@ -20,8 +22,10 @@ from hushmote_models.model import Model
 class Rounds:
     """Two weeks of each channel are read once. After that, only what has changed is."""
 
-    def __init__(self, series: Sequence[Series], end: int, earlier: "Rounds | None" = None) -> None:
-        self.window = Window(series, end, REACH)
+    def __init__(
+        self, series: Sequence[Series], end: int, folder: Path | None, earlier: "Rounds | None" = None
+    ) -> None:
+        self.window = LongWindow(series, end, folder)
         self._rows = {each.id: row for row, each in enumerate(series)}
         self._unread = dict.fromkeys(self._rows, self.window.first)  # the bin to read each from
         self._cut_short: set[int] = set()  # have samples beyond the window's end
@@ -81,11 +85,11 @@ class Rounds:
 
     def _take_over(self, earlier: "Rounds") -> None:
         """A new channel does not make the others be read again."""
-        old, new = earlier.window, self.window
         self._marks, self._calibrations = earlier._marks, earlier._calibrations
         self._cut_short = earlier._cut_short
-        for series in self._rows.keys() & earlier._rows.keys():
-            row, was = self._rows[series], earlier._rows[series]
-            new.values[row], new.quality[row] = old.values[was], old.quality[was]
+        kept = self._rows.keys() & earlier._rows.keys()
+        rows, were = ([rounds._rows[series] for series in kept] for rounds in (self, earlier))
+        self.window.copy_rows(rows, earlier.window, were)
+        for series in kept:
             del self._unread[series]
         self._unread |= {series: start for series, start in earlier._unread.items() if series in self._rows}

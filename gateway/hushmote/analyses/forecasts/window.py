@@ -1,7 +1,8 @@
 """A stretch of the site's history in 6-minute bins, which slides forward."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from datetime import datetime, tzinfo
+from datetime import datetime
 
 import numpy as np
 
@@ -29,24 +30,16 @@ def groups_of(series: Sequence[Series], config: SiteConfig) -> Indices:
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.int64)
 
 
-class Window:
-    def __init__(self, series: Sequence[Series], end: int, width: int, in_hindsight: bool = False) -> None:
-        """`in_hindsight` also keeps each bin as it was before anything in it was marked."""
-        self.series, self.end = list(series), end
-        self.values: Floats = np.full((len(series), width), np.nan, np.float32)
-        self.fresh = self.values.copy() if in_hindsight else self.values
+class Stretch(ABC):
+    """Wherever its bins are kept."""
+
+    def __init__(self, series: Sequence[Series], end: int, width: int) -> None:
+        self.series, self.end, self._width = list(series), end, width
         self.quality = [GOOD] * len(series)  # of each one's newest sample
 
     @property
     def first(self) -> int:
-        return self.end - int(self.values.shape[1])
-
-    def slide(self, end: int) -> None:
-        for array in (self.values,) if self.fresh is self.values else (self.values, self.fresh):
-            by = min(end - self.end, array.shape[1])
-            array[:, : array.shape[1] - by] = array[:, by:]
-            array[:, array.shape[1] - by :] = np.nan
-        self.end = end
+        return self.end - self._width
 
     def read(self, reader: Reader, row: int, start: int | None = None) -> bool:
         """Fills a row afresh, from a bin on. Says whether there are samples just after the window, too."""
@@ -60,22 +53,44 @@ class Window:
             sums += [np.bincount(bins, each, count + HOUR) for each in (values * good, good, values, None)]
             self.quality[row] = samples.quality[-1]
         with np.errstate(invalid="ignore"):
-            self.fresh[row, -count:] = sums[2, :count] / sums[3, :count]
-            self.values[row, -count:] = sums[0, :count] / sums[1, :count]
+            means = (sums[::2, :count] / sums[1::2, :count]).astype(np.float32)
+        self._fill(row, means[0], means[1])
         return bool(sums[3, count:].any())
 
     def read_all(self, reader: Reader, start: int | None = None) -> None:
         for row in range(len(self.series)):
             self.read(reader, row, start)
 
-    def past(self, config: SiteConfig, fresh: Floats | None = None) -> Past:
-        offsets = _zone_offsets(time_zone(config), self.first, self.end)
-        groups = groups_of(self.series, config)
-        return Past(self.first, self.values, groups, offsets, self.fresh if fresh is None else fresh)
+    @abstractmethod
+    def _fill(self, row: int, values: Floats, fresh: Floats) -> None:
+        """A row's last bins: without the samples that are marked, and with them."""
 
 
-def _zone_offsets(zone: tzinfo, first: int, end: int) -> Indices:
-    hours = np.arange(first // HOUR, end // HOUR + 1)
+class Window(Stretch):
+    def __init__(self, series: Sequence[Series], end: int, width: int, in_hindsight: bool = False) -> None:
+        """`in_hindsight` also keeps each bin as it was before anything in it was marked."""
+        super().__init__(series, end, width)
+        self.values: Floats = np.full((len(series), width), np.nan, np.float32)
+        self.fresh = self.values.copy() if in_hindsight else self.values
+
+    def slide(self, end: int) -> None:
+        for array in (self.values,) if self.fresh is self.values else (self.values, self.fresh):
+            by = min(end - self.end, array.shape[1])
+            array[:, : array.shape[1] - by] = array[:, by:]
+            array[:, array.shape[1] - by :] = np.nan
+        self.end = end
+
+    def past(self, config: SiteConfig) -> Past:
+        groups, offsets = groups_of(self.series, config), zone_offsets(config, self.first, self.end)
+        return Past(self.first, self.values, groups, offsets, self.fresh)
+
+    def _fill(self, row: int, values: Floats, fresh: Floats) -> None:
+        self.fresh[row, -len(fresh) :] = fresh
+        self.values[row, -len(values) :] = values
+
+
+def zone_offsets(config: SiteConfig, first: int, end: int) -> Indices:
+    zone, hours = time_zone(config), np.arange(first // HOUR, end // HOUR + 1)
     moments = (datetime.fromtimestamp(at, zone) for at in ((hours * HOUR).clip(0, _LAST_BIN) * 360).tolist())
     offsets = [offset.total_seconds() // 360 if (offset := each.utcoffset()) else 0 for each in moments]
     return np.repeat(np.array(offsets, np.int64), HOUR)[first % HOUR :][: end - first]
