@@ -3,12 +3,14 @@
 import asyncio
 import json
 import logging
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import islice
 from typing import NamedTuple, Protocol, TypeVar
 
 from hushmote.mqtt.connection import Connection
-from hushmote.mqtt.entities import ALERTS, EVENT_TYPES, EVENTS, OTHER, announcements
+from hushmote.mqtt.entities import ALERTS, EVENT_TYPES, EVENTS, OTHER, Fields, announcements
 from hushmote.mqtt.messages import Message
 from hushmote.mqtt.sender import Sender
 from hushmote.mqtt.topics import topic
@@ -24,6 +26,7 @@ Result = TypeVar("Result")
 
 _BOOKMARK = "home_assistant"
 _POLL_S = 1
+_AT_ONCE = 50  # messages. An announcement takes some 7 KB
 _FRESH_MS = 600_000  # Home Assistant dates an event by its arrival, so an older one would be a lie
 
 _json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
@@ -40,8 +43,16 @@ class Source(Protocol):
 
 
 class Retained(NamedTuple):
-    payload: str
+    packed: bytes  # its payload, which is kept for as long as the connection and shrinks to a tenth
     platforms: dict[str, str]  # of an announcement's components
+
+    @classmethod
+    def of(cls, fields: Fields, platforms: dict[str, str]) -> "Retained":
+        return cls(zlib.compress(_json(fields).encode(), 1), platforms)
+
+    @property
+    def payload(self) -> str:
+        return zlib.decompress(self.packed).decode()
 
 
 class Discovery:
@@ -53,7 +64,7 @@ class Discovery:
         self._sender = sender
         self._births: Connection | None = None
         left = json.loads(source.pipeline.store.bookmarks.get(_BOOKMARK, "{}"))
-        self._left = {name: Retained("", platforms) for name, platforms in left.items()}
+        self._left = {name: Retained(b"", platforms) for name, platforms in left.items()}
         self._birth_topic = ""
         self._born = False
 
@@ -115,27 +126,17 @@ class Discovery:
             if alert.node in in_force:
                 in_force[alert.node].append(alert.message)
         return {
-            topic(self._prefix, ALERTS, node): Retained(_json({"alerts": messages}), {})
+            topic(self._prefix, ALERTS, node): Retained.of({"alerts": messages}, {})
             for node, messages in in_force.items()
         }
 
     async def _leave(self, wanted: dict[str, Retained], again: bool) -> None:
         """Makes the retained topics these, and no others."""
-        left, messages = self._left, []
-        for name, retained in wanted.items():
-            before = left.get(name, Retained("", {}))
-            if gone := {key: it for key, it in before.platforms.items() if retained.platforms.get(key) != it}:
-                # Home Assistant removes a component when it is named once more, with only its platform.
-                farewell = json.loads(retained.payload)
-                farewell["components"] |= {key: {"platform": platform} for key, platform in gone.items()}
-                messages.append(Message(name, _json(farewell), True))
-            if again or before != retained:
-                messages.append(Message(name, retained.payload, True))
-        messages += [Message(name, "", True) for name in left if name not in wanted]
-        self._note(
-            wanted | left
-        )  # first, so that a crash leaves nothing on the broker that we do not know of
-        await self._sender.send(messages)
+        # First, so that a crash leaves nothing on the broker that we do not know of.
+        self._note(wanted | self._left)
+        messages = _changes(self._left, wanted, again)
+        while some := list(islice(messages, _AT_ONCE)):
+            await self._sender.send(some)
         self._left = wanted
         self._note(wanted)
 
@@ -145,11 +146,26 @@ class Discovery:
             self._source.bookmark({_BOOKMARK: noted})
 
 
+def _changes(left: dict[str, Retained], wanted: dict[str, Retained], again: bool) -> Iterator[Message]:
+    for name, retained in wanted.items():
+        before = left.get(name, Retained(b"", {}))
+        if gone := {key: it for key, it in before.platforms.items() if retained.platforms.get(key) != it}:
+            # Home Assistant removes a component when it is named once more, with only its platform.
+            farewell = json.loads(retained.payload)
+            farewell["components"] |= {key: {"platform": platform} for key, platform in gone.items()}
+            yield Message(name, _json(farewell), True)
+        if again or before != retained:
+            yield Message(name, retained.payload, True)
+    yield from (Message(name, "", True) for name in left if name not in wanted)
+
+
 def _announced(config: SiteConfig, prefix: str, now_ms: int, store: Store) -> dict[str, Retained]:
-    return {
-        name: Retained(_json(fields), {key: each["platform"] for key, each in fields["components"].items()})
-        for name, fields in announcements(config, prefix, now_ms, store).items()
-    }
+    found: dict[str, Retained] = {}
+    alike: dict[object, dict[str, str]] = {}  # most nodes have the same components
+    for name, fields in announcements(config, prefix, now_ms, store):
+        platforms = {key: each["platform"] for key, each in fields["components"].items()}
+        found[name] = Retained.of(fields, alike.setdefault(tuple(platforms.items()), platforms))
+    return found
 
 
 def _announced_nodes(config: SiteConfig) -> set[str]:

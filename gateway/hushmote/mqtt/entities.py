@@ -85,24 +85,25 @@ class _Channel(NamedTuple):
     unit: str
 
 
-def announcements(config: SiteConfig, prefix: str, now_ms: int, store: Store) -> dict[str, Fields]:
-    """By topic. Every id hangs on the gateway's own prefix, so gateways can share a broker."""
+def announcements(config: SiteConfig, prefix: str, now_ms: int, store: Store) -> Iterator[tuple[str, Fields]]:
+    """Each with its topic. Every id hangs on the gateway's own prefix, so gateways can share a broker."""
     settings = home_assistant_of(config)
     if not settings.discovery:
-        return {}
+        return
     origin, places = {"name": "Hushmote", "sw_version": version("hushmote")}, locate(config, store, now_ms)
-    found = {}
 
-    def add(node: str, device: Fields, components: dict[str, Fields]) -> None:
+    def whole(node: str, device: Fields, components: dict[str, Fields]) -> tuple[str, Fields]:
         own_id = _device_id(prefix, node)
-        found[f"{settings.prefix}/device/{own_id}/config"] = {
+        return f"{settings.prefix}/device/{own_id}/config", {
             "device": {"identifiers": [own_id], "manufacturer": "Hushmote", **device},
             "origin": origin,
             "qos": 1,
             "components": {key: {**each, "unique_id": f"{own_id}_{key}"} for key, each in components.items()},
         }
 
-    add("", {"name": f"Hushmote gateway ({prefix})", "model": "Gateway"}, {"running": _running(prefix)})
+    yield whole(
+        "", {"name": f"Hushmote gateway ({prefix})", "model": "Gateway"}, {"running": _running(prefix)}
+    )
     for node, channels in _channels(config, store).items():
         is_ours = node in config.nodes
         device = {"name": node, "model": "Node" if is_ours else "Adopted sensor"}
@@ -117,8 +118,7 @@ def announcements(config: SiteConfig, prefix: str, now_ms: int, store: Store) ->
                 components[f"{key}_status"] = _status(prefix, node, channel)
             if channel.kind == Kind.ANALOGUE and models_of(config).forecasts:
                 components[f"{key}_forecast"] = _forecast(prefix, node, channel)
-        add(node, device, components)
-    return found
+        yield whole(node, device, components)
 
 
 def _channels(config: SiteConfig, store: Store) -> dict[str, Sequence[_Channel]]:
