@@ -3,6 +3,7 @@ import socket
 import subprocess
 import sys
 
+import psutil
 import pytest
 
 from hushmote.building.sparql.asking import Limits, Refused, Why
@@ -131,3 +132,21 @@ def test_a_slow_query_holds_up_only_other_queries_and_can_be_given_up(home):
 def test_a_broken_site_is_not_blamed_on_the_query(home):
     (home.folder / "site.toml").write_text("[building")
     assert why(home, "ASK {}") is Why.UNAVAILABLE
+
+
+def test_the_process_ends_when_idle_and_the_next_query_starts_another(tmp_path):
+    home, others = Home(tmp_path, Limits(idle_s=0.05)), psutil.Process().children()
+    home.edit(FLAT)
+    try:
+        assert home.value("1 + 1") == "2"
+        (child,) = set(psutil.Process().children()) - set(others)
+
+        async def until_ended():
+            async with asyncio.timeout(60):
+                while child.is_running():
+                    await asyncio.sleep(0.01)
+
+        home.runner.run(until_ended())
+        assert home.value("2 + 2") == "4"
+    finally:
+        home.close()

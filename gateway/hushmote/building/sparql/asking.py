@@ -43,3 +43,4 @@ class Limits:
     time_s: float = 10
     memory_bytes: int = 256_000_000  # on top of what the graph takes
     result_bytes: int = 16_000_000
+    idle_s: float = 120  # then the process ends, and the next query has to load the graph again

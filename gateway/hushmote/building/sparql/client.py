@@ -1,4 +1,4 @@
-"""Runs queries in a child process, because nothing else can stop one. It starts on demand and stays."""
+"""Runs queries in a child process, because nothing else can stop one. It lives while it is in use."""
 
 import asyncio
 import json
@@ -23,6 +23,7 @@ class Sparql:
         self._child: asyncio.subprocess.Process | None = None
         self._turn = asyncio.Lock()
         self._waiting = 0
+        self._dismissal: asyncio.TimerHandle | None = None
 
     async def ask(self, query: str, accept: Sequence[str] = (), graphs: Sequence[str] = ()) -> Answer:
         """Raises `Refused`. `accept` has media types, the best first, and `graphs` the dataset's IRIs."""
@@ -43,6 +44,8 @@ class Sparql:
         return Answer(head["media_type"], body)
 
     async def close(self) -> None:
+        if self._dismissal:
+            self._dismissal.cancel()
         if child := self._child:
             self._child = None
             # Not child.kill(), which may reap the child behind asyncio's back and lose its status.
@@ -59,7 +62,7 @@ class Sparql:
             async with asyncio.timeout(_LOADING_S + self._limits.time_s):
                 child.stdin.write(json.dumps(request).encode() + b"\n")
                 head = json.loads(await child.stdout.readuntil())
-                return head, await child.stdout.readexactly(head["size"])
+                body = await child.stdout.readexactly(head["size"])
         except asyncio.IncompleteReadError:
             self._child = None
             _, last_words = await child.communicate()
@@ -70,11 +73,16 @@ class Sparql:
         except asyncio.CancelledError:  # or the next caller would get this one's answer
             await self.close()
             raise
+        self._dismissal = asyncio.get_running_loop().call_later(self._limits.idle_s, child.stdin.close)
+        return head, body
 
     async def _running(self) -> asyncio.subprocess.Process:
-        if self._child is None or self._child.returncode is not None:
+        if self._dismissal:
+            self._dismissal.cancel()
+        child = self._child
+        if not (child and child.returncode is None and child.stdin and not child.stdin.is_closing()):
             await self.close()
-            self._child = await asyncio.create_subprocess_exec(
+            child = self._child = await asyncio.create_subprocess_exec(
                 *(sys.executable, "-P", "-m", f"{__package__}.child"),
                 *(self._folder.absolute(), json.dumps(asdict(self._limits))),
                 stdin=asyncio.subprocess.PIPE,
@@ -83,7 +91,7 @@ class Sparql:
                 env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
                 start_new_session=True,  # Ctrl-C is for the parent
             )
-        return self._child
+        return child
 
     def _cause_of_death(self, status: int | None, last_words: str) -> Refused:
         if status == -signal.SIGALRM:
