@@ -5,12 +5,13 @@ from functools import partial
 
 from hushmote.analyses.seam import Change, Findings, Scene
 from hushmote.series.hours import DAY_MS, calibration_stamp, rolled_up
-from hushmote.series.reader import ALWAYS
+from hushmote.series.reader import ALWAYS, Reader
 from hushmote.store.lately import Lately
 from hushmote.store.rollups import Rollups
 from hushmote.store.store import Store
 
 _PAUSE_S, _CATCHING_UP_PAUSE_S = 300.0, 1.0  # seldom, since each step writes a page for every series
+_RANGES_FOR_A_READER = 64  # which remembers every boot of each series that it has read
 
 Range = tuple[int, int, int]  # a series, a start and an end
 
@@ -44,8 +45,10 @@ class RollingUp:
             findings.writes.append(partial(_stamp, number, stamp))
         self.pause_s = _CATCHING_UP_PAUSE_S if recalibrated else _PAUSE_S
 
-        for each in ranges:
-            findings.writes.append(partial(_replace, each, list(rolled_up(scene.reader, *each))))
+        for at in range(0, len(ranges), _RANGES_FOR_A_READER):
+            reader = Reader(store)
+            for each in ranges[at : at + _RANGES_FOR_A_READER]:
+                findings.writes.append(partial(_replace, each, list(rolled_up(reader, *each))))
         return findings
 
     def _moved(self, store: Store) -> Iterator[Range]:

@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol, runtime_checkable
 
 from hushmote.series.reader import Reader
 from hushmote.site.config import SiteConfig
+from hushmote.site.models import models_of
 from hushmote.store.chunks import LIVE, UTC, Span
 from hushmote.store.events import Event
 from hushmote.store.marks import Mark
@@ -25,7 +26,7 @@ class Source(Enum):
     FILE = "file"  # exact, and from any time
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Change:
     """New history. It may be old news: a backlog arrives late, and a file may be from any year."""
 
@@ -95,7 +96,8 @@ class Step:
 
 def take_step(analysis: Analysis, config: SiteConfig, now_ms: int | None, store: Store) -> Step:
     bookmark = f"analysis:{analysis.name}"
-    start = store.bookmarks.get(bookmark, 0)
+    is_off = models_of(config).is_off(analysis.name)
+    start = store.chunks.last_id() if is_off else store.bookmarks.get(bookmark, 0)
     # With nobody waiting, one step takes everything: each would read the neighbours' history again.
     most = _CHUNKS_IN_A_STEP if now_ms is not None else sys.maxsize
     if analysis.name in _IMPORTED_IN_A_STEP:

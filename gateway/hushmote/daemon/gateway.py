@@ -12,7 +12,7 @@ from typing import Any
 from hushmote.actions.context import Context
 from hushmote.actions.registry import perform
 from hushmote.analyses.seam import DerivedValue
-from hushmote.daemon import chores, control
+from hushmote.daemon import chores, control, memory
 from hushmote.daemon.asking import Asking
 from hushmote.daemon.declared import Declarations, Declared, declared_stamp
 from hushmote.daemon.driver import Driver, sync_store
@@ -46,6 +46,7 @@ _SWITCH_S = 0.0002
 def run_gateway(site: Site) -> None:
     """Until SIGINT or SIGTERM, or until the store fails: unanswered, nodes keep their history."""
     sys.setswitchinterval(_SWITCH_S)
+    memory.share_one_heap()
     stamp, declarations = declared_stamp(site), Declarations(site)
     declared = declarations.read()
     with locked(site), Store.for_writing(site.store_file) as store:
@@ -108,6 +109,7 @@ class Gateway:
             self._tasks.create_task(work)
         self._tasks.create_task(chores.keep_house(driver))
         self._tasks.create_task(chores.keep_the_log_short(driver, self._site.store_file))
+        self._tasks.create_task(memory.keep_returning_memory())
         self._tasks.create_task(keep_notifying(driver))
         self._tasks.create_task(keep_forgetting(driver))
         for analysis in driver.pipeline.analyses:

@@ -13,6 +13,7 @@ from hushmote.store.store import Store
 
 Result = TypeVar("Result")
 
+_CACHE_KB = 256  # and only during a query, since the next commit would make it worthless anyway
 
 # The event loop holds this while frames wait for their receipts. Each of its calls to SQLite or a socket
 # lets go of Python's lock, and without this it would wait for a busy reader to give that back every time.
@@ -47,9 +48,11 @@ class Readers:
             store = self._idle_stores.pop()
         except IndexError:
             store = Store(open_for_reading(self._store_file, _GivingWay))
+            store.limit_cache(_CACHE_KB)
         store.begin()
         try:
             return query(store)
         finally:
             store.rollback()
+            store.empty_cache()
             self._idle_stores.append(store)

@@ -30,14 +30,13 @@ class Reader:
     def __init__(self, store: Store, using: Calibrations | None = None) -> None:
         """Samples are calibrated, by default as the store says, unless they were imported."""
         self._store = store
-        self._using = using
-        self._calibration = cache(self._find_calibration)
+        self._calibration = cache(partial(_calibration, store, using))
         self._coding = cache(store.chunks.coding)
         self._recent = cache(store.devices.recent)
-        self._reach = cache(self._find_reach)
+        self._reaches: dict[int, list[tuple[int, int, int]]] = {}
         # A node's channels are mostly asked about the same times, one after another.
         self._clock = lru_cache(_CLOCKS_KEPT)(partial(clock_map, store))
-        self._utc_at = cache(self._find_utc)
+        self._utc_at = cache(partial(_utc_at, store))
 
     def read(self, series: int, start_ms: int = ALWAYS[0], end_ms: int = ALWAYS[1]) -> Samples:
         """Samples from `start_ms` up to but not including `end_ms`, in order of time."""
@@ -104,17 +103,16 @@ class Reader:
             return max(until_ms // PAGE_MS * PAGE_MS, start_ms + PAGE_MS)
         return start_ms + PAGE_MS
 
-    def _find_utc(self, boot: int, node_ms: int) -> int:
-        return int(clock_map(self._store, boot, "node_ms", node_ms, node_ms).to_utc(node_ms))
+    def _reach(self, series: int) -> list[tuple[int, int, int]]:
+        """Not a cached method, which would keep the reader and all it holds until the collector came."""
+        if series not in self._reaches:
+            self._reaches[series] = self._find_reach(series)
+        return self._reaches[series]
 
     def _find_reach(self, series: int) -> list[tuple[int, int, int]]:
         reach = [(span.boot, *self.in_utc(_widened(span))) for span in self._store.chunks.spans(series)]
         recent = self._recent().get(series)
         return [*reach, (_RECENT, recent[0][0], recent[-1][0])] if recent else reach
-
-    def _find_calibration(self, series: int) -> Calibration:
-        found = self._store.series.get(series)
-        return calibration_of(found, stored(self._store, found.node) if self._using is None else self._using)
 
     def _from_boot(self, series: int, boot: int, start_ms: int, end_ms: int) -> Iterator[Samples]:
         if boot == _RECENT:
@@ -168,6 +166,15 @@ class Reader:
                 covered = slice(*samples.time_ms.searchsorted([mark.start_ms, mark.end_ms]))
                 samples.quality[covered][~np.isnan(samples.value[covered])] = mark.quality
         return samples
+
+
+def _utc_at(store: Store, boot: int, node_ms: int) -> int:
+    return int(clock_map(store, boot, "node_ms", node_ms, node_ms).to_utc(node_ms))
+
+
+def _calibration(store: Store, using: Calibrations | None, series: int) -> Calibration:
+    found = store.series.get(series)
+    return calibration_of(found, stored(store, found.node) if using is None else using)
 
 
 def _last_value_ms(samples: Samples) -> int:

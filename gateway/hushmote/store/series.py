@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from hushmote.store.chunks import LIVE
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Series:
     id: int
     node: str

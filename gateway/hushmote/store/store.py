@@ -74,6 +74,12 @@ class Store:
     def rollback(self) -> None:
         self._db.rollback()
 
+    def limit_cache(self, size_kb: int) -> None:
+        self._db.execute(f"PRAGMA cache_size = {-size_kb}")
+
+    def empty_cache(self) -> None:
+        self._db.execute("PRAGMA shrink_memory")
+
     def close(self) -> None:
         self._db.close()
 
