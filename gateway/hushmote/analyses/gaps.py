@@ -33,7 +33,12 @@ class Gaps:
         return [span for span in spans if span.boot <= UTC or not scene.store.chunks.is_unbroken(span)]
 
     def run(self, scene: Scene, changes: Sequence[Change]) -> Findings:
-        return Findings(events=[event for change in changes for event in _gaps(scene.reader, change)])
+        findings = Findings()
+        for change in changes:
+            for event in _gaps(scene.reader, change):
+                findings.events.append(event)
+                scene.unload(findings)
+        return findings
 
 
 def _gaps(reader: Reader, change: Change) -> Iterator[Event]:

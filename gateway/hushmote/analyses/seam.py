@@ -58,6 +58,8 @@ class Scene:
     reader: Reader
     config: SiteConfig
     now_ms: int | None  # None in a replay or an import, where nobody waits to hear of the present
+    # A driver that writes on the same thread stores the findings so far, so years of them are never held.
+    unload: "Unload" = lambda findings: None
 
 
 @dataclass
@@ -66,6 +68,9 @@ class Findings:
     events: list[Event] = field(default_factory=list)
     values: list[DerivedValue] = field(default_factory=list)
     writes: list[Callable[[Store], None]] = field(default_factory=list)  # to the analysis's own tables
+
+
+Unload = Callable[[Findings], None]  # takes out of them what it has stored
 
 
 class Analysis(Protocol):
@@ -94,7 +99,9 @@ class Step:
     more: bool  # is the analysis still behind?
 
 
-def take_step(analysis: Analysis, config: SiteConfig, now_ms: int | None, store: Store) -> Step:
+def take_step(
+    analysis: Analysis, config: SiteConfig, now_ms: int | None, store: Store, unload: Unload = Scene.unload
+) -> Step:
     bookmark = f"analysis:{analysis.name}"
     is_off = models_of(config).is_off(analysis.name)
     start = store.chunks.last_id() if is_off else store.bookmarks.get(bookmark, 0)
@@ -104,7 +111,7 @@ def take_step(analysis: Analysis, config: SiteConfig, now_ms: int | None, store:
         most = store.chunks.holding_imported(start, most, _IMPORTED_IN_A_STEP[analysis.name])
     cursor, spans = store.chunks.changed(start, most)
     reader, changes = Reader(store), []
-    scene = Scene(store, reader, config, now_ms)
+    scene = Scene(store, reader, config, now_ms, unload)
     for span in analysis.choose(scene, spans) if spans and isinstance(analysis, Choosy) else spans:
         start_ms, last_ms = reader.in_utc(span)
         source = {UTC: Source.FILE, LIVE: Source.DEVICE}.get(span.boot, Source.NODE)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from hushmote.alerts.owners_log import log_settings
 from hushmote.alerts.watch import Watch
 from hushmote.analyses.registry import all_analyses
-from hushmote.analyses.seam import DerivedValue, Step, take_step
+from hushmote.analyses.seam import DerivedValue, Findings, Step, take_step
 from hushmote.building.places import keep_places
 from hushmote.devices.devices import Devices
 from hushmote.nodes.history import HistoryWriter
@@ -150,12 +150,7 @@ class Pipeline:
 
     def accept(self, step: Step) -> None:
         """An analysis's results go into the same transaction as its cursor."""
-        for mark in step.findings.marks:
-            self.store.marks.add(mark)
-        for event in step.findings.events:
-            self.store.events.add(event)
-        for write in step.findings.writes:
-            write(self.store)
+        self._unload(step.findings)
         if step.cursor != self.store.bookmarks.get(step.bookmark, 0):
             self.store.bookmarks.set(step.bookmark, step.cursor)
         for value in step.findings.values:
@@ -166,7 +161,9 @@ class Pipeline:
         for analysis in self.analyses:
             more = True
             while more:
-                self.accept(step := take_step(analysis, config or self.config, now_ms, self.store))
+                self.accept(
+                    step := take_step(analysis, config or self.config, now_ms, self.store, self._unload)
+                )
                 more = step.more
 
     def clock_is_right(self) -> None:
@@ -189,6 +186,15 @@ class Pipeline:
     def save_tallies(self) -> None:
         for why, count in self.refused.items():
             self.store.bookmarks.set(f"refused:{why}", count)
+
+    def _unload(self, findings: Findings) -> None:
+        for mark in findings.marks:
+            self.store.marks.add(mark)
+        for event in findings.events:
+            self.store.events.add(event)
+        for write in findings.writes:
+            write(self.store)
+        findings.marks, findings.events, findings.writes = [], [], []
 
     def _refuse(self, why: str) -> bytes | None:
         self.refused[why] += 1

@@ -203,6 +203,10 @@ def test_degrees_may_be_stated_in_a_name(tmp_path, header, file, unit):
     assert [batch.units.get(channel) for channel in batch.values] == [unit]
 
 
+def test_lettered_probes_are_not_taken_for_degrees(tmp_path):
+    assert batches(tmp_path, f"time,temp_E,temp_F\n{A},20,21\n")[0].units == {}
+
+
 def test_a_temperature_that_reads_like_fahrenheit_needs_its_unit(tmp_path):
     text = f"time,temperature\n{A},70\n{B},71\n{B},49\n"
     with pytest.raises(UserError, match="--unit temperature=F or --unit temperature=C"):

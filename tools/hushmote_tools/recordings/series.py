@@ -101,7 +101,7 @@ class Series:
                 if self._is_binary(number, channel, cells, lines[rows]):
                     binary.add(channel)
                 values[channel] = np.where(np.isinf(cells), cells == ON, cells)
-                named = scale_in(node if channel == "value" else channel)
+                named = scale_in(node if channel == "value" else channel, self.names_seen)
                 if unit := self._unit(channel, self._row_units.get(number) or column.unit, named):
                     units[channel] = unit
             node = self._name("node", node, self._options.node)

@@ -25,9 +25,11 @@ def usual_spelling(unit: str) -> str:
     return next((scale for scale, text in _SCALES.items() if re.fullmatch(text, unit, re.IGNORECASE)), unit)
 
 
-@lru_cache(maxsize=4096)
-def scale_in(name: str) -> str:
+def scale_in(name: str, others: Collection[str]) -> str:
+    """Beside temp_a or temp_e, which `others` has in lower case, temp_f is only the sixth probe."""
     match = _IN_A_NAME.search(name)
+    if match and match[1] and any(name[:-1].casefold() + letter in others for letter in "abde"):
+        return ""
     return usual_spelling(match[1] or match[2]) if match else ""
 
 

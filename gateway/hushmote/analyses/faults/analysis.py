@@ -95,6 +95,7 @@ class Faults:
             if len(filled) and (until := min(end, midnight + int(filled[-1]) + 1)) > start:
                 group = Group.of(nature, midnight, hours[:, : PAST_HOURS + until - midnight + 1], related)
                 self._judge_group(step, group, members, stale, start, until)
+                scene.unload(step.findings)
             start = end
 
     def _stretch(self, scene: Scene, members: list[Series], midnight: int, last: int) -> tuple[int, Floats]:
