@@ -63,7 +63,7 @@ class Backlog:
         if page is tail and len(names) >= self._max_pages:
             from .coarsening import free_a_page  # seldom needed, so not worth its memory until then
 
-            self._listed = None
+            self._listed, self._opened = None, []
             free_a_page(self._flash, names, _FRONT + 1)
             names = self._names()
         name = page.name or page.new_name()
