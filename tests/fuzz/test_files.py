@@ -234,4 +234,8 @@ def test_backups(site, tmp_path):
         assert read_declared(target).keys == read_declared(site).keys
         return True
 
-    fuzz(take, [backup.read_bytes()], spoil_bytes, 150, UserError)
+    sound = backup.read_bytes()
+    at = sound.index(b"PK\x01\x02") + 33  # the length of the first file's comment
+    with pytest.raises(UserError, match="list of files"):
+        take(sound[:at] + b"\x90" + sound[at + 1 :])
+    fuzz(take, [sound], spoil_bytes, 150, UserError)

@@ -2,6 +2,7 @@
 
 import errno
 import lzma
+import os
 import shutil
 import tempfile
 import time
@@ -53,7 +54,16 @@ def _opened(backup: Path) -> zipfile.ZipFile:
         raise UserError(f"{backup} is not a backup, or has been cut short") from None
     if archive.comment != MARK:
         raise UserError(f"{backup} was not made by this release's `hushmote backup`")
+    if min(len(archive.infolist()), 0xFFFF) != _stated_count(backup):
+        raise UserError(f"{backup} is damaged (its list of files is cut short). The site is as it was.")
     return archive
+
+
+def _stated_count(backup: Path) -> int:
+    """From the zip's last record. zipfile ignores it, so one wrong length can hide files in silence."""
+    with backup.open("rb") as file:
+        file.seek(-len(MARK) - 12, os.SEEK_END)
+        return int.from_bytes(file.read(2), "little")
 
 
 def _unpack(archive: zipfile.ZipFile, backup: Path, staged: Site) -> None:
