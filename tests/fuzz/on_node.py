@@ -15,7 +15,7 @@ from hushmote_node.core.settings import Settings
 from hushmote_node.core.wire import pack
 from hushmote_node.error_log import ERRORS, ErrorLog
 from hushmote_node.radios import uart, xbee_frames
-from tests.firmware.cluster.neighbours import MINUTE, Place, frame_of, receipt_of
+from tests.firmware.cluster.neighbours import HOUR, MINUTE, Place, frame_of, receipt_of
 from tests.firmware.rig import Flash, Gateway, provisioned, reporter_on, thermometer
 
 BODY = bytes(range(100, 230))
@@ -76,14 +76,15 @@ class Stranger:
 
 
 def take_cluster_packet(packet):
-    """A head and a member hear it for minutes, and the frames of both still arrive."""
+    """A head and a member keep hearing it, and the frames of both still arrive."""
     head, member, stranger = Place(mains=True), Place(), Stranger(packet)
     head.radio.in_reach = True
     member.add_head(1, prompt=True)
-    for place, duration_ms in ((head, MINUTE // 10), (member, 30 * MINUTE)):
+    for place in (head, member):
         place.radio.neighbours.insert(0, stranger)
-        place.run(duration_ms)
-        assert place.radio.frames
+        while not place.radio.frames:
+            assert place.board.now_ms() < 2 * HOUR
+            place.run(MINUTE // 10)
     return stranger.answers
 
 

@@ -16,7 +16,6 @@ from hushmote.building.turtle import read_statements
 from hushmote.errors import UserError
 from hushmote.mqtt.listener import Listener
 from hushmote.site.parsing import load_config
-from hushmote.site.table import read_toml
 from tests.end_to_end.rig import Rig, until
 from tests.gateway.devices.home import Home
 from tests.gateway.devices.makers import entry, numeric
@@ -31,13 +30,14 @@ from tests.gateway.devices.makers import entry, numeric
         ("a = " + "[" * 1_000_000, "32 levels"),
         ("a = " + "9" * 5000, "hundreds of digits"),
         ("a = [0x" + "f" * 5000 + "]", "hundreds of digits"),
+        (f'mqtt.username = "{"é" * 32_768}"', "65,535 bytes"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_toml_past_a_limit_is_refused(tmp_path, text, cause):
     (path := tmp_path / "site.toml").write_text(text)
     with pytest.raises(UserError, match=cause):
-        read_toml(path)
+        load_config(path)
 
 
 def test_a_mistake_among_5000_nodes_is_found_by_reading_the_file_twice_at_most(tmp_path, monkeypatch):

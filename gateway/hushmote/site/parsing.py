@@ -137,6 +137,9 @@ def _mqtt(table: Table) -> MqttConfig:
     prefix, hub = base_topic(table, "prefix", "hushmote"), base_topic(table, "zigbee2mqtt", "zigbee2mqtt")
     port = table.whole("port", 1, 65535, 8883 if tls else 1883)
     username, password = table.text("username", ""), table.text("password", "")
+    for key in ("username", "password"):
+        if len(table.text(key, "").encode()) > 65_535:
+            table.fail(key, "is longer than the 65,535 bytes that MQTT can carry")
     listening = table.flag("listen", True), hub, table.texts("topics")
     mqtt = MqttConfig(host, port, prefix, username, password, tls, ca_file, cert_file, key_file, *listening)
     for key, topic in (("zigbee2mqtt", f"{hub}/#"), *(("topics", each) for each in mqtt.topics)):
