@@ -161,6 +161,7 @@ class Stage(ExitStack):
             while time.monotonic() < pause:
                 if (idle_ms := self.fleet.next_wake_ms() - self.now_ms()) > _LEAST_SKIP_MS:
                     self.fleet.skip(idle_ms)
+                    deadline = time.monotonic() + _PATIENCE_S
                 time.sleep(0.002)
         self.outcome.blind.append((began_ms, self.now_ms()))
 
