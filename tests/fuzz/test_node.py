@@ -25,7 +25,7 @@ def test_nothing_that_it_hears_or_finds_stops_a_node(micropython, name):
     (seeds, take), rounds = TARGETS[name], 20 if name == "cluster packets" else 400
     fuzz(take, seeds, spoil_bytes, rounds)
     done = subprocess.run(
-        [micropython, "-c", ON_MICROPYTHON, name],
+        [micropython, "-X", "heapsize=16M", "-c", ON_MICROPYTHON, name],
         input="".join(f"{case.hex()}\n" for case in spoilt(seeds, spoil_bytes, rounds)),
         env={"MICROPYPATH": f"{ROOT}:{ROOT / 'firmware'}"},
         capture_output=True,
