@@ -74,6 +74,10 @@ def clock_map(
     return ClockMap(node_ms, utc_ms, row.rate, drift, CONTACT_ERROR_S + late_s * (1 + drift))
 
 
+def utc_at(store: Store, boot: int, node_ms: int) -> int:
+    return int(clock_map(store, boot, "node_ms", node_ms, node_ms).to_utc(node_ms))
+
+
 def _guess(store: Store, undated: BootRow, drift: float) -> ClockMap:
     """A boot that never reached the gateway. It is put as late as the boots after it allow."""
     earliest_ms, latest_ms, length_ms = -math.inf, 0.0, 0

@@ -8,8 +8,9 @@ from functools import cache, lru_cache, partial
 import numpy as np
 
 from hushmote.series.calibrating import Calibrations, calibrated, calibration_of, stored
-from hushmote.series.clock import ClockMap, clock_map
+from hushmote.series.clock import ClockMap, clock_map, utc_at
 from hushmote.series.decoding import decode
+from hushmote.series.reach import RECENT, reaches
 from hushmote.series.samples import Samples
 from hushmote.site.calibration import Calibration
 from hushmote.store.chunks import LIVE, UTC, Chunk, Form, Span
@@ -21,7 +22,6 @@ PAGE_MS = 7 * 24 * _HOUR_MS
 _IMPORTED_IN_A_PAGE = 8  # chunks
 _ROUNDING_MS = 2
 _CLOCKS_KEPT = 64
-_RECENT = LIVE - 1  # in place of a boot, for a device's samples that are in no chunk yet
 
 
 class Reader:
@@ -33,10 +33,10 @@ class Reader:
         self._calibration = cache(partial(_calibration, store, using))
         self._coding = cache(store.chunks.coding)
         self._recent = cache(store.devices.recent)
-        self._reaches: dict[int, list[tuple[int, int, int]]] = {}
+        self._reach = reaches(store, self._recent)
         # A node's channels are mostly asked about the same times, one after another.
         self._clock = lru_cache(_CLOCKS_KEPT)(partial(clock_map, store))
-        self._utc_at = cache(partial(_utc_at, store))
+        self._utc_at = lru_cache(_CLOCKS_KEPT)(partial(utc_at, store))
 
     def read(self, series: int, start_ms: int = ALWAYS[0], end_ms: int = ALWAYS[1]) -> Samples:
         """Samples from `start_ms` up to but not including `end_ms`, in order of time."""
@@ -103,19 +103,8 @@ class Reader:
             return max(until_ms // PAGE_MS * PAGE_MS, start_ms + PAGE_MS)
         return start_ms + PAGE_MS
 
-    def _reach(self, series: int) -> list[tuple[int, int, int]]:
-        """Not a cached method, which would keep the reader and all it holds until the collector came."""
-        if series not in self._reaches:
-            self._reaches[series] = self._find_reach(series)
-        return self._reaches[series]
-
-    def _find_reach(self, series: int) -> list[tuple[int, int, int]]:
-        reach = [(span.boot, *self.in_utc(_widened(span))) for span in self._store.chunks.spans(series)]
-        recent = self._recent().get(series)
-        return [*reach, (_RECENT, recent[0][0], recent[-1][0])] if recent else reach
-
     def _from_boot(self, series: int, boot: int, start_ms: int, end_ms: int) -> Iterator[Samples]:
-        if boot == _RECENT:
+        if boot == RECENT:
             time_ms, values = zip(*self._recent()[series], strict=True)
             return iter([Samples.of(time_ms, values)])
         if boot <= UTC:
@@ -168,10 +157,6 @@ class Reader:
         return samples
 
 
-def _utc_at(store: Store, boot: int, node_ms: int) -> int:
-    return int(clock_map(store, boot, "node_ms", node_ms, node_ms).to_utc(node_ms))
-
-
 def _calibration(store: Store, using: Calibrations | None, series: int) -> Calibration:
     found = store.series.get(series)
     return calibration_of(found, stored(store, found.node) if using is None else using)
@@ -179,15 +164,6 @@ def _calibration(store: Store, using: Calibrations | None, series: int) -> Calib
 
 def _last_value_ms(samples: Samples) -> int:
     return int(samples.time_ms[~np.isnan(samples.value)][-1])
-
-
-def _widened(span: Span) -> Span:
-    """To whole hours of the node's time, so that its channels share the work of dating each boot."""
-    if span.boot <= UTC:
-        return span
-    return span._replace(
-        first_ms=span.first_ms // _HOUR_MS * _HOUR_MS, last_ms=-(-span.last_ms // _HOUR_MS) * _HOUR_MS
-    )
 
 
 def _without_filled_gaps(samples: Samples) -> Samples:

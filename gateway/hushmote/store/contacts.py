@@ -1,5 +1,6 @@
 """The moments at which a node's clock was read against the gateway's."""
 
+import json
 import sqlite3
 from typing import Literal, NamedTuple
 
@@ -9,6 +10,16 @@ class Contact(NamedTuple):
     utc_ms: int
     counter: int
     late_s: int = 0  # the longest that the frame can have waited at cluster heads, and any other doubt
+
+
+class Ends(NamedTuple):
+    """A boot's first contact and its last."""
+
+    first_node_ms: int
+    first_utc_ms: int
+    last_node_ms: int
+    last_utc_ms: int
+    rate: float
 
 
 class Contacts:
@@ -33,6 +44,18 @@ class Contacts:
             (boot,),
         ).fetchone()
         return Contact(*row) if row else None
+
+    def ends(self, boots: tuple[int, ...]) -> dict[int, Ends]:
+        """Of those that have a contact."""
+        rows = self._db.execute(
+            """SELECT value, a.node_ms, a.utc_ms, z.node_ms, z.utc_ms, rate
+               FROM json_each(?) CROSS JOIN boots CROSS JOIN contacts a CROSS JOIN contacts z
+               WHERE boots.id = value
+               AND a.boot = value AND a.node_ms = (SELECT min(node_ms) FROM contacts WHERE boot = value)
+               AND z.boot = value AND z.node_ms = (SELECT max(node_ms) FROM contacts WHERE boot = value)""",
+            (json.dumps(boots),),
+        )
+        return {row[0]: Ends(*row[1:]) for row in rows}
 
     def around(
         self, boot: int, by: Literal["node_ms", "utc_ms"], start: int, end: int
