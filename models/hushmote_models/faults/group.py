@@ -12,7 +12,7 @@ from hushmote_models.faults.suspects import Case, restless
 from hushmote_models.faults.trace import HOUR_MS, Floats, Nature, Trace
 from hushmote_models.faults.usual import WINDOW_HOURS, usual_of
 
-_SENSOR_HOURS_AT_ONCE = 8192
+_SENSOR_HOURS_AT_ONCE = 4096
 _UNREAD = Trace.exact([], [])
 
 

@@ -22,7 +22,7 @@ _FEWEST = 2  # of two sensors that disagree, nothing says which is wrong
 _LEAST_CORRELATION = 0.8
 _MISSES_THAT_COUNT = 4
 _LASTING_HOURS = 10
-_PAIRS_AT_ONCE = 1 << 18
+_PAIRS_AT_ONCE = 1 << 15
 _SENSOR_DAYS_AT_ONCE = 256
 _FITS_KEPT = 16  # two days of each quantity
 

@@ -1,7 +1,9 @@
 """Stored history in the forms that the fault model takes."""
 
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,11 +12,12 @@ from hushmote.series.samples import Samples
 from hushmote.site.config import Kind
 from hushmote.store.series import Series
 from hushmote.store.store import Store
-from hushmote_models.faults.hours import summarise
+from hushmote_models.faults.hours import COLUMNS, summarise
 from hushmote_models.faults.natures import quantity_of
 from hushmote_models.faults.trace import HOUR_MS, LONGEST_STEP_MS, Floats, Nature, Trace
 
 _HOURS_AHEAD = 6  # so that the turn of an hour does not make every quiet series be read again
+_MOST_UNPACKED = 400  # series, which take 2 MB
 
 
 def by_quantity(every: Iterable[Series]) -> dict[tuple[str, Nature], list[Series]]:
@@ -46,24 +49,42 @@ def _read_hours(reader: Reader, series: int, start_hour: int, end_hour: int) -> 
     return summarise(trace_of(samples), start_hour, end_hour - start_hour)
 
 
+class _Held(NamedTuple):
+    first: int  # hour
+    end: int  # the rows from this hour on are out of date
+    rows: Floats | bytes  # one for each hour
+
+
 class Summaries:
     """Remembers each series' hourly summary for the days last asked about, so that a step reads little."""
 
     def __init__(self) -> None:
-        self._held: dict[int, tuple[int, Floats]] = {}  # the first hour, and a row for each from there
+        self._held: dict[int, _Held] = {}
 
     def changed(self, series: int, start_ms: int) -> None:
-        if series in self._held:
-            first, rows = self._held[series]
-            self._held[series] = first, rows[: max(start_ms // HOUR_MS - first, 0)]
+        if held := self._held.get(series):
+            self._held[series] = held._replace(end=min(held.end, max(start_ms // HOUR_MS, held.first)))
 
     def hours(self, reader: Reader, series: int, start_hour: int, end_hour: int) -> Floats:
-        first, rows = self._held.get(series, (start_hour, None))
-        if rows is None or not first <= start_hour <= first + len(rows):
-            first, rows = start_hour, _read_hours(reader, series, start_hour, end_hour + _HOURS_AHEAD)
-        elif first + len(rows) < end_hour:
-            more = _read_hours(reader, series, first + len(rows), end_hour + _HOURS_AHEAD)
-            rows = np.concatenate([rows, more])
-        spare = max(start_hour - 24 - first, 0)  # a day, for history that comes just after midnight
-        self._held[series] = first + spare, rows[spare:]
+        held = self._held.get(series)
+        if not held or not held.first <= start_hour <= held.end:
+            held = _Held(start_hour, start_hour, np.empty((0, COLUMNS), np.float32))
+        first, rows = held.first, _unpacked(held.rows)[: held.end - held.first]
+        if held.end < end_hour:
+            more = _read_hours(reader, series, held.end, end_hour + _HOURS_AHEAD)
+            spare = max(start_hour - 24 - first, 0)  # a day, for history that comes just after midnight
+            first, rows = first + spare, np.concatenate([rows[spare:], more])
+            kept = rows if len(self._held) < _MOST_UNPACKED else _packed(rows)
+            self._held[series] = _Held(first, first + len(rows), kept)
         return rows[start_hour - first : end_hour - first]
+
+
+def _packed(rows: Floats) -> bytes:
+    """Like bytes of like numbers are put together, and then shrink to a half or less."""
+    return zlib.compress(rows.view(np.uint8).T.tobytes(), 1)
+
+
+def _unpacked(rows: Floats | bytes) -> Floats:
+    if not isinstance(rows, bytes):
+        return rows
+    return np.frombuffer(zlib.decompress(rows), np.uint8).reshape(COLUMNS * 4, -1).T.copy().view(np.float32)
