@@ -1,5 +1,6 @@
 """Starts either gateway afresh, with a broker and a subscriber of its own, and weighs it."""
 
+import compileall
 import shutil
 import subprocess
 import sys
@@ -8,6 +9,8 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
 from pathlib import Path
 
 import psutil
@@ -20,7 +23,7 @@ from hushmote_tools.simulator.ports import free_port
 
 MQTT_PORT, UDP_PORT, HTTP_PORT = free_port(), free_port(), free_port()
 _BROKER = "set_tcp_nodelay true", "max_queued_messages 0", "max_inflight_messages 0"
-_CONNECTED = "connected to the MQTT broker"
+CONNECTED = "connected to the MQTT broker"
 _START_S = 120
 
 
@@ -47,8 +50,13 @@ class Running:
     def peak_mb(self) -> float:
         """The most that its main process has had resident, and what each other one adds to that now."""
         status = Path(f"/proc/{self.process.pid}/status").read_text()
-        peak_bytes = 1024 * int(status.partition("VmHWM:")[2].split()[0])
-        return (peak_bytes + sum(int(each.memory_full_info().uss) for each in self._family()[1:])) / 1e6
+        return 1024 * int(status.partition("VmHWM:")[2].split()[0]) / 1e6 + self.children_mb()
+
+    def resident_mb(self) -> float:
+        return int(self.process.memory_info().rss) / 1e6 + self.children_mb()
+
+    def children_mb(self) -> float:
+        return sum(int(each.memory_full_info().uss) for each in self._family()[1:]) / 1e6
 
     def _family(self) -> list[psutil.Process]:
         return [self.process, *self.process.children(recursive=True)]
@@ -70,7 +78,15 @@ def started(command: Sequence[str], folder: Path) -> Iterator[Running]:
                     each.kill()
 
 
+@cache
+def _compile() -> None:
+    """As pip does. A checkout that may not write bytecode would compile itself at every start."""
+    for package in ("hushmote", "hushmote_models", "hushmote_node", "hushmote_tools"):
+        compileall.compile_dir(str(files(package)), quiet=1)
+
+
 def hushmote_command(site: Site, times: int = 1) -> list[str]:
+    _compile()
     module = [f"{__package__}.fast_clock", str(times)] if times > 1 else ["hushmote_tools"]
     return [sys.executable, "-m", *module, "run", "--site", str(site.folder)]
 
@@ -78,7 +94,7 @@ def hushmote_command(site: Site, times: int = 1) -> list[str]:
 @contextmanager
 def hushmote(site: Site, times: int = 1) -> Iterator[Running]:
     with started(hushmote_command(site, times), site.folder) as running:
-        running.until_logged(_CONNECTED)
+        running.until_logged(CONNECTED)
         running.until_calm()
         yield running
 

@@ -6,49 +6,46 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import median
-from urllib.parse import urlencode
-from urllib.request import ProxyHandler, build_opener
 
 from hushmote.site.folder import Site
 from hushmote.store.store import Store
 from hushmote_tools.bench.figures import Figures
-from hushmote_tools.bench.gateway.arena import HTTP_PORT, Running, hushmote, hushmote_command, peer, started
+from hushmote_tools.bench.gateway import memory
+from hushmote_tools.bench.gateway.arena import HTTP_PORT, hushmote_command, started
 from hushmote_tools.bench.gateway.sites import HTTP_ON, MODELS_OFF, declare, intel_lab, names
-from hushmote_tools.bench.gateway.traffic import Datagram, Recorder, at_rate, send_on_delta, spread
+from hushmote_tools.bench.gateway.traffic import Datagram, Recorder, send_on_delta, spread
 from hushmote_tools.bench.year import HISTORY, build_year, intel_motes
 
 NODES, MOTES, STARTS = 500, 5, 5
-_PERIODS, _LAP_S = 120, 40  # an hour of readings, played for long enough that every model takes a step
-_QUERY = "SELECT ?room ?node { ?room bot:containsElement ?node }"
+_PERIODS = 120  # an hour of readings for each run
 
 
 def measure(figures: Figures) -> None:
-    nodes, now_ms = names(NODES), time.time_ns() // 1_000_000
+    now_ms = time.time_ns() // 1_000_000
     with tempfile.TemporaryDirectory() as folder:
         site = Site(Path(folder, "site"))
         rooms = _store_a_year(site, now_ms)
-        frames = _reflash(site, nodes, now_ms)
-        figures.heading(f"Start to first receipt, with a year of {NODES} nodes stored")
-        figures.report("MB stored", site.store_file.stat().st_size / 1e6)
-        declare(site.folder, nodes, rooms)
-        figures.check("median s", median(start_s(site, frame) for frame in frames[:STARTS]), high=1)
+        _measure_site(figures, site, rooms, now_ms)
 
-        figures.heading(f"The most MB of memory in all processes, with those {NODES} nodes at work")
-        with peer() as running:
-            messages = spread(send_on_delta(nodes, intel_lab(nodes, 0), HISTORY, _PERIODS))
-            figures.report("Node-RED", theirs := _most_mb(running, messages))
-        half = (STARTS + len(frames)) // 2
-        declare(site.folder, nodes, rooms + HTTP_ON)
-        with hushmote(site) as running:
-            opener, root = build_opener(ProxyHandler({})), f"http://127.0.0.1:{HTTP_PORT}"
-            for path in ("/", f"/sparql?{urlencode({'query': _QUERY})}"):
-                opener.open(root + path).close()
-            figures.check(
-                "Hushmote with models, graph and HTTP", _most_mb(running, frames[STARTS:half]), high=theirs
-            )
-        declare(site.folder, nodes, MODELS_OFF)
-        with hushmote(site) as running:
-            figures.check("Hushmote without them", _most_mb(running, frames[half:]), high=theirs / 2)
+
+def _measure_site(figures: Figures, site: Site, rooms: str, now_ms: int) -> None:
+    nodes = names(NODES)
+    greetings, first_hour, second_hour = _reflash(site, nodes, now_ms)
+    figures.heading(f"Start to first receipt, with a year of {NODES} nodes stored")
+    figures.report("MB stored", site.store_file.stat().st_size / 1e6)
+    declare(site.folder, nodes, rooms)
+    figures.check("median s", median(start_s(site, frame) for frame in greetings[:STARTS]), high=1)
+    with started(hushmote_command(site), site.folder) as running:  # so that each has something to forecast
+        for frame in greetings[STARTS:]:
+            running.track.until_answered(frame.data)
+
+    figures.heading(f"MB of memory in all processes, with those {NODES} nodes at work")
+    messages = spread(send_on_delta(nodes, intel_lab(nodes, 0), HISTORY, _PERIODS))
+    theirs = memory.of_peer(figures, messages)
+    declare(site.folder, nodes, rooms + HTTP_ON)
+    memory.with_everything(figures, site, first_hour, theirs)
+    declare(site.folder, nodes, MODELS_OFF)
+    memory.with_nothing(figures, site, second_hour, theirs)
 
 
 def start_s(site: Site, frame: Datagram) -> float:
@@ -67,17 +64,12 @@ def _store_a_year(site: Site, now_ms: int) -> str:
     return declared[declared.index("[building]") : declared.index("[nodes.")]
 
 
-def _reflash(site: Site, nodes: Sequence[str], now_ms: int) -> list[Datagram]:
-    """Gives the site new boards, and returns their frames."""
+def _reflash(site: Site, nodes: Sequence[str], now_ms: int) -> list[list[Datagram]]:
+    """Gives the site new boards, and returns their first frames and those of two hours."""
     with tempfile.TemporaryDirectory() as folder:
         twin = declare(Path(folder), nodes)
-        frames = Recorder(twin, now_ms, intel_lab(nodes, now_ms)).frames(2 * _PERIODS)
+        recorder = Recorder(twin, now_ms, intel_lab(nodes, now_ms))
+        frames = [recorder.frames(periods) for periods in (1, _PERIODS, _PERIODS)]
         shutil.rmtree(site.keys_folder)
         shutil.copytree(twin.keys_folder, site.keys_folder)
     return frames
-
-
-def _most_mb(running: Running, datagrams: Sequence[Datagram]) -> float:
-    running.track.play(at_rate(datagrams, len(datagrams) / _LAP_S))
-    running.until_calm()
-    return running.peak_mb()
