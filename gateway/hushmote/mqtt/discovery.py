@@ -9,6 +9,8 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple, Protocol, TypeVar
 
+import orjson
+
 from hushmote.mqtt.connection import Connection
 from hushmote.mqtt.entities import ALERTS, EVENT_TYPES, EVENTS, OTHER, Fields, announcements
 from hushmote.mqtt.messages import Message
@@ -26,7 +28,7 @@ Result = TypeVar("Result")
 
 _BOOKMARK = "home_assistant"
 _POLL_S = 1
-_AT_ONCE = 50  # messages. An announcement takes some 7 KB
+_AT_ONCE = 25  # messages. An announcement takes some 7 KB
 _FRESH_MS = 600_000  # Home Assistant dates an event by its arrival, so an older one would be a lie
 
 _json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
@@ -141,7 +143,8 @@ class Discovery:
         self._note(wanted)
 
     def _note(self, topics: dict[str, Retained]) -> None:
-        noted = json.dumps({name: retained.platforms for name, retained in topics.items()}, sort_keys=True)
+        platforms = {name: retained.platforms for name, retained in topics.items()}
+        noted = orjson.dumps(platforms, option=orjson.OPT_SORT_KEYS).decode()
         if noted != self._source.pipeline.store.bookmarks.get(_BOOKMARK, "{}"):
             self._source.bookmark({_BOOKMARK: noted})
 

@@ -1,18 +1,21 @@
 """Every revision of the settings that a board may be running, or hold history from."""
 
 import zlib
+from functools import lru_cache
 
 from hushmote.site.config import NodeConfig, SiteConfig
 from hushmote.site.limits import wanted_settings
 from hushmote.store.boards import Boards
 from hushmote_node.core.settings import REVISIONS, Settings, decode_settings
 
+_shared = lru_cache(256)(decode_settings)  # most boards run the same settings, which nobody alters
+
 
 class Revisions:
     def __init__(self, boards: Boards, board: int) -> None:
         self._boards = boards
         self._board = board
-        self._known = {number: decode_settings(data) for number, data in boards.revisions(board).items()}
+        self._known = {number: _shared(data) for number, data in boards.revisions(board).items()}
 
     def get(self, number: int) -> Settings | None:
         return self._known.get(number)
@@ -28,4 +31,4 @@ class Revisions:
         settings.revision = zlib.crc32(settings.encode()) % REVISIONS
         while (known := self.get(settings.revision)) and known.encode() != settings.encode():
             settings.revision = (settings.revision + 1) % REVISIONS
-        return settings
+        return _shared(settings.encode())

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from random import Random, SystemRandom
 
@@ -67,12 +68,18 @@ def load_keys(site: Site) -> list[Key]:
 def read_key(path: Path) -> Key:
     try:
         fields = json.loads(path.read_bytes())
-        key = Key(**fields | {"layout": tuple((name, Kind(kind)) for name, kind in fields["layout"])})
+        key = Key(**fields | {"layout": _layout(tuple(map(tuple, fields["layout"])))})
         if _is_sound(key):
             return key
     except (ValueError, KeyError, TypeError, RecursionError):
         pass
     raise UserError(f"{path} is damaged. Restore it, or delete it and flash its node again.")
+
+
+@lru_cache(256)
+def _layout(written: tuple[tuple[str, str], ...]) -> tuple[tuple[str, Kind], ...]:
+    """Most keys share one."""
+    return tuple((name, Kind(kind)) for name, kind in written)
 
 
 def _is_sound(key: Key) -> bool:

@@ -43,6 +43,8 @@ _PARTS = (
     "retention",
 )
 
+_Channels = tuple[ChannelConfig, ...]
+
 
 def load_config(path: Path) -> SiteConfig:
     root = read_toml(path)
@@ -50,7 +52,8 @@ def load_config(path: Path) -> SiteConfig:
     templates = dict(root.tables("templates"))
     for template in templates.values():
         template.allow(*_NODE_KEYS)
-    nodes = {name: _node(name, table, templates) for name, table in root.tables("nodes")}
+    alike: dict[_Channels, _Channels] = {}  # nodes share what they have in common
+    nodes = {name: _node(name, table, templates, alike) for name, table in root.tables("nodes")}
     mqtt = _mqtt(root.table("mqtt")) if "mqtt" in root else None
     config = SiteConfig(
         nodes=nodes,
@@ -69,13 +72,16 @@ def load_config(path: Path) -> SiteConfig:
     return config
 
 
-def _node(name: str, table: Table, templates: dict[str, Table]) -> NodeConfig:
+def _node(
+    name: str, table: Table, templates: dict[str, Table], alike: dict[_Channels, _Channels]
+) -> NodeConfig:
     _check_name(name, table)
     table.allow("template", *_NODE_KEYS)
     if "template" in table:
         table = table.over(templates[table.choice("template", templates)])
     _check_distinct(declared := sorted(table.tables("channels"), key=lambda each: each[0]))
     channels = tuple(_channel(*entry) for entry in declared)
+    channels = alike.setdefault(channels, channels)
     if not 1 <= len(channels) <= MAX_CHANNELS:
         table.fail(None, f"a node needs 1 to {MAX_CHANNELS} channels, such as `channels.temperature = {{}}`")
     period_s = table.whole("period_s", 1, MAX_PERIOD_S, DEFAULT_PERIOD_S)
