@@ -24,7 +24,7 @@ def event(number, message):
 def sound():
     """A node reads for 10 s, dies with two samples unsent, and is back at 40 s."""
     boots = [Boot("room", 1, 0, killed_ms=10_000), Boot("room", 2, 40_000, killed_ms=50_000)]
-    outcome = Outcome(boots=boots, exchanges={"room": []}, end_ms=50_000)
+    outcome = Outcome(boots=boots, exchanges={"room": []}, quick=(0, 50_000), end_ms=50_000)
     outcome.published = [Published("status", "online", 0, 0, True)]
     samples = []
     for boot in boots:

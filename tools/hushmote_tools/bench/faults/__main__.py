@@ -55,6 +55,9 @@ def main() -> None:
     for name, count in sorted(sum((verdict.judged for verdict in verdicts), Counter[str]()).items()):
         figures.report(name, count)
     figures.heading("Broken promises")
+    figures.check(
+        "sites that got stuck before they could be judged", sum(not it.judged for it in verdicts), high=0
+    )
     for check in CHECKS:
         figures.check(check, sum(len(verdict.breaches[check]) for verdict in verdicts), high=0)
     figures.finish()

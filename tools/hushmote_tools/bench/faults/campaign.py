@@ -14,7 +14,7 @@ from typing import NamedTuple
 from hushmote.store.store import Store
 from hushmote_tools.bench.faults import broker_faults, gateway_faults, node_faults
 from hushmote_tools.bench.faults.ledger import read_ledger, read_reach
-from hushmote_tools.bench.faults.outcome import HISTORY_BOUNDS, QUICK, STATE, Outcome, Reach
+from hushmote_tools.bench.faults.outcome import HISTORY_BOUNDS, QUICK, SLOW, STATE, Outcome, Pace, Reach
 from hushmote_tools.bench.faults.stage import Programs, Stage, Stuck, wait_for
 
 Fault = Callable[[Stage, Random], None]
@@ -75,8 +75,10 @@ def run_campaign(folder: Path, programs: Programs, seed: int, udp_nodes: int, ro
         try:
             stage.open(seed)
             _outlast_a_partition(stage, Random(seed))
+            quick_ms = stage.now_ms()
             _strike(stage, lanes(rounds), seed)
             node_faults.kill_node_for_long(stage, Random(seed))  # in a calm, where all values are judged
+            outcome.quick = quick_ms, stage.now_ms()
             _recover(stage)
         except Stuck as error:
             outcome.mishaps.append(str(error))
@@ -93,11 +95,16 @@ def _outlast_a_partition(stage: Stage, chance: Random) -> None:
     node_faults.call_at_once(stage, chance)
     gateway_faults.cut_power(stage, chance)
     _await_history(stage)
-    stage.declare(QUICK)
-    wait_for("site.toml to be read", lambda: "reloaded" in stage.gateway_log.read_text())
-    stage.fleet.swing_door()
+    _declare(stage, QUICK)
     stage.hurry("to take new settings", lambda: [name for name in stage.nodes if not _is_quick(stage, name)])
-    stage.outcome.quick_ms = stage.now_ms()
+
+
+def _declare(stage: Stage, pace: Pace) -> None:
+    """The door brings nodes in to hear of it."""
+    reloads = stage.gateway_log.read_text().count("reloaded")
+    stage.declare(pace)
+    wait_for("site.toml to be read", lambda: stage.gateway_log.read_text().count("reloaded") > reloads)
+    stage.fleet.swing_door()
 
 
 def _is_quick(stage: Stage, name: str) -> bool:
@@ -134,8 +141,11 @@ def _strike(stage: Stage, lanes: Sequence[Lane], seed: int) -> None:
 def _recover(stage: Stage) -> None:
     """Nobody touches a node. The broker must get all that the store held when it was read."""
     outcome = stage.outcome
-    outcome.end_ms = _await_history(stage)
-    outcome.ledger = ledger = read_ledger(stage.site.store_file)
+    _declare(stage, SLOW)  # a member may pause for half an hour, and at this pace that passes quickly
+    try:
+        outcome.end_ms = _await_history(stage)
+    finally:
+        outcome.ledger = ledger = read_ledger(stage.site.store_file)
 
     def outbox_is_empty() -> bool:
         with Store.for_reading(stage.site.store_file) as store:
@@ -166,6 +176,5 @@ def _await_history(stage: Stage) -> int:
         reach = read_reach(stage.site.store_file)
         return [name for name in stage.nodes if is_behind(name, reach)]
 
-    stage.fleet.swing_door()
     stage.hurry("to deliver their history", behind)
     return now_ms

@@ -68,10 +68,10 @@ def _judge_silences(
     outcome: Outcome, topics: _Topics, node: str, heard_ms: list[int], verdict: Verdict
 ) -> None:
     overdue_ms = allowance_ms(QUICK.heartbeat_s) + _SLACK_MS
-    for last_ms, next_ms in pairwise(heard_ms):
-        if last_ms < outcome.quick_ms:
+    for last_ms, next_ms in pairwise([*heard_ms, outcome.quick[1]]):
+        if last_ms < outcome.quick[0]:
             continue
-        for at_ms in range(last_ms + overdue_ms, next_ms, 1000):
+        for at_ms in range(last_ms + overdue_ms, min(next_ms, outcome.quick[1]), 1000):
             if topics.are_current(at_ms - _SLACK_MS, at_ms):
                 verdict.judged["seconds in which a node was overdue"] += 1
                 for topic in (f"node/{node}", *(f"live/{node}/{channel}" for channel in LIVE_BOUNDS)):
@@ -85,7 +85,7 @@ def _judge_bounds(outcome: Outcome, topics: _Topics, boot: Boot, verdict: Verdic
         for node_ms, value in boot.readings.get(channel, ()):
             start_ms = boot.began_ms + node_ms
             end_ms = start_ms + _SLACK_MS
-            if not (outcome.quick_ms <= start_ms and end_ms < (boot.killed_ms or 0)):
+            if start_ms < outcome.quick[0] or end_ms >= min(boot.killed_ms or 0, outcome.quick[1]):
                 continue
             first, last = (
                 bisect_left(exchanges, at, key=lambda each: each.sent_ms) for at in (start_ms, end_ms)

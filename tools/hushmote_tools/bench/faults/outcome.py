@@ -90,5 +90,5 @@ class Outcome:
     blind: list[Span] = field(default_factory=list)  # while time was skipped, or the broker stood still
     partitions: list[Span] = field(default_factory=list)
     cramped: str = ""  # the node whose flash cannot hold a partition's history
-    quick_ms: int = 0  # from when on all nodes kept the quick pace
+    quick: Span = (0, 0)  # while all nodes kept the quick pace
     end_ms: int = 0  # all that was sampled before this had time to arrive
