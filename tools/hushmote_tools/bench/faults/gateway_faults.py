@@ -115,7 +115,7 @@ def restore_old_backup(stage: Stage, chance: Random) -> None:
             if exchange.answered_ms:
                 sock.send(exchange.frame)
         with suppress(TimeoutError):
-            sock.settimeout(10)
+            sock.settimeout(60)
             stage.outcome.faults["a replay of forgotten frames"] += bool(sock.recv(300))
     time.sleep(0.5)  # for the gateway to show what it made of them
     stage.radio.cut.remove(victim)
