@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 STUBS := .venv/micropython-stubs
+NUMPY := .venv/numpy-for-types
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
 .PHONY: install demo test lint wheels
@@ -17,14 +18,18 @@ install: .venv/installed
 $(STUBS):
 	$(BIN)/pip install --quiet --target $@ 'micropython-esp32-stubs==1.29.*'
 
+# Types are checked against the last NumPy for Python 3.11, whichever one the tests run on.
+$(NUMPY): | install
+	$(BIN)/pip install --quiet --no-compile --target $@ 'numpy==2.4.*'
+
 demo: install
 	@$(PYTHON) scripts/provide.py micropython || echo "Going on without MicroPython."
 	@$(BIN)/hushmote demo $(if $(TRACE),--trace "$(TRACE)") $(OPTIONS)
 
-lint: install | $(STUBS)
+lint: install | $(STUBS) $(NUMPY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	PYTHONPATH=$(NUMPY) $(BIN)/mypy
 	$(BIN)/mypy --config-file firmware/mypy.ini
 	$(BIN)/lint-imports --no-logo
 

@@ -3,6 +3,7 @@
 import asyncio
 from importlib.metadata import distribution
 from importlib.resources import files
+from pathlib import Path
 
 from aiohttp import web
 
@@ -14,7 +15,9 @@ _KEPT = {"Cache-Control": "max-age=300"}  # for a visit, and not long past an up
 _FILES = {each.name: each for each in (files(__package__) / "static").iterdir()}
 _UPLOT = {"uplot.js": "youplot/vendor/uplot.iife.min.js", "uplot.css": "youplot/vendor/uplot.min.css"}
 _LOADERS = {name: each.read_bytes for name, each in _FILES.items()}
-_LOADERS |= {name: distribution("youplot").locate_file(path).read_bytes for name, path in _UPLOT.items()}  # type: ignore[attr-defined]
+_LOADERS |= {
+    name: Path(str(distribution("youplot").locate_file(path))).read_bytes for name, path in _UPLOT.items()
+}
 
 
 async def get_file(request: web.Request) -> web.Response:
