@@ -1,15 +1,15 @@
 """Raises an event when a device leaves its working conditions, or reads what it cannot measure."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from hushmote.analyses.seam import Change, Findings, Scene
 from hushmote.building.places import locate
-from hushmote.descriptions.attached import Attached, attached_in
-from hushmote.descriptions.description import Description
 from hushmote.descriptions.units import convert
 from hushmote.series.reader import Reader
 from hushmote.site.services import quantity_in
@@ -17,6 +17,10 @@ from hushmote.store.chunks import Span
 from hushmote.store.descriptions import Descriptions
 from hushmote.store.events import Event
 from hushmote.store.series import Series
+
+if TYPE_CHECKING:
+    from hushmote.descriptions.attached import Attached
+    from hushmote.descriptions.description import Description
 
 CALM_MS = 3_600_000  # back inside for this long, and the next excursion is news again
 _CONCEPTS = {
@@ -49,6 +53,8 @@ class Conditions:
 
     def _anything_attached(self, scene: Scene) -> bool:
         if (revision := scene.store.table(Descriptions).revision()) != self._revision:
+            from hushmote.descriptions.attached import attached_in  # most sites have no datasheets
+
             self._attached = {}
             for each in attached_in(scene.store):
                 self._attached.setdefault(each.node, []).append(each)

@@ -8,6 +8,8 @@ from hushmote.site.models import models_of
 from hushmote.store.chunks import Span
 
 NAMES = ("gaps", "faults", "forecasts", "routines", "stand_ins", "conditions", "rollups")
+# A step of these goes through the whole site. Side by side they would be no quicker, and need more memory.
+HEAVY = ("faults", "forecasts", "stand_ins", "rollups")
 _OFF_PAUSE_S = 5.0
 
 

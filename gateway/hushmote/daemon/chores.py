@@ -4,9 +4,11 @@ import asyncio
 import itertools
 import logging
 import sqlite3
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
+from hushmote.analyses.registry import HEAVY
 from hushmote.analyses.seam import Analysis, take_step
 from hushmote.daemon.clock import kernel_boot
 from hushmote.daemon.driver import Driver
@@ -47,23 +49,29 @@ async def keep_the_log_short(driver: Driver, store_file: Path) -> None:
             checkpoints.finish()
 
 
-async def keep_analysing(driver: Driver, analysis: Analysis) -> None:
+async def keep_analysing(driver: Driver, analysis: Analysis, heavy_turn: asyncio.Lock) -> None:
     while True:
-        try:
-            work = partial(take_step, analysis, driver.pipeline.config, driver.now_ms())
-            step = await driver.analyses.read(work)
-        except Exception as error:  # it costs this analysis, never a reading
-            if getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_CORRUPT:
-                log.error(problem := f"the {analysis.name} analysis found the store damaged. {REPAIR}")
-                driver.report("store_damaged", problem)
-            else:
-                log.exception("the %s analysis failed, and will be tried again", analysis.name)
-            await asyncio.sleep(_ANALYSE_AFTER_FAILURE_S)
-            continue
-        driver.pipeline.accept(step)
-        driver.commit()
-        if not step.more:
-            await asyncio.sleep(analysis.pause_s)
+        async with heavy_turn if analysis.name in HEAVY else nullcontext():
+            pause_s = await _analyse(driver, analysis)
+        await asyncio.sleep(pause_s)
+
+
+async def _analyse(driver: Driver, analysis: Analysis) -> float:
+    """Takes a step, and gives the pause before the next."""
+    try:
+        step = await driver.analyses.read(
+            partial(take_step, analysis, driver.pipeline.config, driver.now_ms())
+        )
+    except Exception as error:  # it costs this analysis, never a reading
+        if getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_CORRUPT:
+            log.error(problem := f"the {analysis.name} analysis found the store damaged. {REPAIR}")
+            driver.report("store_damaged", problem)
+        else:
+            log.exception("the %s analysis failed, and will be tried again", analysis.name)
+        return _ANALYSE_AFTER_FAILURE_S
+    driver.pipeline.accept(step)
+    driver.commit()
+    return 0 if step.more else analysis.pause_s
 
 
 def leave_sign_of_life(driver: Driver) -> None:

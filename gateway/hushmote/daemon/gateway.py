@@ -9,6 +9,8 @@ import sqlite3
 import sys
 from typing import Any
 
+import orjson
+
 from hushmote.actions.context import Context
 from hushmote.actions.registry import perform
 from hushmote.analyses.seam import DerivedValue
@@ -83,7 +85,7 @@ class Gateway:
         self.driver = driver = Driver(site, Pipeline(store, self._tell), self._flush)
         self.asking = Asking(site, driver)
         self._links = Supervisor(site, driver, tasks)
-        self._derived: dict[tuple[str, str, str], DerivedValue] = {}
+        self._derived: dict[tuple[str, str, str], str] = {}
         backend = Backend(
             lambda: driver.pipeline.config,
             driver.published,
@@ -112,8 +114,9 @@ class Gateway:
         self._tasks.create_task(memory.keep_returning_memory())
         self._tasks.create_task(keep_notifying(driver))
         self._tasks.create_task(keep_forgetting(driver))
+        heavy_turn = asyncio.Lock()
         for analysis in driver.pipeline.analyses:
-            self._tasks.create_task(chores.keep_analysing(driver, analysis))
+            self._tasks.create_task(chores.keep_analysing(driver, analysis, heavy_turn))
         gc.freeze()  # to look through all that has been loaded would hold up receipts for 50 ms
         tell_systemd("READY=1")
 
@@ -152,7 +155,9 @@ class Gateway:
     def _tell(self, news: News) -> None:
         self.asking.tell(news)
         if isinstance(news, DerivedValue):
-            self._derived[news.kind, news.node, news.channel] = news
+            self._derived[news.kind, news.node, news.channel] = orjson.dumps(
+                news.fields, option=orjson.OPT_SERIALIZE_NUMPY
+            ).decode()
         if self._publisher:
             self._publisher.tell(news)
 

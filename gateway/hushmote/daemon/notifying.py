@@ -11,7 +11,6 @@ from hushmote.daemon.driver import Driver
 from hushmote.errors import UserError
 from hushmote.site.alerts import alerts_of
 from hushmote.site.config import SiteConfig
-from hushmote.site.local import time_zone
 from hushmote.store.alerts import Alerts
 
 log = logging.getLogger(__name__)
@@ -90,6 +89,8 @@ class _Health:
 
 
 def _zone(config: SiteConfig) -> tzinfo:
+    from hushmote.site.local import time_zone  # not before there is something to tell
+
     try:
         return time_zone(config)
     except UserError:  # no reason to hold back an alert, whose times name their zone

@@ -4,7 +4,6 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
-from hushmote.analyses.seam import DerivedValue
 from hushmote.devices.device import News
 from hushmote.site.config import SiteConfig
 from hushmote.store.store import Store
@@ -20,8 +19,8 @@ class Read(Protocol):
 class Unstored:
     """What the daemon has seen since it started, and keeps nowhere."""
 
-    # The latest, by kind, node and channel.
-    derived: Mapping[tuple[str, str, str], DerivedValue] = field(default_factory=dict)
+    # The fields of the latest, by kind, node and channel. As JSON they take a quarter of the memory.
+    derived: Mapping[tuple[str, str, str], str] = field(default_factory=dict)
     heads: Mapping[str, str] = field(default_factory=dict)  # that each node's latest frame came through
     links: Mapping[str, str] = field(default_factory=dict)  # "up", "starting", or why it is down
 

@@ -1,9 +1,8 @@
 """One series, cut down to what a chart has room for. Its band still holds every reading."""
 
+import json
 import math
-from collections.abc import Mapping
 from threading import Lock
-from typing import Any
 
 import numpy as np
 from aiohttp import web
@@ -156,7 +155,7 @@ def _live(view: View, series: Series) -> list[float] | None:
 def _forecast(view: View, series: Series) -> list[list[float]] | None:
     if not (found := view.unstored.derived.get(("forecast", series.node, series.channel))):
         return None
-    fields: Mapping[str, Any] = found.fields
+    fields = json.loads(found)
     start_s, step_s = parse_iso(fields["time"]) / 1000, fields["step_s"]
     if view.now_ms / 1000 > start_s + 2 * step_s:  # it was not renewed, so the node has gone quiet
         return None
