@@ -59,7 +59,8 @@ def record(hushmote, site, tmp_path):
             f"{iso(START_MS + 1_200_000 * at)},{node},{value}\n" for at, value in enumerate(values, first)
         ]
         (path := tmp_path / "trace.csv").write_text(f"time,node,{channel}\n{''.join(rows)}")
-        hushmote("import", path, "--site", site.folder)
+        unit = ("--unit", "temperature=°C") if channel == "temperature" else ()  # 60 could also be °F
+        hushmote("import", path, "--site", site.folder, *unit)
 
     return run
 

@@ -128,7 +128,7 @@ class Spool:
 
 def _before(held: list[NDArray[Any]], end_ms: int | None) -> Generator[NDArray[Any], None, NDArray[Any]]:
     """Gives full portions of the samples before a time, and returns the rest."""
-    samples = np.frombuffer(b"".join(held), _SAMPLE)  # type: ignore[arg-type]
+    samples = np.frombuffer(b"".join(held), _SAMPLE)  # type: ignore[arg-type, unused-ignore]
     if (np.diff(samples["time_ms"]) <= 0).any():
         samples = samples[np.lexsort((samples["piece"], samples["time_ms"]))]
     time_ms, start = samples["time_ms"].copy(), 0
