@@ -10,6 +10,7 @@ from hushmote_tools.bench.faults.stage import Stage, wait_for
 _DAY_MS = 86_400_000
 _OVERDUE_S = 15  # by when a dead node must have been called offline
 _AT_ONCE_MS = 2000
+_PARTS = 8
 
 
 def kill_node(stage: Stage, chance: Random) -> None:
@@ -79,5 +80,7 @@ def _kill(stage: Stage, name: str, down_s: float) -> None:
 
 
 def _live_through(stage: Stage, duration_ms: int) -> None:
-    stage.fleet.skip(duration_ms)
-    wait_for("the nodes to live through a partition", lambda: stage.fleet.next_wake_ms() > stage.now_ms())
+    """In parts, so that a busy computer does not run out of patience."""
+    for _ in range(_PARTS):
+        stage.fleet.skip(duration_ms // _PARTS)
+        wait_for("the nodes to catch up", lambda: stage.fleet.next_wake_ms() > stage.now_ms())
