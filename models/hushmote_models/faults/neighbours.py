@@ -22,7 +22,7 @@ _FEWEST = 2  # of two sensors that disagree, nothing says which is wrong
 _LEAST_CORRELATION = 0.8
 _MISSES_THAT_COUNT = 4
 _LASTING_HOURS = 10
-_PAIRS_AT_ONCE = 1 << 15
+_PAIRS_AT_ONCE, _FEWEST_AT_ONCE = 1 << 15, 48  # products of fewer sensors are slow
 _SENSOR_DAYS_AT_ONCE = 256
 _FITS_KEPT = 16  # two days of each quantity
 
@@ -51,7 +51,7 @@ def find_neighbours(levels: Floats, days: int = 1) -> Neighbours:
     shape = days, (sensors := len(levels) // days), levels.shape[1]
     present = (levels == levels).astype(np.float64).reshape(shape)
     centred = np.nan_to_num(np.clip(levels, low, high) - middle).astype(np.float64).reshape(shape)
-    rows = max(_PAIRS_AT_ONCE // len(levels), 1)
+    rows = max(_PAIRS_AT_ONCE // len(levels), _FEWEST_AT_ONCE)
     parts = [_closest(present, centred, slice(at, at + rows)) for at in range(0, sensors, rows)]
     which, gain = (np.concatenate(each, axis=1).reshape(len(levels), -1) for each in zip(*parts, strict=True))
     which += np.arange(len(levels))[:, None] // sensors * sensors
