@@ -1,34 +1,21 @@
 """Each gateway's memory through an hour of readings: at its peak since the start, and in steady work."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from statistics import median
 from typing import NamedTuple
 from urllib.parse import urlencode
 from urllib.request import ProxyHandler, build_opener
 
-from paho.mqtt.client import Client
-from paho.mqtt.enums import CallbackAPIVersion
-
 from hushmote.site.folder import Site
-from hushmote.store.store import Store
 from hushmote_tools.bench.figures import Figures
-from hushmote_tools.bench.gateway.arena import (
-    CONNECTED,
-    HTTP_PORT,
-    MQTT_PORT,
-    Running,
-    hushmote,
-    hushmote_command,
-    peer,
-    started,
-)
+from hushmote_tools.bench.gateway.arena import HTTP_PORT, Running, hushmote, peer
+from hushmote_tools.bench.gateway.models_at_work import with_models
 from hushmote_tools.bench.gateway.track import Lap
 from hushmote_tools.bench.gateway.traffic import Datagram, at_rate
 
-_LAP_S, _SAMPLE_S, _MODELS_S = 20, 0.25, 900
+_LAP_S, _SAMPLE_S = 20, 0.25
 _QUERY = "SELECT ?room ?node { ?room bot:containsElement ?node }"
 
 
@@ -47,22 +34,12 @@ def of_peer(figures: Figures, messages: Sequence[Datagram]) -> Weight:
 
 
 def with_everything(figures: Figures, site: Site, frames: Sequence[Datagram], theirs: Weight) -> None:
-    with started(hushmote_command(site), site.folder) as running, _forecast_topics() as forecast:
-        running.until_logged(CONNECTED)
+    with with_models(site) as (running, models):
         running.until_logged("HTTP is at")
         _get("/")
-
-        def until_the_models_have_run() -> None:
-            newest, until_s = _progress(site)[0], time.monotonic() + _MODELS_S
-            while not (forecast and _progress(site)[1] >= newest) and time.monotonic() < until_s:
-                time.sleep(1)
-
-        weight, laps = _weigh(running, frames, until_the_models_have_run)
+        weight, laps = _weigh(running, frames, models.until_done)
         _judge(figures, "Hushmote with models, graph and HTTP", weight, theirs, frames, laps)
-        with Store.for_reading(site.store_file) as store:
-            figures.check("channels forecast", len(forecast), low=len(store.series.all()) / 2)
-        newest, seen = _progress(site)
-        figures.check("chunks that the fault model has not seen", newest - seen, high=0)
+        models.check(figures)
         _get(f"/sparql?{urlencode({'query': _QUERY})}")
         figures.report("what a SPARQL query's process adds, until it has been idle", running.children_mb())
         figures.report("all processes meanwhile", running.resident_mb())
@@ -100,26 +77,6 @@ def _weigh(
     return Weight(running.peak_mb(), median(samples_mb)), laps
 
 
-def _progress(site: Site) -> tuple[int, int]:
-    """The newest chunk, and the last that the fault model has seen."""
-    with Store.for_reading(site.store_file) as store:
-        return store.chunks.last_id(), store.bookmarks.get("analysis:faults", 0)
-
-
 def _get(path: str) -> None:
     with build_opener(ProxyHandler({})).open(f"http://127.0.0.1:{HTTP_PORT}{path}") as answer:
         answer.read()
-
-
-@contextmanager
-def _forecast_topics() -> Iterator[set[str]]:
-    client, heard = Client(CallbackAPIVersion.VERSION2), set[str]()
-    client.on_message = lambda _client, _data, message: heard.add(message.topic)
-    client.connect("127.0.0.1", MQTT_PORT)
-    client.subscribe("hushmote/forecast/#")
-    client.loop_start()
-    try:
-        yield heard
-    finally:
-        client.disconnect()
-        client.loop_stop()
