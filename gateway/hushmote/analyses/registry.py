@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from importlib import import_module
+from threading import Lock
 
 from hushmote.analyses.seam import Analysis, Change, Choosy, Findings, Scene
 from hushmote.site.models import models_of
@@ -11,6 +12,7 @@ NAMES = ("gaps", "faults", "forecasts", "routines", "stand_ins", "conditions", "
 # A step of these goes through the whole site. Side by side they would be no quicker, and need more memory.
 HEAVY = ("faults", "forecasts", "stand_ins", "rollups")
 _OFF_PAUSE_S = 5.0
+_LOADING = Lock()  # threads that import the same modules at once may be given half-made ones
 
 
 def all_analyses() -> list[Analysis]:
@@ -40,5 +42,6 @@ class _Switched:
         if models_of(scene.config).is_off(self.name):
             self._analysis = None
         elif not self._analysis:
-            self._analysis = import_module(f"hushmote.analyses.{self.name}").create()
+            with _LOADING:
+                self._analysis = import_module(f"hushmote.analyses.{self.name}").create()
         return self._analysis

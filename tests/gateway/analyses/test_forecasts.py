@@ -82,7 +82,9 @@ def test_a_silent_node_gets_no_forecast(tmp_path):
 
 
 def test_forecasts_can_be_switched_off(tmp_path):
-    assert not Office(tmp_path, rising, "[models]\nforecasts = false\n").run(1.5)
+    office = Office(tmp_path, rising, "[models]\nforecasts = false\n")
+    (office.analysis,) = (each for each in office.live.pipeline.analyses if each.name == "forecasts")
+    assert not office.run(1.5)
 
 
 def test_a_late_mark_takes_its_samples_out_of_the_next_forecast(tmp_path):

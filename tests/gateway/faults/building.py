@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from hushmote.analyses.faults import create
 from hushmote.pipeline.pipeline import Pipeline
 from hushmote.series.reader import Reader
 from hushmote.series.recording import Points
@@ -40,7 +39,7 @@ class Building:
         self.restart()
 
     def restart(self):
-        self.pipeline.analyses = [create()]
+        self.pipeline.analyses = [each for each in self.pipeline.analyses if each.name == "faults"]
 
     def add(self, node, at, values, channel="temperature", kind=Kind.ANALOGUE, unit=""):
         time_ms = START_MS + np.rint(at * HOUR_MS).astype(np.int64)

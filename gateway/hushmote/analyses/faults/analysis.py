@@ -52,8 +52,6 @@ class Faults:
         if scene.config is not self._config:  # a calibration may have changed the past
             self._config, self._summaries = scene.config, Summaries()
         findings = Findings()
-        if not models_of(scene.config).faults:
-            return findings
         for change in changes:
             self._summaries.changed(change.series.id, change.start_ms)
         if by_quantity(change.series for change in changes):

@@ -12,7 +12,6 @@ from hushmote.analyses.shelf import Shelf
 from hushmote.series.samples import GOOD
 from hushmote.site.folder import Site
 from hushmote.site.keys import Key, load_keys
-from hushmote.site.models import models_of
 from hushmote.store.series import Series
 from hushmote.times import iso
 from hushmote_models.forecast import BIN_MS, HOUR, LAYOUT, REACH
@@ -32,8 +31,7 @@ class Forecasts:
 
     def run(self, scene: Scene, changes: Sequence[Change]) -> Findings:
         findings = Findings()
-        if scene.now_ms is None or not models_of(scene.config).forecasts:
-            self._rounds = None
+        if scene.now_ms is None:
             return findings
         if self._rounds:
             self._rounds.note(changes)
