@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from threading import Lock
 
-from hushmote.analyses.seam import Analysis, Change, Choosy, Findings, Scene
+from hushmote.analyses.seam import Analysis, Change, Findings, Scene, chosen_by
 from hushmote.site.models import models_of
 from hushmote.store.chunks import Span
 
@@ -28,9 +28,8 @@ class _Switched:
         self._analysis: Analysis | None = None
 
     def choose(self, scene: Scene, spans: list[Span]) -> list[Span]:
-        if not (analysis := self._if_on(scene)):
-            return []
-        return analysis.choose(scene, spans) if isinstance(analysis, Choosy) else spans
+        analysis = self._if_on(scene)
+        return chosen_by(analysis, scene, spans) if analysis else []
 
     def run(self, scene: Scene, changes: Sequence[Change]) -> Findings:
         analysis = self._if_on(scene)

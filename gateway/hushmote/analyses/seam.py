@@ -91,6 +91,10 @@ class Choosy(Protocol):
     def choose(self, scene: Scene, spans: list[Span]) -> list[Span]: ...
 
 
+def chosen_by(analysis: Analysis, scene: Scene, spans: list[Span]) -> list[Span]:
+    return analysis.choose(scene, spans) if spans and isinstance(analysis, Choosy) else spans
+
+
 @dataclass(frozen=True)
 class Step:
     bookmark: str
@@ -112,7 +116,7 @@ def take_step(
     cursor, spans = store.chunks.changed(start, most)
     reader, changes = Reader(store), []
     scene = Scene(store, reader, config, now_ms, unload)
-    for span in analysis.choose(scene, spans) if spans and isinstance(analysis, Choosy) else spans:
+    for span in chosen_by(analysis, scene, spans):
         start_ms, last_ms = reader.in_utc(span)
         source = {UTC: Source.FILE, LIVE: Source.DEVICE}.get(span.boot, Source.NODE)
         changes.append(Change(store.series.get(span.series), start_ms, last_ms + 1, source))

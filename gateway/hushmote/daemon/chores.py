@@ -77,9 +77,10 @@ async def _analyse(driver: Driver, analysis: Analysis) -> float:
 def leave_sign_of_life(driver: Driver) -> None:
     bookmarks = driver.pipeline.store.bookmarks
     bookmarks.set("alive_ms", driver.now_ms())
-    if bookmarks.get("kernel_boot", kernel_boot()) != kernel_boot():  # a power cut, or a restore
+    boot = kernel_boot()
+    if bookmarks.get("kernel_boot", boot) != boot:  # a power cut, or a restore
         doubt_counters(driver.pipeline.store)
-    bookmarks.set("kernel_boot", kernel_boot())
+    bookmarks.set("kernel_boot", boot)
     driver.pipeline.save_tallies()
     driver.pipeline.devices.save(driver.now_ms())
     driver.commit()

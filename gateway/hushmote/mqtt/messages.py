@@ -15,7 +15,7 @@ from hushmote.nodes.live import LiveValue
 from hushmote.nodes.liveness import NodePresence
 from hushmote.pipeline.pipeline import News
 from hushmote.series.samples import Samples
-from hushmote.series.text import iso_bytes, json_values
+from hushmote.series.text import iso_bytes, json_values, shown_time_errors
 from hushmote.store.events import Event
 from hushmote.store.series import Series
 from hushmote.times import iso
@@ -73,7 +73,7 @@ def history_messages(prefix: str, chunks: Sequence[tuple[int, Series, Samples]])
     ]
     starts = list(accumulate((len(samples) for _, _, samples in chunks[:-1]), initial=0))
     times, (bounds, errors_s) = iso_bytes(joined[0]), (np.maximum.reduceat(it, starts) for it in joined[1:])
-    heads = zip(starts, bounds.tolist(), (np.ceil(errors_s * 10) / 10).tolist(), strict=True)
+    heads = zip(starts, bounds.tolist(), shown_time_errors(errors_s).tolist(), strict=True)
     for (chunk_id, series, samples), (start, bound, error_s) in zip(chunks, heads, strict=True):
         cells = [b""] * (2 * len(samples))
         cells[::2], cells[1::2] = times[start : start + len(samples)], json_values(samples.value, series.kind)

@@ -1,6 +1,6 @@
 """A connection that only publishes, at QoS 1, many messages to a write.
 
-paho spends about 100 µs and four system calls on a message, which is more than a whole frame costs here.
+paho spends some 100 µs on a message, about as much as the pipeline does on a frame.
 So this writes the three packets of MQTT 3.1.1 that a publisher needs. Whatever subscribes uses paho.
 """
 

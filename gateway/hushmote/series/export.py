@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hushmote.series.samples import Samples
-from hushmote.series.text import iso_times, shown
+from hushmote.series.text import iso_times, shown, shown_time_errors
 from hushmote.site.config import Kind
 from hushmote.store.series import Series
 
@@ -61,7 +61,7 @@ def _csv(series: Series, samples: Samples) -> str:
         _texts(samples.value, lambda value: f",{names},{shown(value, series.kind)},"),
         samples.quality,
         _texts(samples.bound, lambda bound: f",{np.format_float_positional(bound, trim='-')},"),
-        _texts(_time_errors(samples), lambda error: f"{error},{unit}\n"),
+        _texts(shown_time_errors(samples.time_error_s), lambda error: f"{error},{unit}\n"),
     )
     cells[np.isnan(samples.value), 1:4] = f",{names},,", "gap", ",,"
     return "".join(cells.ravel().tolist())
@@ -80,7 +80,10 @@ def _senml(series: Series, samples: Samples) -> str:
         _texts(samples.value, lambda value: _more(vb=bool(value)) if is_binary else _more(v=value, **labels)),
         list(map(cache(lambda quality: _more(quality=quality)), samples.quality.tolist())),
         _texts(samples.bound, lambda bound: _more(bound=bound)),
-        _texts(_time_errors(samples), lambda error: _more(time_error_s=error if error < np.inf else "inf")),
+        _texts(
+            shown_time_errors(samples.time_error_s),
+            lambda error: _more(time_error_s=error if error < np.inf else "inf"),
+        ),
         ["},\n"] * len(samples),
     )
     cells[is_gap, 2:6] = _more(vs="gap"), "", "", ""
@@ -108,7 +111,3 @@ def _cells(*columns: Texts | list[str]) -> Texts:
 def _senml_name(name: str) -> str:
     """SenML allows few characters in a name. Each byte of any other becomes :XX."""
     return re.sub(r"[^A-Za-z0-9._-]", lambda found: ":" + found[0].encode().hex(":").upper(), name)
-
-
-def _time_errors(samples: Samples) -> NDArray[np.float64]:
-    return np.ceil(samples.time_error_s * 10) / 10

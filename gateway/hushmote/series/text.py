@@ -51,5 +51,10 @@ def iso_bytes(time_ms: NDArray[np.int64]) -> list[bytes]:
     return found
 
 
+def shown_time_errors(errors_s: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Rounded up to a tenth of a second, so that each is still a worst case."""
+    return np.ceil(errors_s * 10) / 10
+
+
 def shown_quality(quality: str) -> str:
     return "gap" if quality.startswith("gap") else quality

@@ -10,7 +10,7 @@ from aiohttp import web
 from hushmote.errors import UserError
 from hushmote.series.reader import ALWAYS
 from hushmote.series.samples import Samples
-from hushmote.series.text import iso_times, shown_quality, shown_values
+from hushmote.series.text import iso_times, shown_quality, shown_time_errors, shown_values
 from hushmote.site.table import suggestion
 from hushmote.store.series import Series
 from hushmote.store.store import Store
@@ -95,7 +95,7 @@ def _rows(series: Series, samples: Samples) -> Iterator[Fields]:
         iso_times(samples.time_ms),
         samples.quality.tolist(),
         samples.bound.tolist(),
-        samples.time_error_s.tolist(),
+        shown_time_errors(samples.time_error_s).tolist(),
         strict=True,
     ):
         yield {
@@ -105,7 +105,7 @@ def _rows(series: Series, samples: Samples) -> Iterator[Fields]:
             "unit": series.unit,
             "quality": shown_quality(quality),
             "bound": None if instance is None else bound,
-            "time_error_s": math.ceil(error_s * 10) / 10 if math.isfinite(error_s) else None,
+            "time_error_s": error_s if math.isfinite(error_s) else None,
         }
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from hushmote.mqtt.outbox import HISTORY_CURSOR
 from hushmote.site.folder import Site
 from hushmote.store.store import Store
 from hushmote_tools.bench.figures import Figures
@@ -88,7 +89,7 @@ def _has_published_its_history(running: Running) -> bool:
     deadline_s = time.monotonic() + _HISTORY_S
     with Store.for_reading(Site(running.log.parent).store_file) as store:
         while (
-            not (is_done := store.bookmarks.get("outbox:history", 0) == store.chunks.last_id())
+            not (is_done := store.bookmarks.get(HISTORY_CURSOR, 0) == store.chunks.last_id())
             and time.monotonic() < deadline_s
         ):
             time.sleep(0.2)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from statistics import median
 
+from hushmote.mqtt.outbox import HISTORY_CURSOR
 from hushmote.site.folder import Site
 from hushmote.store.store import Store
 from hushmote_tools.bench.figures import Figures
@@ -58,7 +59,7 @@ def _store_a_year(site: Site, now_ms: int) -> str:
     """Gives the [building] table."""
     build_year(site, intel_motes()[:MOTES], NODES, now_ms, HTTP_PORT)
     with Store.for_writing(site.store_file) as store:
-        store.bookmarks.set("outbox:history", store.chunks.last_id())
+        store.bookmarks.set(HISTORY_CURSOR, store.chunks.last_id())
         store.commit()
     declared = site.config_file.read_text()
     return declared[declared.index("[building]") : declared.index("[nodes.")]
