@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
     from .line import Line
 
+    WakeSources = dict[int, list[Line]]  # the pins that can wake the chip, by `machine.wake_reason()`
+
 WATCHDOG_MS = 65_000  # longer than a nap, so it does not matter whether it runs in light sleep
 
 _STOPPED_WATCHDOG_MS = 3_600_000  # it cannot be turned off, and a node left at the REPL should start again
@@ -35,9 +37,20 @@ class Espressif(Wired):
         super().stop()
         machine.WDT(timeout=_STOPPED_WATCHDOG_MS)
 
-    def _arm(self, lines: "list[Line]", deep: bool) -> "dict[int, list[Line]]":
-        """Has as many of these as it can wake the chip on leaving their levels. Gives them by reason."""
+    def _wake_sources(self, deep: bool) -> "WakeSources":
+        """Chooses as many of the watched pins as can wake the chip by leaving their present levels."""
         raise NotImplementedError
+
+    def _arm(self, sources: "WakeSources") -> None:
+        """Sets the pins that end the next sleep.
+
+        MicroPython applies them to every later sleep too, a driver's or the loader's, so they are
+        armed only around our own.
+        """
+        raise NotImplementedError
+
+    def _disable_interrupt(self, line: "Line") -> None:
+        line.pin.irq(None)
 
     def _release(self, pin: "Any") -> None:
         pin.init(machine.Pin.IN, hold=False)  # giving a mode takes the pad back from the RTC
@@ -56,11 +69,11 @@ class Espressif(Wired):
             return True
         for line in self._lines:
             line.moved = False
-        armed = self._arm(self._lines, True)
-        for reason, group in armed.items():
+        sources = self._wake_sources(True)
+        for reason, group in sources.items():
             for line in group:
                 self.kept("wake%d" % line.number)[:] = [reason, len(group)]
-        return _count(armed) == len(self._lines)
+        return _count(sources) == len(self._lines)
 
     def _sleep_lightly(self, duration_ms: int) -> None:
         lines = self._lines
@@ -68,11 +81,15 @@ class Espressif(Wired):
             machine.lightsleep(duration_ms)
             return
         for line in lines:
-            line.pin.irq(None)  # waking on a level makes the interrupt a level one too, which never ends
-        armed = self._arm(lines, False) if lines else {}
+            self._disable_interrupt(line)
+        sources = self._wake_sources(False)
         self._hold()
-        machine.lightsleep(duration_ms if _count(armed) == len(lines) else min(duration_ms, POLL_MS))
-        wakers = armed.get(machine.wake_reason(), ())
+        try:
+            self._arm(sources)
+            machine.lightsleep(duration_ms if _count(sources) == len(lines) else min(duration_ms, POLL_MS))
+        finally:
+            self._arm({})
+        wakers = sources.get(machine.wake_reason(), ())
         for line in lines:
             self._release(line.pin)
             if len(wakers) == 1 and line in wakers:
@@ -94,12 +111,11 @@ class Espressif(Wired):
         self._hold()
         if self._outputs and hasattr(esp32, "gpio_deep_sleep_hold"):
             esp32.gpio_deep_sleep_hold(True)
-        machine.deepsleep(duration_ms)
-
-    def _lie_still(self, duration_ms: int) -> None:
-        if self._lines:
-            self._arm([], True)  # or a busy pin would cut the backoff short
-        machine.deepsleep(duration_ms)
+        try:
+            self._arm(self._wake_sources(True))
+            machine.deepsleep(duration_ms)
+        finally:  # reached only by an exception
+            self._arm({})
 
 
 class WithRtcPins(Espressif):
@@ -108,8 +124,8 @@ class WithRtcPins(Espressif):
     rtc_pins: "Any" = ()
     wakes_on_any_low = False  # or only once all of the set are low
 
-    def _arm(self, lines: "list[Line]", deep: bool) -> "dict[int, list[Line]]":
-        able = [line for line in lines if line.number in self.rtc_pins]
+    def _wake_sources(self, deep: bool) -> "WakeSources":
+        able = [line for line in self._lines if line.number in self.rtc_pins]
         high, low = [line for line in able if line.level], [line for line in able if not line.level]
         if len(able) <= 2:  # a source each, so that the reason names the pin
             single, group = able[:1], able[1:]
@@ -117,10 +133,13 @@ class WithRtcPins(Espressif):
             single, group = low[:1], high
         else:
             single, group = high[:1], low or high[1:2]
-        esp32.wake_on_ext0(single[0].pin if single else None, bool(single and not single[0].level))
-        esp32.wake_on_ext1([line.pin for line in group], bool(group and not group[0].level))
         return {machine.EXT0_WAKE: single, machine.EXT1_WAKE: group}
 
+    def _arm(self, sources: "WakeSources") -> None:
+        single, group = sources.get(machine.EXT0_WAKE), sources.get(machine.EXT1_WAKE, ())
+        esp32.wake_on_ext0(single[0].pin if single else None, bool(single and not single[0].level))
+        esp32.wake_on_ext1([line.pin for line in group], bool(group and not group[0].level))
 
-def _count(armed: "dict[int, list[Line]]") -> int:
-    return sum(map(len, armed.values()))
+
+def _count(sources: "WakeSources") -> int:
+    return sum(map(len, sources.values()))

@@ -7,6 +7,12 @@ TICKS = 1 << 30
 PWRON_RESET, HARD_RESET, WDT_RESET, DEEPSLEEP_RESET = 1, 2, 3, 4
 EXT0_WAKE, EXT1_WAKE, TIMER_WAKE, GPIO_WAKE = 2, 3, 4, 7
 BOOT_MS = 300
+INTERRUPT_WATCHDOG_MS = 300
+
+# A C3's GPIO_PINn_REG, from ESP-IDF's gpio_reg.h and gpio_types.h.
+C3_GPIO_PIN0_REG = 0x60004074
+INT_TYPE_SHIFT, INT_TYPE, WAKEUP_ENABLE, INT_ENA, CPU_INT_ENA = 7, 7 << 7, 1 << 10, 0x1F << 13, 1 << 13
+ANY_EDGE, LOW_LEVEL, HIGH_LEVEL = 3, 4, 5
 
 PINS = {
     "esp32": list(range(24)) + [25, 26, 27] + list(range(32, 40)),
@@ -61,6 +67,7 @@ class Chip:
         self.resets.append((self.now_ms, cause))
         self.cause, self.wake_reason, self.wakers = cause, wake_reason, wakers
         self.handlers, self.driven, self.pulled, self.with_rtc = {}, {}, set(), set()
+        self.pin_registers = {}  # GPIO_PINn_REG, by pin
         self.sources = {}  # wake reason: (pins, level)
         self.watchdog_ms, self.radio_on, self.deep_hold = None, False, False
         self.booted_ms = self.now_ms
@@ -85,14 +92,32 @@ class Chip:
             woken = state != "awake" and self._woken()
             if woken:
                 return woken
+            if state == "awake":
+                self._serve_level_interrupts()
             if not self.edges or self.edges[0][0] > until_ms:
                 self._advance(until_ms, state)
                 return TIMER_WAKE, ()
             self._advance(max(self.edges[0][0], self.now_ms), state)
             _, pin, level = self.edges.pop(0)
             self.levels[pin] = level
-            if state == "awake" and self.handlers.get(pin):
+            if state == "awake" and self._interrupt_type(pin) == ANY_EDGE:
                 self.handlers[pin](None)
+
+    def set_interrupt(self, pin, kind, more_bits):
+        register = self.pin_registers.get(pin, 0) & ~INT_TYPE
+        self.pin_registers[pin] = register | kind << INT_TYPE_SHIFT | more_bits
+
+    def _interrupt_type(self, pin):
+        register = self.pin_registers.get(pin, 0)
+        return (register & INT_TYPE) >> INT_TYPE_SHIFT if register & INT_ENA else 0
+
+    def _serve_level_interrupts(self):
+        """MicroPython's handler cannot clear one, so it runs again and again until the chip is reset."""
+        for pin in self.pin_registers:
+            if self._interrupt_type(pin) == LOW_LEVEL + self.levels.get(pin, 1):
+                self._advance(self.now_ms + INTERRUPT_WATCHDOG_MS, "awake")
+                self.boot(WDT_RESET)
+                raise Reset
 
     def _advance(self, to_ms, state):
         stops = [(to_ms, 9), (self.end_ms, 0)]
@@ -128,9 +153,11 @@ class Chip:
                 lasts = state == "light" or pin in RTC_PINS[self.kind] or self.deep_hold
                 if pin not in self.held or not lasts:
                     self.floated.append(pin)
-        for pin in self.sources.get(GPIO_WAKE, ((), 0))[0]:
-            assert state == "deep" or not self.handlers.get(pin), "a level interrupt would never end"
-            if state == "deep" and pin not in RTC_PINS[self.kind]:
+        pins, level = self.sources.get(GPIO_WAKE, ((), 0))
+        for pin in pins:
+            if state == "light":  # gpio_wakeup_enable, which nothing undoes after the sleep
+                self.set_interrupt(pin, HIGH_LEVEL if level else LOW_LEVEL, WAKEUP_ENABLE)
+            elif pin not in RTC_PINS[self.kind]:
                 raise ValueError("wake-up pin not supported")
         for reason in (EXT0_WAKE, EXT1_WAKE):
             self.with_rtc.update(self.sources.get(reason, ((), 0))[0])
@@ -177,6 +204,7 @@ class Chip:
             machine.HARD_RESET = HARD_RESET
             machine.RTC = lambda: Module(memory=self._memory)
         if self.kind in RTC_PINS:
+            machine.mem32 = Registers(self)
             machine.wake_reason = lambda: self.wake_reason
             machine.EXT0_WAKE, machine.EXT1_WAKE = EXT0_WAKE, EXT1_WAKE
             if self.version >= (1, 29):
@@ -212,6 +240,26 @@ class Chip:
             raise ValueError("timeout")
         self.watchdog_ms, self.fed_ms = timeout, self.now_ms
         return Module(feed=lambda: setattr(self, "fed_ms", self.now_ms))
+
+
+class Registers:
+    """`machine.mem32`. An address that the fake does not know fails an assert."""
+
+    def __init__(self, chip):
+        self._chip = chip
+
+    def __getitem__(self, address):
+        return self._chip.pin_registers.get(self._pin(address), 0)
+
+    def __setitem__(self, address, value):
+        self._chip.pin_registers[self._pin(address)] = value & 0xFFFFFFFF
+
+    def _pin(self, address):
+        pin, odd = divmod(address - C3_GPIO_PIN0_REG, 4)
+        assert self._chip.kind == "esp32c3"
+        assert pin in PINS["esp32c3"]
+        assert not odd
+        return pin
 
 
 def pin_type(chip):
@@ -250,8 +298,10 @@ def pin_type(chip):
             return chip.levels.get(self.number, 1)
 
         def irq(self, handler=None, trigger=3):
-            assert trigger == 3
+            """Even with no handler it ends in gpio_isr_handler_add, which enables the interrupt."""
+            assert trigger == ANY_EDGE
             chip.handlers[self.number] = handler
+            chip.set_interrupt(self.number, trigger if handler else 0, CPU_INT_ENA)
 
     return Pin
 

@@ -2,7 +2,7 @@ import random
 
 from hushmote_node.core.settings import ChannelSettings
 from tests.firmware.boards.bench import AUTO, DEEP, LIGHT, MINUTE_MS, WIFI, Bench, door, load, meter
-from tests.firmware.boards.chip import Module
+from tests.firmware.boards.chip import WDT_RESET, Module
 from tests.firmware.rig import between
 
 ESPRESSIF = ("esp32", "esp32c3", "esp32s3")
@@ -19,6 +19,28 @@ def test_a_door_wakes_each_chip_from_either_sleep_at_once():
             assert bench.chip.spent_ms[state] > 280_000
             assert bench.chip.spent_ms["awake"] < 12_000
             assert not bench.chip.floated
+
+
+def test_a_door_that_wakes_a_chip_from_light_sleep_does_not_reset_it():
+    for kind in ESPRESSIF:
+        bench = Bench(kind, LIGHT, door(4), door(13 if kind == "esp32" else 5))
+        for at_ms in range(20_000, 100_000, 9000):
+            bench.chip.pulse(4, at_ms, 4000)
+        assert bench.run(2 * MINUTE_MS).gateway.levels() == [1] + [0, 1] * 9
+        assert not bench.boots(WDT_RESET)
+
+
+def test_a_light_sleep_of_a_drivers_own_finds_no_pin_armed():
+    def create(board, options):
+        return Module(start=lambda: __import__("machine").lightsleep(2000), read=lambda _: 1)
+
+    for kind in ESPRESSIF:
+        for sleep in (LIGHT, DEEP):
+            bench = Bench(kind, sleep, door(4), ({"kind": "dozing"}, ChannelSettings(0, 0, 5, 0)))
+            bench.drivers["dozing"] = create
+            bench.chip.pulse(4, 61_000, 9000)
+            assert bench.run(2 * MINUTE_MS).gateway.levels() == [1, 0, 1]
+            assert not bench.boots(WDT_RESET)
 
 
 def test_a_door_opened_and_shut_while_the_chip_boots_is_reported():
