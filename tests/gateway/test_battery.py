@@ -22,14 +22,14 @@ def node_with(folder, channel):
     [
         ("battery = {}", 3.2),
         ('battery = { unit = "mV", live = 100 }', 3200),
-        ('battery = { unit = "%", live = 5 }', None),
+        ('battery = { unit = "%", live = 5 }', 10),
         ("battery = { low = false }", None),
         ('battery = { kind = "binary" }', None),
         ("cell = { live = 0.2, low = 11 }", 11),
         ("voltage = {}", None),
     ],
 )
-def test_only_a_battery_in_volts_has_a_threshold_by_default(tmp_path, channel, low):
+def test_only_a_battery_has_a_threshold_by_default(tmp_path, channel, low):
     assert node_with(tmp_path, channel).channels[0].low == low
 
 

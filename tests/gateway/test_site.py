@@ -81,9 +81,13 @@ def test_another_encoding_is_named_with_its_line(tmp_path):
         declared(tmp_path, GOOD.replace("kitchen", '"Küche"').encode("cp1252"))
 
 
-def test_usual_bounds_are_not_applied_to_another_unit(tmp_path):
+def test_usual_bounds_are_converted_to_another_unit_or_else_not_applied(tmp_path):
+    (channel,) = (
+        declared(tmp_path, '[nodes.a]\nchannels.pressure = { unit = "Pa" }').config.nodes["a"].channels
+    )
+    assert (channel.live, channel.history) == (100, 20)
     with pytest.raises(UserError, match="give `live`"):
-        declared(tmp_path, '[nodes.a]\nchannels.pressure = { unit = "Pa" }')
+        declared(tmp_path, '[nodes.a]\nchannels.pressure = { unit = "counts" }')
 
 
 def test_a_new_site_is_valid_and_private(tmp_path, hushmote):

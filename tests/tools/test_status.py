@@ -9,7 +9,7 @@ from hushmote.relations.readings import Reading
 from hushmote.relations.status import Statuses
 from hushmote.site.config import SiteConfig
 from hushmote.site.parsing import load_config
-from hushmote.site.services import quantity_in
+from hushmote.site.services import measure_in
 from hushmote.times import iso
 
 START_MS = 1_700_000_040_000
@@ -17,7 +17,7 @@ START_MS = 1_700_000_040_000
 
 def live(application, *readings, config=None, statuses=None):
     given = [
-        Reading("a", name, quantity_in(name), value, "".join(unit), 0, "live")
+        Reading("a", name, measure_in(name), value, "".join(unit), 0, "live")
         for name, value, *unit in readings
     ]
     return (statuses or Statuses()).of(application, given, config or SiteConfig({}), None, 0)

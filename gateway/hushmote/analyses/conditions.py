@@ -10,13 +10,13 @@ import numpy as np
 
 from hushmote.analyses.seam import Change, Findings, Scene
 from hushmote.building.places import locate
-from hushmote.descriptions.units import convert
 from hushmote.series.reader import Reader
-from hushmote.site.services import quantity_in
+from hushmote.site.services import measure_in
 from hushmote.store.chunks import Span
 from hushmote.store.descriptions import Descriptions
 from hushmote.store.events import Event
 from hushmote.store.series import Series
+from hushmote.units import convert
 
 if TYPE_CHECKING:
     from hushmote.descriptions.attached import Attached
@@ -87,7 +87,7 @@ class Conditions:
 
 
 def _condition_in(series: Series) -> str:
-    return "supply" if series.channel.casefold() in _SUPPLIES else quantity_in(series.channel)
+    return "supply" if series.channel.casefold() in _SUPPLIES else measure_in(series.channel)
 
 
 def _own(attached: Attached, series: Series) -> Iterator[_Limit]:

@@ -89,10 +89,12 @@ def _nodes(known: Known) -> Iterator[Statement]:
         yield from element(node, channel.node, channel.name)
         yield from ((node, RDF.type, kind) for kind in (HM.Channel, SOSA.Sensor))
         yield from ((host, verb, node) for verb in (SOSA.hosts, BOT.hasSubElement))
-        yield node, SOSA.observes, (quantity := NamedNode(iri("quantity", channel.quantity)))
-        yield quantity, RDF.type, SOSA.ObservableProperty
-        yield quantity, RDFS.label, Literal(channel.quantity)
-        facts = (HM.quantity, channel.quantity), (HM.kind, channel.kind), (HM.unit, channel.unit)
+        for name in channel.quantities:
+            yield node, SOSA.observes, (quantity := NamedNode(iri("quantity", name)))
+            yield quantity, RDF.type, SOSA.ObservableProperty
+            yield quantity, RDFS.label, Literal(name)
+        facts = [(HM.quantity, name) for name in channel.quantities]
+        facts += [(HM.kind, channel.kind), (HM.unit, channel.unit)]
         yield from ((node, verb, Literal(text)) for verb, text in facts if text)
 
 

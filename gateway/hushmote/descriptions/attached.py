@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from hushmote.building.naming import words
 from hushmote.descriptions.description import Description
 from hushmote.descriptions.ontology import QUANTITIES
-from hushmote.site.services import quantity_in
+from hushmote.site.services import measure_in
 from hushmote.store.descriptions import Descriptions, Plausible
 from hushmote.store.store import Store
 
@@ -33,7 +33,7 @@ def quantity_of(channel: str, description: Description, is_alone: bool = False) 
     measures = description.texts("measures")
     if channel in measures:
         return channel
-    if (usual := quantity_in(channel)) in measures:
+    if (usual := measure_in(channel)) in measures:
         return usual
     if is_alone and len(measures) == 1 and channel.casefold() in ("value", "reading", "level"):
         return measures[0]

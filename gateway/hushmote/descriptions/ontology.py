@@ -52,6 +52,7 @@ CONCEPTS = {
     )
     for name, entry in _FILE["concepts"].items()
 }
+QUDT_UNITS: dict[str, str] = _FILE["units"]
 QUANTITIES = {name: Quantity(**entry) for name, entry in _FILE["quantities"].items()}
 INTERFACES = {name: _whole(pattern) for name, pattern in _FILE["interfaces"].items()}
 NETWORKS = {name: _whole(pattern) for name, pattern in _FILE["networks"].items()}

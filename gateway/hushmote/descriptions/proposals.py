@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from hushmote.descriptions.attached import quantity_of
 from hushmote.descriptions.description import Description, Fact
 from hushmote.descriptions.ontology import QUANTITIES
-from hushmote.descriptions.units import convert
 from hushmote.site.config import ChannelConfig, Kind, SiteConfig
 from hushmote.store.descriptions import Plausible
 from hushmote.store.store import Store
+from hushmote.units import convert, convert_difference
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def _proposals(
 
 def _difference(facts: Sequence[Fact], unit: str) -> float:
     """The first that can be had in the channel's unit. A resolution in bits cannot."""
-    found = (convert(abs(fact.typical or fact.numbers[0]), fact.unit, unit, True) for fact in facts)
+    found = (convert_difference(abs(fact.typical or fact.numbers[0]), fact.unit, unit) for fact in facts)
     return next((number for number in found if number), 0)
 
 

@@ -8,8 +8,7 @@ from hushmote.building.naming import iri
 from hushmote.building.terms import HM, RDF, RDFS, SOSA, SSN, Vocabulary
 from hushmote.building.turtle import Statement
 from hushmote.descriptions.description import Description, Fact, Part
-from hushmote.descriptions.ontology import QUANTITIES, Concept
-from hushmote.descriptions.units import KEPT
+from hushmote.descriptions.ontology import QUANTITIES, QUDT_UNITS, Concept
 
 SYSTEM, QUDT, UNIT, QUANTITY_KIND, SCHEMA, CONCEPT = map(
     Vocabulary, ("ssn-system", "qudt", "unit", "quantitykind", "schema", "concept")
@@ -75,8 +74,8 @@ def _fact(node: NamedNode, fact: Fact, is_a_range: bool) -> Iterator[Statement]:
         SCHEMA.maxValue: high,
     }
     yield from ((node, verb, Literal(value)) for verb, value in values.items() if value not in (None, ""))
-    if fact.unit in KEPT:
-        yield node, QUDT.hasUnit, getattr(UNIT, KEPT[fact.unit].qudt)
+    if fact.unit in QUDT_UNITS:
+        yield node, QUDT.hasUnit, getattr(UNIT, QUDT_UNITS[fact.unit])
 
 
 def _in_ssn(device: NamedNode, node: NamedNode, fact: Fact, concept: Concept) -> Iterator[Statement]:

@@ -13,10 +13,12 @@ from typing import Any, NamedTuple
 from hushmote.building.places import locate
 from hushmote.mqtt.topics import topic
 from hushmote.nodes.liveness import Presence
+from hushmote.quantities import quantity_of
 from hushmote.site.config import Kind, SiteConfig
 from hushmote.site.home_assistant import home_assistant_of
 from hushmote.site.models import models_of
 from hushmote.store.store import Store
+from hushmote.units import symbol
 
 Fields = dict[str, Any]
 
@@ -31,32 +33,6 @@ EVENT_TYPES = (
 _FORECAST_LAPSE_S = 1800
 _IS_LIVE = "{{ 'online' if value and value_json.status in ('live', 'degraded') else 'offline' }}"
 
-# Home Assistant refuses a class with a unit that is not its own. These units name their class.
-_BY_UNIT = {
-    unit: device_class
-    for device_class, units in {
-        "temperature": ("°C", "°F"),
-        "illuminance": ("lx",),
-        "pressure": ("Pa", "hPa", "kPa", "mbar", "bar"),
-        "voltage": ("V", "mV"),
-        "current": ("A", "mA"),
-        "power": ("W", "kW"),
-        "signal_strength": ("dBm",),
-    }.items()
-    for unit in units
-}
-# These need a word of the channel's name too.
-_BY_WORD = {
-    ("humidity", "%"): "humidity",
-    ("moisture", "%"): "moisture",
-    ("battery", "%"): "battery",
-    ("co2", "ppm"): "carbon_dioxide",
-    ("co", "ppm"): "carbon_monoxide",
-    ("pm25", "µg/m³"): "pm25",
-    ("pm10", "µg/m³"): "pm10",
-}
-_TOTALS_BY_WORD = {(word, unit): word for word in ("water", "gas") for unit in ("L", "m³")}
-_TOTALS_BY_UNIT = {"Wh": "energy", "kWh": "energy"}
 _BINARY_CLASSES = (
     "door",
     "window",
@@ -203,15 +179,15 @@ def _entity(platform: str, name: str, prefix: str, *levels: str) -> Fields:
 
 
 def _measure(channel: _Channel) -> Fields:
-    words, unit = _words(channel), channel.unit
-    classes: list[str | None] = []
+    """Home Assistant refuses a class with a unit that is not one of its own, in its own spelling."""
+    device_class, unit = "", channel.unit
     if channel.kind == Kind.BINARY:
-        classes, unit = [_BINARY_BY_WORD.get(word) for word in words], ""
-    elif channel.kind == Kind.COUNTER:
-        classes = [*(_TOTALS_BY_WORD.get((word, unit)) for word in words), _TOTALS_BY_UNIT.get(unit)]
-    elif channel.kind == Kind.ANALOGUE:
-        classes = [*(_BY_WORD.get((word, unit)) for word in words), _BY_UNIT.get(unit)]
-    fields = {"device_class": next(filter(None, classes), None), "unit_of_measurement": unit}
+        device_class, unit = next(filter(None, map(_BINARY_BY_WORD.get, _words(channel))), ""), ""
+    elif channel.kind != Kind.STATE and (quantity := quantity_of(channel.name, unit)):
+        fits = symbol(unit) in (quantity.unit, *quantity.class_units)
+        if fits and quantity.device_class and quantity.is_total == (channel.kind == Kind.COUNTER):
+            device_class, unit = quantity.device_class, symbol(unit)
+    fields = {"device_class": device_class, "unit_of_measurement": unit}
     return {name: value for name, value in fields.items() if value}
 
 

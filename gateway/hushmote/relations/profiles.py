@@ -10,7 +10,7 @@ from hushmote.relations.positions import Position, on_globe, on_plan, tracking_c
 from hushmote.site.config import NodeConfig, SiteConfig
 from hushmote.site.devices import kind_of
 from hushmote.site.profiles import DeclaredProfile, profiles_of
-from hushmote.site.services import APPLICATIONS, MEASURES, quantity_in
+from hushmote.site.services import APPLICATIONS, MEASURES, measure_in
 from hushmote.store.store import Store
 
 # By a node's radio, or the kind of an adopted device. ESP-NOW is carried in Wi-Fi frames.
@@ -114,10 +114,10 @@ def site_profiles(config: SiteConfig, store: Store, places: Places, now_ms: int)
 
 
 def _quantities(name: str, channels: list[str], hints: list[Hint], places: Places) -> dict[str, str]:
-    found = {channel: quantity_in(channel) for channel in channels}
+    found = {channel: measure_in(channel) for channel in channels}
     if found == {"value": ""}:  # a recording with a sensor to a name, such as "Kitchen_Temperature"
         fitting = places.plan.fittings.get(name)
-        found["value"] = quantity_in(fitting.quantity if fitting else "") or quantity_in(name)
+        found["value"] = measure_in(fitting.quantity if fitting else "") or measure_in(name)
     for hint in hints:
         found |= {channel: said for channel, said in hint.channels.items() if found.get(channel) == ""}
     return found

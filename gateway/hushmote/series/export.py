@@ -10,10 +10,12 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from hushmote.quantities import QUANTITIES, quantity_of
 from hushmote.series.samples import Samples
 from hushmote.series.text import iso_times, shown, shown_time_errors
 from hushmote.site.config import Kind
 from hushmote.store.series import Series
+from hushmote.units import symbol
 
 Pages = Iterable[tuple[Series, Samples]]
 Texts = NDArray[np.object_]
@@ -70,7 +72,8 @@ def _csv(series: Series, samples: Samples) -> str:
 def _senml(series: Series, samples: Samples) -> str:
     """A record must have a value, so a gap is a text under a name of its own."""
     name = f"hushmote/{_senml_name(series.node)}/{_senml_name(series.channel)}"
-    unit = "%RH" if (series.channel, series.unit) == ("humidity", "%") else _SENML_UNITS.get(series.unit)
+    is_humidity = series.unit and quantity_of(series.channel, series.unit) is QUANTITIES["humidity"]
+    unit = "%RH" if is_humidity else _SENML_UNITS.get(symbol(series.unit))
     labels = {"u": unit} if unit else {"unit": series.unit} if series.unit else {}
     is_binary, is_gap = series.kind == Kind.BINARY, np.isnan(samples.value)
     heads = np.array([f'{{"n": "{name}", "t": ', f'{{"n": "{name}/quality", "t": '], object)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from importlib import import_module
 from pathlib import Path
 
+from hushmote.quantities import default_bounds, default_unit, quantity_of
 from hushmote.site.calibration import read_calibration
 from hushmote.site.config import (
     DEFAULT_HEARTBEAT_S,
@@ -21,7 +22,6 @@ from hushmote.site.counts import MAX_DECIMALS, channel_settings
 from hushmote.site.devices import is_filter, read_devices
 from hushmote.site.images import Images
 from hushmote.site.limits import check_limits
-from hushmote.site.quantities import LOW_BATTERY, QUANTITIES, default_bounds
 from hushmote.site.table import Table, read_toml
 from hushmote_node.core.settings import MAX_CHANNELS, MAX_PERIOD_S
 
@@ -94,7 +94,7 @@ def _node(
 def _channel(name: str, table: Table) -> ChannelConfig:
     _check_name(name, table)
     kind = Kind(table.choice("kind", list(Kind), Kind.ANALOGUE))
-    unit = table.text("unit", QUANTITIES[name].unit if name in QUANTITIES and kind is Kind.ANALOGUE else "")
+    unit = table.text("unit", default_unit(name) if kind is Kind.ANALOGUE else "")
     if kind in (Kind.STATE, Kind.BINARY):
         table.allow(*_CHANNEL_KEYS)
         return ChannelConfig(name, kind, unit)
@@ -120,7 +120,8 @@ def _channel(name: str, table: Table) -> ChannelConfig:
 
 def _low(name: str, unit: str, table: Table) -> float | None:
     if "low" not in table:
-        return LOW_BATTERY.get(unit) if name == "battery" else None
+        found = quantity_of(name, unit) if unit else None
+        return found.convert(found.low, "", unit) if found and found.low is not None else None
     return None if table.is_off("low") else table.number("low", 0)
 
 

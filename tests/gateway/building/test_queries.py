@@ -89,7 +89,7 @@ def test_a_marked_reading_counts_unless_the_query_says_not(home):
 @pytest.mark.parametrize(
     ("expression", "cause"),
     [
-        ('hm:max(<urn:hushmote:site>, "temperature")', "°C and °F"),
+        ('hm:max(<urn:hushmote:site>, "temperature")', "counts and °C"),
         ('hm:max("studdy", "temperature")', "Did you mean `study`"),
         ('hm:max(room:study, "temperature", "yesterday")', "is not a time"),
         ("hm:max(room:study)", "takes a place"),
@@ -100,10 +100,29 @@ def test_a_marked_reading_counts_unless_the_query_says_not(home):
 )
 def test_a_question_without_a_right_answer_is_refused(home, expression, cause):
     home.record("desk", {0: 20})
-    home.record("probe", {0: 70}, unit="°F")
+    home.record("probe", {0: 70}, unit="counts")
     with pytest.raises(Refused, match=cause) as refusal:
         home.value(expression)
     assert refusal.value.why is Why.MALFORMED
+
+
+def test_a_quantity_is_found_under_any_name_and_given_in_one_unit_for_the_whole_site(home):
+    home.record("desk", {0: 20})
+    home.record("desk", {0: 71.6}, channel="bme280_temperature", unit="°F")
+    home.record("desk", {0: 60}, channel="flow_temperature")
+    home.record("desk", {0: 50}, channel="esp32_temperature")
+    home.record("probe", {0: 50}, unit="°F")
+    home.record("probe", {0: 700}, channel="scd40_carbon_dioxide", unit="ppm")
+    answers = {
+        'hm:mean(room:study, "temperature")': "21",
+        'hm:max(room:study, "temperature")': "22",
+        'hm:max(room:study, "flow_temperature")': "60",
+        'hm:min(room:kitchen, "temperature")': "10",
+        'hm:min(<urn:hushmote:channel:probe:temperature>, "temperature")': "50",
+        'hm:last(room:kitchen, "co2")': "700",
+    }
+    assert {expression: home.value(expression) for expression in answers} == answers
+    assert len(home.column('SELECT ?c { ?c hm:quantity "temperature" }')) == 3
 
 
 def test_names_stay_text(home):

@@ -3,8 +3,13 @@ import pytest
 
 from hushmote.analyses.faults.past import Summaries, trace_of
 from hushmote.series.samples import Samples
+from hushmote.store.series import Series
 from hushmote_models.faults.hours import summarise
 from hushmote_models.faults.trace import HOUR_MS
+
+
+def probe(number):
+    return Series(number, "room", "temperature", "analogue", "°C")
 
 
 class History:
@@ -19,21 +24,25 @@ class History:
         return Samples.of(self.time_ms[within], self.value[within])
 
     def hours(self, start, end):
-        return summarise(trace_of(Samples.of(self.time_ms, self.value)), start, end - start)
+        return summarise(trace_of(probe(0), Samples.of(self.time_ms, self.value)), start, end - start)
 
 
 @pytest.mark.parametrize("others", [0, 500])
 def test_hours_are_read_once_until_they_change_however_large_the_site(others):
     history, summaries = History(), Summaries()
     for series in range(1, others + 1):
-        summaries.hours(history, series, 0, 1)
+        summaries.hours(history, probe(series), 0, 1)
     history.reads = 0
     for start, end in ((0, 60), (5, 62)):
-        np.testing.assert_array_equal(summaries.hours(history, 0, start, end), history.hours(start, end))
+        np.testing.assert_array_equal(
+            summaries.hours(history, probe(0), start, end), history.hours(start, end)
+        )
     assert history.reads == 1
 
     history.value[history.time_ms >= 40 * HOUR_MS] += 5
     summaries.changed(0, 40 * HOUR_MS)
     for start, end in ((30, 80), (10, 80), (2, 30)):
-        np.testing.assert_array_equal(summaries.hours(history, 0, start, end), history.hours(start, end))
+        np.testing.assert_array_equal(
+            summaries.hours(history, probe(0), start, end), history.hours(start, end)
+        )
     assert history.reads == 3

@@ -11,7 +11,7 @@ from hushmote.relations.request import fields_in, read_request
 from hushmote.relations.rules import FILE
 from hushmote.series.recording import Points, record_points
 from hushmote.site.config import Kind
-from hushmote.site.services import APPLICATIONS, SERVICES, quantity_in
+from hushmote.site.services import APPLICATIONS, SERVICES, measure_in
 from hushmote.store.decisions import Decisions, Verdict
 from hushmote.store.devices import DeviceRow
 from hushmote.store.marks import Mark
@@ -121,7 +121,7 @@ def test_a_profile_is_filled_from_what_the_site_knows_and_the_owner_has_the_last
     ],
 )
 def test_a_channels_name_says_what_it_measures_of_the_place(name, quantity):
-    assert quantity_in(name) == quantity
+    assert measure_in(name) == quantity
 
 
 @pytest.mark.parametrize(

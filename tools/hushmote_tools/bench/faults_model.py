@@ -12,6 +12,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from hushmote.analyses.faults import create
+from hushmote.analyses.faults.priors import prior_of
 from hushmote.pipeline.pipeline import Pipeline
 from hushmote.series.reader import Reader
 from hushmote.series.recording import Points
@@ -20,7 +21,6 @@ from hushmote.site.config import Kind
 from hushmote.store.store import Store
 from hushmote.times import parse_iso
 from hushmote_models.faults.group import whole_cases
-from hushmote_models.faults.natures import quantity_of
 from hushmote_models.faults.suspects import Case
 from hushmote_models.faults.trace import HOUR_MS, Flags, Nature, Trace
 from hushmote_models.faults.verdict import Kinds, Model, judge
@@ -107,8 +107,8 @@ def other_buildings(figures: Figures) -> None:
         }
         tallies: dict[str, Tally] = defaultdict(Tally)
         for subject, marked, trace in _marked(_analysed(traces)[0]):
-            if found := quantity_of(*subject, ""):
-                quantity = found[0].split()[0] if found[1].grain else "other"
+            if found := prior_of(*subject, ""):
+                quantity = found.group if found.nature.grain else "other"
                 tallies[quantity].add(trace, np.zeros(len(trace), np.int8), marked.astype(np.int8))
         for quantity, tally in sorted(tallies.items()):
             figures.check(f"{name}, {quantity}", tally.alarm_rate, high=1)
@@ -124,7 +124,7 @@ def other_methods(figures: Figures) -> None:
         return lambda case: judge(case, model)
 
     methods = {"float": by(elm), "int8": by(Runner(elm.tflite())), "plain": by(plain), "rules": _fixed_rules}
-    _, nature = quantity_of("", "temperature", "") or ("", Nature())
+    nature = found.nature if (found := prior_of("", "temperature", "")) else Nature()
     for site in _SITES:
         traces, truth = _benchmark(site)
         cases, tallies = whole_cases(list(traces.values()), nature), {name: Tally() for name in methods}

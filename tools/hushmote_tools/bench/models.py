@@ -8,10 +8,10 @@ import numpy as np
 
 from hushmote.analyses.seam import Analysis, DerivedValue, take_step
 from hushmote.pipeline.pipeline import News
+from hushmote.quantities import QUANTITIES
 from hushmote.series.recording import Points
 from hushmote.site.config import Kind
 from hushmote.site.folder import Site
-from hushmote.site.quantities import QUANTITIES
 from hushmote_models.forecast import BIN_MS, DAYS, HOUR
 from hushmote_tools.bench import faults_model, forecast_model
 from hushmote_tools.bench.figures import Figures

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from hushmote.nodes.live import LiveValue
+from hushmote.quantities import default_unit
 from hushmote.relations.desk import Desk
 from hushmote.relations.features import own_columns
 from hushmote.relations.judging import Judgement, Pairs, by_rules, with_network
@@ -22,7 +23,6 @@ from hushmote.relations.rules import leading, load_rules
 from hushmote.relations.society import Numbers, Society
 from hushmote.site.config import SiteConfig
 from hushmote.site.parsing import load_config
-from hushmote.site.quantities import QUANTITIES
 from hushmote.site.services import APPLICATIONS, SERVICES
 from hushmote.store.store import Store
 from hushmote_models.model import Model, read_model, shipped_folder
@@ -84,7 +84,7 @@ def _time_a_day(figures: Figures, city: City, config: SiteConfig, store: Store) 
 
     def tell(device: int, values: dict[str, float]) -> None:
         for channel, value in values.items():
-            unit = QUANTITIES[channel].unit if channel in QUANTITIES else ""
+            unit = default_unit(channel)
             desk.hear(LiveValue(city.profiles[device].name, channel, value, "live", None, unit, 0))
 
     for device, profile in enumerate(city.at(first_s)):

@@ -17,10 +17,10 @@ from numpy.typing import NDArray
 
 from hushmote.actions.provision import board_files
 from hushmote.pipeline.pipeline import Pipeline
+from hushmote.quantities import QUANTITIES
 from hushmote.series.reader import Reader
 from hushmote.site.config import ChannelConfig, NodeConfig, SiteConfig
 from hushmote.site.keys import new_key
-from hushmote.site.quantities import QUANTITIES
 from hushmote.store.store import Store
 from hushmote_tools.simulator.cpython_node import imitate_micropython
 from hushmote_tools.simulator.qemu_board import Clock, QemuBoard
@@ -50,9 +50,9 @@ def write_script(readings: NDArray[np.float64], outage_days: tuple[float, float]
     imitate_micropython()
     from hushmote_tools.bench.rehearsal import SCALES, WIRING, Rehearsal
 
-    usual = [QUANTITIES[name] for name in CHANNELS]
+    usual = [QUANTITIES[name].bounds or (0, 0) for name in CHANNELS]
     channels = tuple(
-        ChannelConfig(name, live=each.live, history=each.history, decimals=len(str(scale)) - 1)
+        ChannelConfig(name, live=each[0], history=each[1], decimals=len(str(scale)) - 1)
         for name, each, scale in zip(CHANNELS, usual, SCALES, strict=True)
     )
     chance, config, receipts = Random(1), NodeConfig("mote", channels), bytearray()
@@ -76,7 +76,7 @@ def write_script(readings: NDArray[np.float64], outage_days: tuple[float, float]
     misses, due = 0, (counts / SCALES)[:-240]
     for column, series in enumerate(pipeline.store.series.all()):
         stored = Reader(pipeline.store).read(series.id).value[: len(due)]
-        close = np.abs(stored - due[: len(stored), column]) <= usual[column].history + 1e-9
+        close = np.abs(stored - due[: len(stored), column]) <= usual[column][1] + 1e-9
         misses += len(due) - int(close.sum())
     source = (
         f"FILES = {tuple(files.items())!r}\nROWS = {counts.tobytes()!r}\nRECEIPTS = {bytes(receipts)!r}\n"

@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 from hushmote.analyses.forecasts.window import Window
 from hushmote.analyses.stand_ins.estimating import Estimator
 from hushmote.analyses.stand_ins.hearing import Heard
+from hushmote.quantities import QUANTITIES
 from hushmote.relations.gathering import gather
 from hushmote.relations.status.columns import Column
 from hushmote.relations.status.judging import judge
@@ -21,7 +22,6 @@ from hushmote.series.recording import record_points
 from hushmote.site.applications import DEFAULTS
 from hushmote.site.config import SiteConfig
 from hushmote.site.parsing import load_config
-from hushmote.site.quantities import QUANTITIES
 from hushmote.store.marks import OWNER, Mark
 from hushmote.store.store import Store
 from hushmote.times import parse_iso
@@ -104,7 +104,10 @@ class _Lab:
         series = [it for it in self.store.series.all() if it.channel == channel and it.node in self.positions]
         window = Window(series, first + DAY, DAY + HOUR)
         window.read_all(reader := Reader(self.store))
-        society, bound = gather(self.config, self.store, first * BIN_MS), QUANTITIES[channel].live
+        society, bound = (
+            gather(self.config, self.store, first * BIN_MS),
+            (QUANTITIES[channel].bounds or (0, 0))[0],
+        )
         random = np.random.default_rng(0)
         # What the gateway would hold of each: its last value within the hour.
         held = window.values.astype(np.float64)

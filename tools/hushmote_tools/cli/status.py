@@ -16,7 +16,7 @@ from hushmote.series.export import csv_cells
 from hushmote.series.text import iso_times
 from hushmote.site.applications import status_thresholds
 from hushmote.site.parsing import load_config
-from hushmote.site.services import APPLICATIONS, quantity_in
+from hushmote.site.services import APPLICATIONS, measure_in
 from hushmote_tools.cli.progress import progress
 from hushmote_tools.cli.recording_options import add_recording_options, recording_options
 from hushmote_tools.cli.site_option import add_site_option, site_made_if_named, site_of
@@ -94,7 +94,7 @@ def _read(args: argparse.Namespace, label: str, labelled: bool = False) -> Whole
 
 def _columns(rows: WholeRows) -> list[Column]:
     return [
-        Column(name, quantity_in(name), rows.units.get(name, ""), rows.values[name]) for name in rows.values
+        Column(name, measure_in(name), rows.units.get(name, ""), rows.values[name]) for name in rows.values
     ]
 
 

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from hushmote.descriptions.units import convert, kept_unit
+from hushmote.units import convert
 from hushmote_tools.datasheets.document import Block, Form
 from hushmote_tools.datasheets.sections import Role, Section
 from hushmote_tools.datasheets.tables import NUMERIC, roles_of
-from hushmote_tools.datasheets.values import Value, plain_numbers, values_in
+from hushmote_tools.datasheets.values import Value, kept_unit, plain_numbers, values_in
 from hushmote_tools.datasheets.words import sentences
 
 _LONGEST_LABEL = 80

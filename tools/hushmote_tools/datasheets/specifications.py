@@ -6,14 +6,13 @@ from dataclasses import replace
 
 from hushmote.descriptions.description import Fact, Part
 from hushmote.descriptions.ontology import QUANTITIES, Concept
-from hushmote.descriptions.units import kept_unit
 from hushmote_models.datasheets.dictionary import look_up
 from hushmote_models.datasheets.naive_bayes import WordCounts
 from hushmote_tools.datasheets.document import Form
 from hushmote_tools.datasheets.matching import Match, Matcher, label_words
 from hushmote_tools.datasheets.rows import Row, rows_in
 from hushmote_tools.datasheets.sections import ABSOLUTE, OF_THE_DEVICE, Role, Section
-from hushmote_tools.datasheets.values import Value
+from hushmote_tools.datasheets.values import Value, kept_unit
 
 MAX_ROWS = 2000
 _DIFFERENCES = ("accuracy", "resolution", "repeatability", "drift", "hysteresis")

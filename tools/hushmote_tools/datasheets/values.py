@@ -5,12 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from hushmote.descriptions.units import SPELLING, convert, kept_unit
+from hushmote.descriptions.ontology import QUDT_UNITS
+from hushmote.units import UNITS, base_unit, convert, convert_difference
 
 _NUMBER = r"(?:[1-9]\d{0,2}(?:,\d{3})+(?![\d.])|\d{1,12}(?:\.\d{1,12}|,\d{1,2}(?![\d.]))?|\.\d{1,12})(?!\d)"
 _OTHER_UNIT = r"[A-Za-zμ°%]{1,5}/[A-Za-zμ°√]\w{0,4}|V ?AC|rpm|k?bps|dBm|mAh|[pnuμ]F|[kK]\b"
+_KEPT_UNIT = "|".join(rf"{unit.pattern}(?![^\W_]|/[^\W\d])" for unit in UNITS if unit.base in QUDT_UNITS)
+_IS_KEPT = re.compile(_KEPT_UNIT)
 _TERM = re.compile(
-    rf"(?P<sign>[-+±]|± )?(?P<number>{_NUMBER})(?:[ -]?(?P<unit>{_OTHER_UNIT}|{SPELLING}))?(?:\^\d)?"
+    rf"(?P<sign>[-+±]|± )?(?P<number>{_NUMBER})(?:[ -]?(?P<unit>{_OTHER_UNIT}|{_KEPT_UNIT}))?(?:\^\d)?"
 )
 _START = re.compile(r"(?:(?<![\w.^])|(?<=\bDC))(?:(?<![\w)]-)|(?=[-+±]))(?:[-+]|± ?)?\.?\d")
 _JOIN = re.compile(
@@ -39,11 +42,17 @@ class Value:
 
     def kept(self, is_difference: bool) -> tuple[float | None, float | None, float | None, str]:
         unit = kept_unit(self.unit) or self.unit
+        way = convert_difference if is_difference else convert
         low, typical, high = (
-            None if number is None else convert(number, self.unit, unit, is_difference)
+            None if number is None else way(number, self.unit, unit)
             for number in (self.low, self.typical, self.high)
         )
         return low, typical, high, unit
+
+
+def kept_unit(spelling: str) -> str:
+    """The unit in which a description keeps numbers of this one. Empty if it keeps none."""
+    return base_unit(spelling) if _IS_KEPT.fullmatch(spelling) else ""
 
 
 def plain_numbers(text: str) -> str:
@@ -101,7 +110,7 @@ def _value(terms: list[_Term], default_unit: str, text: str, start: int, end: in
         if last.unit == "%" and kept_unit(unit) != "%":
             margin = abs(first.number) * last.number / 100
         else:
-            margin = convert(last.number, last.unit or unit, unit, is_difference=True) or 0
+            margin = convert_difference(last.number, last.unit or unit, unit) or 0
         return Value(
             round(first.number - margin, 9), first.number, round(first.number + margin, 9), unit, start, end
         )

@@ -10,8 +10,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from hushmote.quantities import QUANTITIES
 from hushmote.site.config import Kind
-from hushmote.site.quantities import QUANTITIES
 from hushmote.site.table import Table, suggestion
 
 HIGHEST_PIN = 48  # of any board; which pins a given one has is the caller's to check

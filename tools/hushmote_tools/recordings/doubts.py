@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from hushmote_models.faults.natures import quantity_of
+from hushmote.quantities import is_setpoint, quantity_of
 from hushmote_tools.recordings.batch import Batch
 from hushmote_tools.recordings.options import ReadOptions
 from hushmote_tools.recordings.problems import FileProblem, shown, typed
@@ -55,5 +55,5 @@ class Doubts:
 
 
 def _is_judged_as_celsius(node: str, channel: str) -> bool:
-    found = quantity_of(node, channel, "")
-    return found is not None and found[0] == "temperature °C"
+    found = quantity_of(node or channel)
+    return found is not None and found.unit == "°C" and not is_setpoint(node or channel)

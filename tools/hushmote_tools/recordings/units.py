@@ -2,17 +2,14 @@
 
 import re
 from collections.abc import Collection, Sequence
-from functools import lru_cache
 
+from hushmote.units import UNITS, symbol
 from hushmote_tools.recordings.problems import FileProblem, shown, typed
 
 DEGREES = ("°C", "°F", "K")
+_SCALES = {unit.symbol: f"{unit.spelling}|(?-i:{unit.symbol})" for unit in UNITS if unit.symbol in DEGREES}
+_SCALES["°F"] += "|f"
 _DEGREE = r"(?:[°º˚]|deg(?:rees?)?)[\s._]?"
-_SCALES = {
-    "°C": rf"(?:{_DEGREE})?(?:c|cel|celsius)|℃",
-    "°F": rf"(?:{_DEGREE})?(?:f|fahrenheit)|℉",
-    "K": "(?-i:K)|kelvin",
-}
 # As in "Temp °F", "temp_f", "TempF" and "office_fahrenheit". A letter alone must follow the quantity.
 _IN_A_NAME = re.compile(
     rf"(?:temp|temperature|dew_?point)[\s_.-]?([cf])$|({_DEGREE}[cf]\b|[℃℉]|celsius|fahrenheit)",
@@ -20,9 +17,9 @@ _IN_A_NAME = re.compile(
 )
 
 
-@lru_cache(maxsize=256)
 def usual_spelling(unit: str) -> str:
-    return next((scale for scale, text in _SCALES.items() if re.fullmatch(text, unit, re.IGNORECASE)), unit)
+    """Other units stay as the file has them."""
+    return symbol(unit) if symbol(unit) in DEGREES else unit
 
 
 def scale_in(name: str, others: Collection[str]) -> str:

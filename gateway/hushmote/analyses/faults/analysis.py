@@ -102,7 +102,7 @@ class Faults:
         while True:
             end = min(midnight + length, last)
             span = midnight - PAST_HOURS, end + 1
-            hours = np.array([self._summaries.hours(scene.reader, series.id, *span) for series in members])
+            hours = np.array([self._summaries.hours(scene.reader, series, *span) for series in members])
             length *= 2
             is_full = length > min(_MOST_HOURS, _MOST_SENSOR_HOURS // len(members))
             if end == last or is_full or np.nansum(hours[..., COUNT], axis=1).max() > _FEW_SAMPLES:
@@ -140,7 +140,7 @@ class Faults:
         revised_ms, revised = step.unwritten.pop(series.id, (sight_ms[1], []))
         if not (stored or revised or case.restless.any()):
             return
-        case = replace(case, trace=(trace := trace_of(scene.reader.read(series.id, *sight_ms))))
+        case = replace(case, trace=(trace := trace_of(series, scene.reader.read(series.id, *sight_ms))))
         judged, kinds = case.judged, as_kinds(trace, stored)
         earlier = slice(int(trace.time_ms.searchsorted(revised_ms)), judged.start)
         kinds[earlier] = as_kinds(trace[earlier], revised)

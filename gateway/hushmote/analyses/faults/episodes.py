@@ -4,10 +4,12 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from hushmote.analyses.faults.past import conversion_of
 from hushmote.store.events import Event
 from hushmote.store.marks import Mark
 from hushmote.store.series import Series
 from hushmote.times import iso
+from hushmote.units import SAME, tidy
 from hushmote_models.faults.trace import AHEAD_MS, HOUR_MS, LONGEST_STEP_MS, Trace
 from hushmote_models.faults.verdict import DRIFT, KINDS, NOISE, OFFSET, SPIKE, STUCK, Kinds
 
@@ -60,13 +62,19 @@ def as_events(series: Series, trace: Trace, kinds: Kinds, seen_from_ms: int) -> 
     follows = np.append(False, np.diff(marked) == 1) & (np.diff(times_ms, prepend=0) <= LONGEST_STEP_MS)
     begins = (np.diff(times_ms, prepend=seen_from_ms) > _LULL_MS) & ~follows
     for at in marked[begins & (times_ms > seen_from_ms + LONGEST_STEP_MS)].tolist():
-        time_ms, value = int(trace.time_ms[at]), float(trace.value[at])
+        time_ms, value = int(trace.time_ms[at]), _as_read(trace.value[at], series)
         reason = _REASONS[int(kinds[at])].format(value=_shown(value, series))
         message = f"{series.node} {series.channel} {reason}, at {iso(time_ms // 1000 * 1000)}."
         if np.isfinite(trace.step[at]) and trace.step[at]:
-            message += f" Just before, it read {_shown(trace.value[at - 1], series)}."
+            message += f" Just before, it read {_shown(_as_read(trace.value[at - 1], series), series)}."
         details = {"fault": KINDS[kinds[at]], "value": value}
         yield Event("fault", time_ms, message, series.node, series.channel, time_ms + AHEAD_MS, details)
+
+
+def _as_read(value: float, series: Series) -> float:
+    """Back in the series' own unit."""
+    way = conversion_of(series)
+    return float(value) if way == SAME else tidy(way.reversed().value(float(value)))
 
 
 def _shown(value: float, series: Series) -> str:

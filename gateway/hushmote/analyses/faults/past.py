@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hushmote.analyses.faults.priors import prior_of
 from hushmote.series.reader import Reader
 from hushmote.series.samples import Samples
 from hushmote.site.config import Kind
 from hushmote.store.series import Series
 from hushmote.store.store import Store
+from hushmote.units import SAME, Conversion
 from hushmote_models.faults.hours import COLUMNS, summarise
-from hushmote_models.faults.natures import quantity_of
 from hushmote_models.faults.trace import HOUR_MS, LONGEST_STEP_MS, Floats, Nature, Trace
 
 _HOURS_AHEAD = 6  # so that the turn of an hour does not make every quiet series be read again
@@ -24,9 +25,14 @@ def by_quantity(every: Iterable[Series]) -> dict[tuple[str, Nature], list[Series
     """Leaves out what cannot be faulty in the model's sense: states, counters and setpoints."""
     groups = defaultdict(list)
     for series in every:
-        if series.kind == Kind.ANALOGUE and (found := quantity_of(series.node, series.channel, series.unit)):
-            groups[found].append(series)
+        if series.kind == Kind.ANALOGUE and (found := prior_of(series.node, series.channel, series.unit)):
+            groups[found.group, found.nature].append(series)
     return groups
+
+
+def conversion_of(series: Series) -> Conversion:
+    """To the unit in which the model judges it, which is the same for all its neighbours."""
+    return found.conversion if (found := prior_of(series.node, series.channel, series.unit)) else SAME
 
 
 def reach_ms(store: Store, every: Iterable[Series]) -> tuple[int, int]:
@@ -36,17 +42,15 @@ def reach_ms(store: Store, every: Iterable[Series]) -> tuple[int, int]:
     return min((first for first, _ in spans), default=0), max((last + 1 for _, last in spans), default=0)
 
 
-def trace_of(samples: Samples) -> Trace:
-    trace, present = (
-        Trace(samples.time_ms, samples.value, samples.bound, samples.steady),
-        np.isfinite(samples.value),
-    )
+def trace_of(series: Series, samples: Samples) -> Trace:
+    way, present = conversion_of(series), np.isfinite(samples.value)
+    trace = Trace(samples.time_ms, way.value(samples.value), way.difference(samples.bound), samples.steady)
     return trace if present.all() else trace[present]
 
 
-def _read_hours(reader: Reader, series: int, start_hour: int, end_hour: int) -> Floats:
-    samples = reader.read(series, start_hour * HOUR_MS - LONGEST_STEP_MS, end_hour * HOUR_MS)
-    return summarise(trace_of(samples), start_hour, end_hour - start_hour)
+def _read_hours(reader: Reader, series: Series, start_hour: int, end_hour: int) -> Floats:
+    samples = reader.read(series.id, start_hour * HOUR_MS - LONGEST_STEP_MS, end_hour * HOUR_MS)
+    return summarise(trace_of(series, samples), start_hour, end_hour - start_hour)
 
 
 class _Held(NamedTuple):
@@ -65,8 +69,8 @@ class Summaries:
         if held := self._held.get(series):
             self._held[series] = held._replace(end=min(held.end, max(start_ms // HOUR_MS, held.first)))
 
-    def hours(self, reader: Reader, series: int, start_hour: int, end_hour: int) -> Floats:
-        held = self._held.get(series)
+    def hours(self, reader: Reader, series: Series, start_hour: int, end_hour: int) -> Floats:
+        held = self._held.get(series.id)
         if not held or not held.first <= start_hour <= held.end:
             held = _Held(start_hour, start_hour, np.empty((0, COLUMNS), np.float32))
         first, rows = held.first, _unpacked(held.rows)[: held.end - held.first]
@@ -75,7 +79,7 @@ class Summaries:
             spare = max(start_hour - 24 - first, 0)  # a day, for history that comes just after midnight
             first, rows = first + spare, np.concatenate([rows[spare:], more])
             kept = rows if len(self._held) < _MOST_UNPACKED else _packed(rows)
-            self._held[series] = _Held(first, first + len(rows), kept)
+            self._held[series.id] = _Held(first, first + len(rows), kept)
         return rows[start_hour - first : end_hour - first]
 
 

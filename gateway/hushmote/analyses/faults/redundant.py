@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hushmote.analyses.faults.past import by_quantity, reach_ms
+from hushmote.analyses.faults.past import by_quantity, conversion_of, reach_ms
 from hushmote.series.reader import Reader
 from hushmote.series.samples import GOOD
 from hushmote.site.config import SiteConfig
 from hushmote.site.models import models_of
 from hushmote.store.series import Series
 from hushmote.store.store import Store
+from hushmote.units import tidy
 from hushmote_models.faults.redundancy import find_redundant
 from hushmote_models.faults.trace import Floats, Nature
 
@@ -40,18 +41,21 @@ def spare_sensors(store: Store, config: SiteConfig) -> Iterator[Spare]:
         bounds = np.array([_bound(config, each, nature) for each in members])
         for found in sorted(find_redundant(levels, bounds), key=lambda each: each.sensor):
             predictors = tuple(members[at] for at in found.predictors)
-            yield Spare(members[found.sensor], predictors, found.error, float(bounds[found.sensor]))
+            back = conversion_of(spare := members[found.sensor]).reversed().difference
+            yield Spare(spare, predictors, back(found.error), tidy(back(float(bounds[found.sensor]))))
 
 
 def _binned(reader: Reader, series: Series, start_ms: int, count: int) -> Floats:
     samples = reader.read(series.id, start_ms, start_ms + count * _BIN_MS)
     good = samples.quality == GOOD
     bins = (samples.time_ms[good] - start_ms) // _BIN_MS
+    values = conversion_of(series).value(samples.value[good])
     with np.errstate(invalid="ignore"):
-        return np.bincount(bins, samples.value[good], count) / np.bincount(bins, minlength=count)
+        return np.bincount(bins, values, count) / np.bincount(bins, minlength=count)
 
 
 def _bound(config: SiteConfig, series: Series, nature: Nature) -> float:
     channels = config.nodes[series.node].channels if series.node in config.nodes else ()
-    declared = (channel.live for channel in channels if channel.name == series.channel)
+    scale = series.channel, series.unit
+    declared = (conversion_of(series).difference(it.live) for it in channels if (it.name, it.unit) == scale)
     return next(declared, nature.grain * _GRAINS_IN_A_BOUND)

@@ -1,22 +1,18 @@
-"""What cannot be: there is no light below darkness."""
+"""Clamps forecasts to a quantity's physical range."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
+from hushmote.quantities import possible_range
 from hushmote.store.series import Series
 from hushmote_models.forecast.forecaster import Outlook
-
-_NEVER_NEGATIVE = {"humidity", "light", "illuminance", "co2", "lx", "ppm", "ppb", "µg/m³"}  # names and units
 
 
 class Limits:
     def __init__(self, series: Sequence[Series]) -> None:
-        self._least = np.array(
-            [0 if {each.channel, each.unit} & _NEVER_NEGATIVE else -np.inf for each in series]
-        )
-        relative = [each.channel == "humidity" and each.unit in ("", "%") for each in series]
-        self._most = np.where(relative, 100, np.inf)
+        ranges = [possible_range(each.channel, each.unit) for each in series]
+        self._least, self._most = np.array(ranges, float).reshape(-1, 2).T
 
     def apply(self, outlook: Outlook) -> Outlook:
         """A sensor that already reads beyond a limit is not held to it."""

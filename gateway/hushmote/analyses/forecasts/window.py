@@ -6,12 +6,14 @@ from datetime import datetime
 
 import numpy as np
 
+from hushmote.quantities import ambient_quantity
 from hushmote.series.reader import Reader
 from hushmote.series.samples import GOOD
 from hushmote.site.config import Kind, SiteConfig
 from hushmote.site.local import time_zone
 from hushmote.site.models import models_of
 from hushmote.store.series import Series
+from hushmote.units import base_unit
 from hushmote_models.forecast import BIN_MS, HOUR
 from hushmote_models.forecast.past import Floats, Indices, Past
 
@@ -24,10 +26,15 @@ def analogue(series: Sequence[Series]) -> list[Series]:
 
 
 def groups_of(series: Sequence[Series], config: SiteConfig) -> Indices:
-    """Channels of one name and unit are neighbours, unless the owner says otherwise."""
+    """Channels of one quantity are neighbours, in any unit, unless the owner says otherwise."""
     apart, numbers = models_of(config).is_independent, dict[object, int]()
-    keys = (each.id if apart(each.node, each.channel) else (each.channel, each.unit) for each in series)
+    keys = (each.id if apart(each.node, each.channel) else _likeness(each) for each in series)
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.int64)
+
+
+def _likeness(series: Series) -> tuple[str, str]:
+    found = ambient_quantity(series.channel, series.unit)
+    return (found.name, found.unit) if found else (series.channel, base_unit(series.unit) or series.unit)
 
 
 class Stretch(ABC):

@@ -9,11 +9,11 @@ import numpy as np
 
 from hushmote.analyses.forecasts.window import Window
 from hushmote.analyses.stand_ins.hearing import Heard
+from hushmote.quantities import QUANTITIES, possible_range
 from hushmote.relations.society import Society
 from hushmote.series.reader import Reader
 from hushmote.site.config import SiteConfig
 from hushmote.site.models import models_of
-from hushmote.site.services import MEASURES
 from hushmote.store.series import Series
 from hushmote_models.forecast import BIN_MS
 from hushmote_models.stand_in import DAY, LEARNS_FROM, MOST_SOURCES, StandIn, fit_stand_in
@@ -23,7 +23,6 @@ _NEAREST = 32
 _FITS_IN_A_STEP = 20  # when a bridge takes a whole floor with it, the rest wait their turn
 _FIT_LASTS_MS = 12 * 3_600_000
 _OWN_BUSINESS = ("battery", "voltage", "rssi", "linkquality")  # says nothing of the place
-_NEVER_NEGATIVE = MEASURES.keys() - {"temperature", "acceleration"}
 
 
 class Estimate(NamedTuple):
@@ -82,7 +81,7 @@ class Estimator:
                 values, bounds = np.array([heard[source] for source in fit.sources]).T
                 value, reach = fit.model.estimate(values, bounds, max(age, 0))
                 reach = float(np.hypot(reach, _history_bound(series, config)))
-                least, most = 0 if kind in _NEVER_NEGATIVE else None, 100 if kind == "humidity" else np.inf
+                least, most = possible_range(kind if kind in QUANTITIES else series.channel, series.unit)
                 interval = np.clip([value, value - reach, value + reach], least, most).tolist()
                 order = np.argsort(-np.abs(fit.model.weights))
                 names = tuple(dict.fromkeys(fit.sources[at].node for at in order))

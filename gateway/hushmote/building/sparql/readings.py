@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from datetime import date, datetime, time, timedelta
-from functools import cached_property, lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from hushmote.building.plan import Form
 from hushmote.building.sources import moment
 from hushmote.building.terms import BOT
 from hushmote.errors import UserError
+from hushmote.quantities import quantity_of
 from hushmote.series.calibrating import current
 from hushmote.series.reader import ALWAYS, Reader
 from hushmote.series.samples import GOOD
@@ -23,6 +24,7 @@ from hushmote.site.local import time_zone
 from hushmote.site.table import suggestion
 from hushmote.store.series import Series
 from hushmote.times import parse_iso
+from hushmote.units import SAME, Conversion, conversion, symbol, tidy
 
 Term = NamedNode | Literal
 
@@ -38,6 +40,14 @@ class Summary(NamedTuple):
     lowest: Reading
     highest: Reading
     last: Reading
+
+    def converted(self, way: Conversion) -> "Summary":
+        if way == SAME:
+            return self
+        notable = (
+            it._replace(value=tidy(way.value(it.value))) for it in (self.lowest, self.highest, self.last)
+        )
+        return Summary(self.samples, way.value(self.total / self.samples) * self.samples, *notable)
 
 
 _STATISTICS: dict[str, Callable[[Summary], Literal]] = {
@@ -58,6 +68,7 @@ class Readings:
     def __init__(self, known: Known, graph: pyoxigraph.Store) -> None:
         self._known = known
         self._graph = graph
+        self._unit = cache(self._common_unit)
         self._summary = lru_cache(10_000)(self._summarise)
 
     def functions(self) -> dict[str, Callable[..., Literal | None]]:
@@ -85,24 +96,29 @@ class Readings:
                 f'hm:{name} takes a place, a quantity, and if you like a start, an end and "good"'
             )
         start_ms, end_ms = (*map(parse_iso, texts[2:]), *ALWAYS[len(texts) - 2 :])
+        stretches = list(self._stretches(arguments[0], texts[1]))
         parts = [
             (series, summary)
-            for series, since_ms, until_ms in self._stretches(arguments[0], texts[1])
+            for _, series, since_ms, until_ms in stretches
             if (
                 summary := self._summary(series.id, max(start_ms, since_ms), min(end_ms, until_ms), only_good)
             )
         ]
-        units = sorted({series.unit for series, _ in parts} - {""})
-        if len(units) > 1 and name not in ("count", "timeOfLast"):
-            raise UserError(
-                f'hm:{name} cannot compare "{texts[1]}" in {" and ".join(units)} at {texts[0]}. '
-                "Ask for each channel, or for a time in which there was one unit."
-            )
-        if whole := _joined(summary for _, summary in parts):
+        summaries = [summary for _, summary in parts]
+        if parts and name not in ("count", "timeOfLast"):
+            own = next((it for it, *_ in stretches if it.iri == arguments[0].value), None)
+            units = [series.unit for series, _ in parts]
+            if None in (ways := _conversions(texts[1], units, own.unit if own else self._unit(texts[1]))):
+                raise UserError(
+                    f'hm:{name} cannot compare "{texts[1]}" in {" and ".join(sorted(set(units) - {""}))}'
+                    f" at {texts[0]}. Ask for each channel, or for a time in which there was one unit."
+                )
+            summaries = [summary.converted(way or SAME) for summary, way in zip(summaries, ways, strict=True)]
+        if whole := _joined(summaries):
             return _STATISTICS[name](whole)
         return Literal(0) if name == "count" else None
 
-    def _stretches(self, place: Term, quantity: str) -> Iterator[tuple[Series, int, int]]:
+    def _stretches(self, place: Term, quantity: str) -> Iterator[tuple[Channel, Series, int, int]]:
         """The series that were at a place, each with the times between which it was."""
         subject = place.value if isinstance(place, NamedNode) else self._named(place.value)
         if subject in self._own_channels:
@@ -111,10 +127,17 @@ class Readings:
             inside = self._graph.quads_for_pattern(NamedNode(subject), BOT.containsZone, None)
             zones = {subject, *(quad.object.value for quad in inside if isinstance(quad.object, NamedNode))}
             found = [stay for zone in sorted(zones) for stay in self._zone_channels.get(zone, ())]
-        wanted = words(quantity).replace(" ", "")
         for channel, since_ms, until_ms in found:
-            if channel.quantity.replace(" ", "") == wanted:
-                yield from ((series, since_ms, until_ms) for series in channel.series)
+            if _holds(channel, quantity):
+                yield from ((channel, series, since_ms, until_ms) for series in channel.series)
+
+    def _common_unit(self, quantity: str) -> str:
+        """One for the whole site, so that the answers for its places can be compared."""
+        units = {symbol(each.unit) for each in self._known.channels if _holds(each, quantity)} - {""}
+        if len(units) < 2:
+            return "".join(units)
+        found = quantity_of(quantity, min(units))
+        return found.unit if found and found.unit else min(units)
 
     def _named(self, name: str) -> str:
         places = self._known.places
@@ -162,6 +185,23 @@ class Readings:
                 )
                 summaries.append(Summary(len(values), float(values.sum()), *notable))
         return _joined(summaries)
+
+
+def _holds(channel: Channel, quantity: str) -> bool:
+    """By its own name, or by any name of what it measures: "co2" finds "scd41_carbon_dioxide"."""
+    if channel.quantity.replace(" ", "") == words(quantity).replace(" ", ""):
+        return True
+    return (found := channel.measures) is not None and found.is_called(quantity)
+
+
+def _conversions(quantity: str, units: list[str], target: str) -> list[Conversion | None]:
+    """For each of the units. If they cannot all be had in the target, they are compared among themselves."""
+    for unit in (target, max(units)):
+        found = quantity_of(quantity, unit)
+        way = found.conversion if found and found.unit and unit else conversion
+        if None not in (ways := [way(each, unit) or (None if each else SAME) for each in units]):
+            break
+    return ways
 
 
 def _joined(summaries: Iterable[Summary]) -> Summary | None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from random import Random
 
 from hushmote.nodes.timing import BOARD_DRIFT
+from hushmote.quantities import default_bounds
 from hushmote.site.config import (
     DEFAULT_HEARTBEAT_S,
     DEFAULT_PERIOD_S,
@@ -17,7 +18,6 @@ from hushmote.site.config import (
     name_problem,
 )
 from hushmote.site.counts import channel_settings
-from hushmote.site.quantities import default_bounds
 from hushmote.site.table import Table, read_toml
 from hushmote_node.core.bridging import CHANNELS
 from hushmote_node.core.settings import MAX_CHANNELS, MAX_PERIOD_S

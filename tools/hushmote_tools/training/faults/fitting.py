@@ -124,6 +124,6 @@ def _site_examples(
 
 def _good_traces(reader: Reader, members: Sequence[Series], start_ms: int, end_ms: int) -> list[Trace]:
     """What is marked stays out, and what the owner has called good comes in."""
-    found = (reader.read(series.id, start_ms, end_ms) for series in members)
-    traces = (trace_of(samples[samples.quality == GOOD]) for samples in found)
+    found = ((series, reader.read(series.id, start_ms, end_ms)) for series in members)
+    traces = (trace_of(series, samples[samples.quality == GOOD]) for series, samples in found)
     return [trace for trace in traces if len(trace) >= 48]

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
+from hushmote.analyses.faults.priors import prior_of
 from hushmote.times import parse_iso
-from hushmote_models.faults.natures import quantity_of
 from hushmote_models.faults.trace import HOUR_MS, Floats, Nature, Trace
 from hushmote_tools.recordings.options import ReadOptions
 from hushmote_tools.recordings.reader import read_recording
@@ -90,7 +90,7 @@ def examples(recorded: Sources, rounds: int, chance: Generator) -> Iterator[Exam
     for channel, source, share in _SOURCES * rounds:
         if isinstance(source, str) and source not in recorded:
             continue
-        _, nature = quantity_of("", channel, "") or ("", Nature())
+        nature = found.nature if (found := prior_of("", channel, "")) else Nature()
         for _ in range(share):
             period_s = int(chance.choice(_PERIODS_S))
             if isinstance(source, str):
