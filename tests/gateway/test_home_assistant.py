@@ -13,7 +13,7 @@ def announced(tmp_path):
 
     def entity(name, settings):
         (tmp_path / "site.toml").write_text(f"[nodes.hall]\nchannels.{name} = {{ {settings} }}\n", "utf-8")
-        _, node = dict(announcements(load_config(tmp_path / "site.toml"), "hushmote", 0, store)).values()
+        _, node = dict(announcements(load_config(tmp_path / "site.toml"), "hushmote", 0, store, {})).values()
         return next(each for each in node["components"].values() if each["name"].lower() == name)
 
     yield entity

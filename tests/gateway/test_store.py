@@ -49,7 +49,8 @@ def test_another_unit_starts_another_series():
         pipeline.record(points([minute], unit))
     reader = Reader(pipeline.store)
     assert [(each.unit, len(reader.read(each.id))) for each in pipeline.store.series.all()] == [
-        ("°C", 3),
+        ("", 2),
+        ("°C", 1),
         ("°F", 1),
     ]
 
@@ -103,7 +104,7 @@ def test_a_files_name_and_a_declared_one_are_one_however_their_accents_are_typed
     store, declared = Store.in_memory(), ("Bu\u0308ro", "Wa\u0308rme")
     steps = [
         lambda: Pipeline(store).record(replace(points([0]), node="B\xfcro", channel="W\xe4rme")),
-        lambda: store.series.ensure(*declared, Kind.ANALOGUE, "°C"),
+        lambda: store.series.ensure(*declared, Kind.ANALOGUE, ""),
     ]
     for step in steps if file_comes_first else reversed(steps):
         step()

@@ -10,6 +10,7 @@ TRACE = """time,node,temperature,door
 2024-05-01T10:01:00Z,hall,-0.123456789,off
 2024-05-01T10:00:00Z,"=1+1, Büro",18,on
 """
+CELSIUS = "--unit", "temperature=°C"
 
 
 @pytest.fixture
@@ -38,7 +39,7 @@ def test_a_file_is_stored_as_it_is(site, hushmote):
 
 def test_importing_a_file_twice_or_its_export_stores_it_once(site, hushmote, tmp_path):
     (tmp_path / "export.csv").write_text(before := hushmote("export", *site), encoding="utf-8")
-    report = hushmote("import", tmp_path / "trace.csv", tmp_path / "export.csv", *site, "--json")
+    report = hushmote("import", tmp_path / "trace.csv", tmp_path / "export.csv", *site, "--json", *CELSIUS)
     assert json.loads(report) == {"stored": 0, "known": 16, "conflicting": 0}
     assert hushmote("export", *site) == before
 
@@ -47,7 +48,7 @@ def test_a_later_file_fills_a_gap_and_replaces_no_value(site, hushmote, tmp_path
     (more := tmp_path / "more.csv").write_text(
         "time,node,temperature\n2024-05-01T10:00:00Z,hall,99\n2024-05-01T10:00:30.250Z,hall,21\n"
     )
-    assert "1 differ" in hushmote("import", more, *site)
+    assert "1 differ" in hushmote("import", more, *site, *CELSIUS)
     exported = hushmote("export", *site, "--node", "hall", "--channel", "temperature")
     assert cells(exported, "value") == [("20.5",), ("99",), ("21",), ("-0.123456789",)]
 
@@ -108,3 +109,22 @@ def test_a_name_saved_on_a_mac_is_the_same_name(site, hushmote, tmp_path):
     assert cells(exported, "node", "channel", "value", "unit") == [
         ("B\xfcro", "W\xe4rme", v, "W") for v in "12"
     ]
+
+
+def test_no_value_is_relabelled_or_stored_under_a_unit_that_it_may_not_have(tmp_path, hushmote):
+    def imported(header, *rows, options=(), **more):
+        (tmp_path / "t.csv").write_text("\n".join([f"time,node,{header}", *rows]), encoding="utf-8")
+        return hushmote("import", tmp_path / "t.csv", "--site", tmp_path / "site", *options, **more)
+
+    imported("temperature", "2024-05-01T10:00:00Z,a,21.0")
+    imported("temperature (°F)", "2024-05-02T10:00:00Z,a,70")
+    imported("temperature (°C),pressure (Pa)", "2024-05-01T10:00:00Z,b,4,99000")
+    assert "--unit" in imported("temperature", "2024-05-02T10:00:00Z,b,38", fails=True)
+    rows = "2024-05-01T10:00:00Z,c,t,21,", "2024-05-02T10:00:00Z,c,t,70,°F"
+    assert "line 2" in imported("channel,value,unit", *rows, fails=True)
+    relabel = "--unit", "pressure=hPa"
+    assert "is in Pa" in imported(
+        "pressure (Pa)", "2024-05-03T10:00:00Z,b,99000", options=relabel, fails=True
+    )
+    exported = cells(hushmote("export", "--site", tmp_path / "site"), "node", "value", "unit")
+    assert exported == [("a", "21", ""), ("a", "70", "°F"), ("b", "99000", "Pa"), ("b", "4", "°C")]

@@ -1,6 +1,7 @@
 """Issues a new key for a node, with the files that a board needs to use it."""
 
 import json
+from collections.abc import Sequence
 
 from hushmote.actions.context import Context
 from hushmote.errors import UserError
@@ -12,9 +13,12 @@ from hushmote_node.core.frame import MAX_FRAME_SIZE, MIN_FRAME_SIZE
 
 
 def provision(
-    context: Context, nodes: list[str], frame_size: int = MAX_FRAME_SIZE
+    context: Context, nodes: list[str], frame_size: int = MAX_FRAME_SIZE, units: Sequence[str] = ()
 ) -> dict[str, dict[str, str]]:
-    """Gives each node's files, in hexadecimal. They belong on one board, once: a copy would reuse nonces."""
+    """Gives each node's files, in hexadecimal. They belong on one board, once: a copy would reuse nonces.
+
+    `units` are those that its drivers read each channel in, if they are not the channels' own.
+    """
     config = context.reload()
     if not MIN_FRAME_SIZE <= frame_size <= MAX_FRAME_SIZE:
         raise UserError(f"the frame size must be from {MIN_FRAME_SIZE} to {MAX_FRAME_SIZE} bytes")
@@ -25,7 +29,7 @@ def provision(
             )
     issued, files = load_keys(context.site), {}
     for name in nodes:
-        issued.append(key := new_key(config.nodes[name], frame_size, issued))
+        issued.append(key := new_key(config.nodes[name], frame_size, issued, units=units))
         save_key(context.site, key)
         files[name] = {
             file: data.hex() for file, data in board_files(context.pipeline.roster.enrol(key)).items()

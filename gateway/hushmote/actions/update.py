@@ -2,7 +2,7 @@
 
 import asyncio
 from base64 import b64decode, b64encode
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from hushmote.actions.context import Context
@@ -13,6 +13,7 @@ from hushmote.site.config import SiteConfig
 from hushmote.site.images import MAX_IMAGE_BYTES, Image
 from hushmote.site.table import suggestion
 from hushmote.store.store import Store
+from hushmote.units import SAME, conversion
 
 
 async def update(context: Context, images: dict[str, dict[str, Any] | None]) -> dict[str, dict[str, str]]:
@@ -34,14 +35,16 @@ async def update(context: Context, images: dict[str, dict[str, Any] | None]) -> 
     return results
 
 
-def update_arguments(files: Mapping[str, bytes], frame_size: int) -> dict[str, Any]:
+def update_arguments(
+    files: Mapping[str, bytes], frame_size: int, units: Sequence[str] = ()
+) -> dict[str, Any]:
     """One node's entry in `images`."""
     image = Image.of(files)
     if len(image.data) > MAX_IMAGE_BYTES:
         raise UserError(
             f"its firmware and drivers are larger than the limit of {MAX_IMAGE_BYTES // 10**6} MB"
         )
-    return vars(image) | {"data": b64encode(image.data).decode(), "frame_size": frame_size}
+    return vars(image) | {"data": b64encode(image.data).decode(), "frame_size": frame_size, "units": units}
 
 
 def _cancel(board: Board) -> str:
@@ -54,10 +57,21 @@ def _cancel(board: Board) -> str:
     return "will not be updated"
 
 
-def _offer(config: SiteConfig, board: Board, store: Store, frame_size: int, data: str, **image: Any) -> str:
+def _offer(
+    config: SiteConfig,
+    board: Board,
+    store: Store,
+    frame_size: int,
+    units: Sequence[str],
+    data: str,
+    **image: Any,
+) -> str:
     offered = Image(b64decode(data), **image)
     if board.key.layout != config.nodes[board.key.node].layout:
         raise UserError("needs flashing: its channels have changed")
+    for (name, _), unit, (now, _) in zip(board.key.layout, units, board.as_read.units, strict=False):
+        if now and unit and conversion(unit, now) != SAME:  # the gateway could not tell when it had changed
+            raise UserError(f"needs flashing: it would read {name} in {unit}, not in {now}")
     if board.key.frame_size != frame_size:
         raise UserError(
             f"needs flashing: its frames would have {frame_size} bytes, not {board.key.frame_size}"

@@ -21,6 +21,7 @@ from hushmote.store.events import Event
 from hushmote.store.series import Series
 from hushmote.store.store import Store
 from hushmote.times import duration
+from hushmote.units import conversion, convert
 
 News = LiveValue | NodePresence
 
@@ -46,7 +47,15 @@ class _Channel:
 
     @property
     def unit(self) -> str:
-        return self.declared.unit or self.latest.unit
+        """The declared one, unless the device states one that cannot be converted to it."""
+        declared, stated = self.declared.unit, self.latest.unit
+        return declared if declared and (not stated or conversion(stated, declared)) else stated
+
+    @property
+    def value(self) -> float | None:
+        """The latest, in its unit."""
+        value, stated = self.latest.value, self.latest.unit
+        return convert(value, stated, self.unit) if stated and value is not None else value
 
 
 class Device:
@@ -167,7 +176,7 @@ class Device:
         self._told.clear()
 
     def _take(self, channel: _Channel, is_new: bool, time_ms: int) -> None:
-        value, last = channel.latest.value, channel.last_stored
+        value, last = channel.value, channel.last_stored
         assert value is not None
         if math.isnan(value):
             is_new = last is None or not math.isnan(last)  # one marks the whole gap
@@ -184,11 +193,11 @@ class Device:
         judge(self._watch, self.config.name, channel.declared.name, channel.unit, value, now_ms)
 
     def _calibrated(self, channel: _Channel) -> float:
-        latest = channel.latest
-        assert latest.value is not None
+        value = channel.value
+        assert value is not None
         if channel.declared.calibration and channel.kind is Kind.ANALOGUE:
-            return correction_at(channel.declared.calibration, latest.time_ms)[0].value(latest.value)
-        return latest.value
+            return correction_at(channel.declared.calibration, channel.latest.time_ms)[0].value(value)
+        return value
 
     def _heard(self, time_ms: int, now_ms: int) -> None:
         seen = self.sighting
@@ -235,7 +244,7 @@ class Device:
         return self._channels[source]
 
     def _series(self, channel: _Channel) -> int:
-        if not channel.series or (channel.unit and not channel.series.unit):
+        if not channel.series:
             names = self.config.name, channel.declared.name
             channel.series = self._store.series.ensure(*names, channel.kind, channel.unit)
         return channel.series.id

@@ -124,8 +124,7 @@ class Sighting:
 
     def _channel(self, name: str, reading: Reading) -> Latest | None:
         latest, unit = self.channels.get(name), _printable(reading.unit, 20)
-        if latest and latest.kind is reading.kind and (unit in ("", latest.unit) or not latest.unit):
-            latest.unit = unit or latest.unit
+        if latest and latest.kind is reading.kind and unit in ("", latest.unit):
             return latest
         if not latest and len(self.channels) >= MAX_CHANNELS:
             self.problem = f"it has more than the limit of {MAX_CHANNELS} channels, and the rest are left out"

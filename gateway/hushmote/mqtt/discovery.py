@@ -12,10 +12,11 @@ from typing import NamedTuple, Protocol, TypeVar
 import orjson
 
 from hushmote.mqtt.connection import Connection
-from hushmote.mqtt.entities import ALERTS, EVENT_TYPES, EVENTS, OTHER, Fields, announcements
+from hushmote.mqtt.entities import ALERTS, EVENT_TYPES, EVENTS, OTHER, Fields, LiveUnits, announcements
 from hushmote.mqtt.messages import Message
 from hushmote.mqtt.sender import Sender
 from hushmote.mqtt.topics import topic
+from hushmote.nodes.live import LiveValue
 from hushmote.pipeline.pipeline import Pipeline
 from hushmote.site.config import MqttConfig, SiteConfig
 from hushmote.site.home_assistant import home_assistant_of
@@ -83,11 +84,14 @@ class Discovery:
         while True:
             config, store = source.pipeline.config, source.pipeline.store
             in_force = [alert for alert in store.table(Alerts).open() if alert.ended_ms is None]
-            state = config.devices and store.series.stamp(), in_force  # a node's channels are declared
+            units = _live_units(source.pipeline)
+            state = (config.devices and store.series.stamp(), units), in_force
             await self._listen_for_birth(config)
             # `config` is compared by identity, since a reload may have changed only an imported building.
             if changed := config is not last_config or not last_state or state[0] != last_state[0]:
-                announced = await source.read(partial(_announced, config, self._prefix, source.now_ms()))
+                announced = await source.read(
+                    partial(_announced, config, self._prefix, source.now_ms(), units)
+                )
             if changed or self._born or state != last_state:
                 again, self._born = self._born, False
                 await self._leave(announced | self._alerts(config, in_force), again)
@@ -162,10 +166,19 @@ def _changes(left: dict[str, Retained], wanted: dict[str, Retained], again: bool
     yield from (Message(name, "", True) for name in left if name not in wanted)
 
 
-def _announced(config: SiteConfig, prefix: str, now_ms: int, store: Store) -> dict[str, Retained]:
+def _live_units(pipeline: Pipeline) -> LiveUnits:
+    """A node that needs flashing still reads in its old unit, and a device may change its own."""
+    nodes = pipeline.roster.nodes.values()
+    units = {(node.name, each.name): each.unit for node in nodes for each in node.config.channels}
+    return units | {it.subject: it.unit for it in pipeline.devices.published() if isinstance(it, LiveValue)}
+
+
+def _announced(
+    config: SiteConfig, prefix: str, now_ms: int, units: LiveUnits, store: Store
+) -> dict[str, Retained]:
     found: dict[str, Retained] = {}
     alike: dict[object, dict[str, str]] = {}  # most nodes have the same components
-    for name, fields in announcements(config, prefix, now_ms, store):
+    for name, fields in announcements(config, prefix, now_ms, store, units):
         platforms = {key: each["platform"] for key, each in fields["components"].items()}
         found[name] = Retained.of(fields, alike.setdefault(tuple(platforms.items()), platforms))
     return found

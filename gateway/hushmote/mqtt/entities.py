@@ -6,7 +6,7 @@ Names go only into JSON strings and encoded topic levels, never into a template 
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
@@ -21,6 +21,7 @@ from hushmote.store.store import Store
 from hushmote.units import symbol
 
 Fields = dict[str, Any]
+LiveUnits = Mapping[tuple[str, str], str]  # by node and channel: what its values are published in now
 
 ALERTS, EVENTS = "node_alerts", "node_event"  # topics that only these entities read
 OTHER = "other"
@@ -61,7 +62,9 @@ class _Channel(NamedTuple):
     unit: str
 
 
-def announcements(config: SiteConfig, prefix: str, now_ms: int, store: Store) -> Iterator[tuple[str, Fields]]:
+def announcements(
+    config: SiteConfig, prefix: str, now_ms: int, store: Store, units: LiveUnits
+) -> Iterator[tuple[str, Fields]]:
     """Each with its topic. Every id hangs on the gateway's own prefix, so gateways can share a broker."""
     settings = home_assistant_of(config)
     if not settings.discovery:
@@ -87,7 +90,8 @@ def announcements(config: SiteConfig, prefix: str, now_ms: int, store: Store) ->
         if room := places.at(node, now_ms).room:
             device["suggested_area"] = room.name
         components = dict(_about_the_node(prefix, node))
-        for channel in channels:
+        for declared in channels:
+            channel = declared._replace(unit=units.get((node, declared.name), declared.unit))
             key = _digest(channel.name)
             if is_ours or node in settings.devices:
                 components[key] = _reading(prefix, node, channel)

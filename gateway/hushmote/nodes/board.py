@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from typing import NamedTuple
 
+from hushmote.nodes.channel_units import as_read
 from hushmote.nodes.cipher import HostCcm
 from hushmote.nodes.history import HistoryWriter, Record, read_records
 from hushmote.nodes.live import LiveModel, models_as_text, read_models
@@ -12,7 +13,7 @@ from hushmote.nodes.proof import Proof
 from hushmote.nodes.revisions import Revisions
 from hushmote.nodes.timing import Timing
 from hushmote.nodes.update import Update
-from hushmote.site.config import Kind
+from hushmote.site.config import Kind, NodeConfig
 from hushmote.site.keys import Key
 from hushmote.store.boards import BOOT_BITS, BoardRow, BootRow
 from hushmote.store.contacts import Contact
@@ -49,12 +50,13 @@ class Opened(NamedTuple):
 
 
 class Board:
-    def __init__(self, store: Store, key: Key, row: BoardRow) -> None:
+    def __init__(self, store: Store, key: Key, row: BoardRow, node: NodeConfig) -> None:
         self._store = store
         self.key = key
         self.row = row
         self._seal = Seal(key.address, bytes.fromhex(key.secret), HostCcm)
-        self.revisions = Revisions(store.boards, row.id)
+        self.revisions = Revisions(store, row.id)
+        self.as_read = as_read(store, key, row.id, node)
         self.wanted: Settings | None = None  # None while site.toml asks for what only flashing can give
         self.timing = Timing(store.contacts, self._boot(row.boot), row.drift)
         self.models = read_models(row.models, self.revisions.get)
@@ -113,7 +115,7 @@ class Board:
             self.models[index] = LiveModel(status, model, origin, opened.settings)
 
     def take_history(
-        self, opened: Opened, writer: HistoryWriter, series_of: Callable[[int], int]
+        self, opened: Opened, writer: HistoryWriter, series_of: Callable[[int, int], int]
     ) -> tuple[BootRow, int] | None:
         """Stores the records if they follow on. Returns their boot, and what it held before."""
         history = opened.history
@@ -123,7 +125,7 @@ class Board:
         held_before = boot.held
         if history.after <= boot.held or history.from_oldest:
             for record in opened.records:
-                if writer.write(series_of(record.channel), boot, record):
+                if writer.write(series_of(record.channel, history.revision), boot, record):
                     self.row.readings += record.readings
             boot.held = max(boot.held, history.through)
         if boot is not self.timing.boot:

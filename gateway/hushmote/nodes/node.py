@@ -12,6 +12,7 @@ from hushmote.store.alerts import OFFLINE, Subject
 from hushmote.store.events import Event
 from hushmote.store.store import Store
 from hushmote.times import duration
+from hushmote.units import SAME, conversion
 from hushmote_node.core.frame import DEGRADED, OK
 
 News = LiveValue | NodePresence
@@ -25,7 +26,7 @@ class Node:
         self.board: Board | None = None  # the newest that has been heard
         self._awaited: Board | None = None  # the newest with a key, while none has been heard
         self._deadline_ms = 0
-        self._series: dict[int, int] = {}
+        self._series: dict[tuple[int, int], int] = {}
         self._presence: NodePresence | None = None
         self._values: dict[str, LiveValue] = {}
         self._changes_ms: dict[int, int] = {}  # when each channel's value is next to be worked out
@@ -33,7 +34,8 @@ class Node:
         self.configure(config)
 
     def configure(self, config: NodeConfig) -> None:
-        self.config = config
+        """Once it has a board, its channels are taken as that board reads them."""
+        self.config = config = self.board.as_read.config if self.board else config
         self._declared = {channel.name: channel for channel in config.channels}
         self._batteries = {
             channel.name: Battery(self._store, self._watch, self.name, channel, channel.low)
@@ -46,6 +48,7 @@ class Node:
     def resume(self, board: Board, now_ms: int, in_doubt: bool) -> None:
         """Carries on from the store. A node is not blamed for silence while the gateway was away."""
         self.board = board
+        self.configure(self.config)
         self._deadline_ms = (board.row.heard_ms or 0) + self._allowance_ms(board)
         if in_doubt or self._deadline_ms <= now_ms:
             board.distrust()
@@ -61,7 +64,7 @@ class Node:
     def heard(self, board: Board, opened: Opened, now_ms: int) -> None:
         earlier, self.board = self.board, board
         if earlier is not board:
-            self._series.clear()
+            self.configure(self.config)
         if not earlier or earlier.row.offline:
             self._event("online", now_ms, "is online")
         if earlier is board and opened.frame.boot != board.row.boot:
@@ -89,12 +92,14 @@ class Node:
         if self.board:
             self.board.shift(by_ms)
 
-    def series_of(self, index: int) -> int:
-        if index not in self._series and self.board:
-            name, kind = self.board.key.layout[index]
-            unit = self._declared[name].unit if name in self._declared else ""
-            self._series[index] = self._store.series.ensure(self.name, name, kind, unit).id
-        return self._series[index]
+    def series_of(self, index: int, revision: int) -> int:
+        """Samples go to the unit that was asked for when they were taken."""
+        if (index, revision) not in self._series and (board := self.board):
+            read_in, unit = board.revisions.units(revision, board.as_read.units)[index]
+            board_unit = "" if not unit or conversion(read_in, unit) == SAME else read_in
+            series = self._store.series.ensure(self.name, *board.key.layout[index], unit, board_unit)
+            self._series[index, revision] = series.id
+        return self._series[index, revision]
 
     @property
     def presence(self) -> Presence:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from hushmote.nodes.battery import is_low
+from hushmote.nodes.channel_units import as_read
 from hushmote.nodes.liveness import Presence, allowance_ms
 from hushmote.nodes.revisions import Revisions
 from hushmote.nodes.update import progress_text
@@ -61,13 +62,13 @@ def summarise(store: Store, config: SiteConfig, keys: list[Key], now_ms: int) ->
 
 
 def _state(store: Store, site: SiteConfig, key: Key, row: BoardRow, now_ms: int) -> tuple[str, str]:
-    config, revisions = site.nodes[row.node], Revisions(store.boards, row.id)
+    config, revisions = site.nodes[row.node], Revisions(store, row.id)
     running = revisions.get(row.revision)
     overdue = now_ms > (row.heard_ms or 0) + allowance_ms((running or config).heartbeat_s)
     presence = Presence.OFFLINE if row.offline else Presence.STALE if row.stale else Presence.ONLINE
     if overdue and presence is Presence.ONLINE:  # no gateway is running to say so
         presence = Presence.OFFLINE
-    if key.layout != config.layout:
+    if (channels := as_read(store, key, row.id, config)).needs_flashing:
         return presence, "needs flashing"
-    wanted = revisions.for_config(site, config, now_ms)
+    wanted = revisions.for_config(site, channels, now_ms)
     return presence, "current" if wanted.revision == row.revision else "pending"

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from hushmote.alerts.watch import Watch
 from hushmote.nodes.board import Board
+from hushmote.nodes.channel_units import as_read
 from hushmote.nodes.node import Node
 from hushmote.nodes.update import Update
 from hushmote.site.config import Kind, SiteConfig
@@ -37,7 +38,6 @@ class Roster:
         for name, declared in config.nodes.items():
             if name not in self.nodes:
                 self.nodes[name] = Node(self._store, declared, self._watch)
-            self.nodes[name].configure(declared)
 
         rows = {row.fingerprint: row for row in self._store.boards.all()}
         kept, self.boards = self.boards, {}
@@ -45,14 +45,18 @@ class Roster:
             if key.node not in self.nodes:
                 continue
             if key.address in kept and kept[key.address].key == key:
-                self._admit(kept[key.address])
+                board = kept[key.address]
+                board.as_read = as_read(self._store, key, board.row.id, config.nodes[key.node])
+                self._admit(board)
             elif key.fingerprint in rows:
-                board = self._admit(Board(self._store, key, rows[key.fingerprint]))
+                board = self._admit(Board(self._store, key, rows[key.fingerprint], config.nodes[key.node]))
                 if config.images:
                     board.update = Update.resume(self._store, config.images, key, board.row.id)
             else:
                 self.enrol(key)
 
+        for name, declared in config.nodes.items():
+            self.nodes[name].configure(declared)
         newest = {board.key.node: board for board in self.boards.values() if board.row.heard_ms is not None}
         for name, board in newest.items():
             if not self.nodes[name].board:
@@ -72,7 +76,7 @@ class Roster:
         """Takes a key that the store has not seen."""
         sampled = sum(kind in (Kind.ANALOGUE, Kind.COUNTER) for _, kind in key.layout)
         row = self._store.boards.add(key.fingerprint, key.node, key.serial, sampled or 1, self._drift)
-        return self._admit(Board(self._store, key, row))
+        return self._admit(Board(self._store, key, row, self._config.nodes[key.node]))
 
     def find(self, address: int) -> tuple[Node, Board] | None:
         """An old board is believed until its successor is heard, so a failed flashing costs nothing."""
@@ -83,10 +87,9 @@ class Roster:
         return None if node.board and node.board.key.serial > board.key.serial else (node, board)
 
     def _admit(self, board: Board) -> Board:
-        config = self.nodes[board.key.node].config
         self.boards[board.key.address] = board
         board.wanted = None
-        if board.key.layout == config.layout:
-            board.wanted = board.revisions.for_config(self._config, config, self._limited_ms)
-            board.revisions.learn(board.wanted)
+        if not board.as_read.needs_flashing:
+            board.wanted = board.revisions.for_config(self._config, board.as_read, self._limited_ms)
+            board.revisions.learn(board.wanted, board.as_read.units)
         return board

@@ -30,14 +30,14 @@ def current(store: Store, config: SiteConfig) -> Calibrations:
 def keep_calibrations(store: Store, config: SiteConfig) -> None:
     kept = stored(store)
     for subject, calibration in dict(_declared(store, config)).items():
-        if calibration != kept.get(subject, ()):
+        if calibration != kept.get(subject, kept.get((*subject[:2], ""), ())):
             store.calibrations.set(subject, calibration)
 
 
 def calibration_of(series: Series, known: Calibrations) -> Calibration:
     if series.kind != Kind.ANALOGUE:
         return ()
-    # A channel declared without a unit joins the series of its name, whatever unit that has.
+    # A device's channel that is declared without a unit is calibrated in whichever one it sends.
     return known.get(
         (series.node, series.channel, series.unit), known.get((series.node, series.channel, ""), ())
     )

@@ -12,9 +12,10 @@ from hushmote.series.clock import ClockMap, clock_map, utc_at
 from hushmote.series.decoding import decode
 from hushmote.series.reach import RECENT, reaches
 from hushmote.series.samples import Samples
-from hushmote.site.calibration import Calibration
+from hushmote.site.calibration import Calibration, after_conversion
 from hushmote.store.chunks import LIVE, UTC, Chunk, Form, Span
 from hushmote.store.store import Store
+from hushmote.units import conversion
 
 ALWAYS = (-(1 << 50), 1 << 50)
 _HOUR_MS = 3_600_000
@@ -159,7 +160,9 @@ class Reader:
 
 def _calibration(store: Store, using: Calibrations | None, series: int) -> Calibration:
     found = store.series.get(series)
-    return calibration_of(found, stored(store, found.node) if using is None else using)
+    calibration = calibration_of(found, stored(store, found.node) if using is None else using)
+    way = conversion(found.board_unit, found.unit) if found.board_unit else None
+    return after_conversion(calibration, way) if way else calibration
 
 
 def _last_value_ms(samples: Samples) -> int:

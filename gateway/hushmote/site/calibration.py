@@ -4,6 +4,7 @@ from bisect import bisect_right
 from typing import NamedTuple
 
 from hushmote.site.table import Table
+from hushmote.units import Conversion
 
 SINCE_EVER_MS = -(1 << 50)
 DECIMALS = 9  # a corrected value is rounded to these, or 21.37 - 0.4 would show as 20.970000000000002
@@ -32,6 +33,16 @@ def correction_at(calibration: Calibration, time_ms: int) -> tuple[Correction, i
     passed = bisect_right(calibration, time_ms, key=lambda correction: correction.from_ms)
     next_ms = calibration[passed].from_ms if passed < len(calibration) else None
     return calibration[passed - 1] if passed else Correction(), next_ms
+
+
+def after_conversion(calibration: Calibration, way: Conversion) -> Calibration:
+    """One calibration that converts a raw value to the channel's unit, and then corrects it."""
+    if not calibration or calibration[0].from_ms != SINCE_EVER_MS:
+        calibration = (Correction(), *calibration)
+    return tuple(
+        Correction(each.from_ms, each.offset + each.gain * way.value(0), each.gain * way.factor)
+        for each in calibration
+    )
 
 
 def read_calibration(channel: Table) -> Calibration:

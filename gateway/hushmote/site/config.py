@@ -32,6 +32,7 @@ class ChannelConfig:
     decimals: int | None = None  # of the sensor's readings, if the owner vouches for that
     calibration: Calibration = ()
     low: float | None = None  # below this, a battery is low
+    factor: float = 1  # from the unit that its board reads in to `unit`. See nodes/channel_units.py
 
 
 @dataclass(frozen=True)

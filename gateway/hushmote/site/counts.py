@@ -19,7 +19,7 @@ def channel_settings(channel: ChannelConfig) -> ChannelSettings:
     """Raises ValueError, in words for the owner, if a node cannot keep these bounds."""
     # A node works on raw readings, and a gain widens its errors. The largest counts, whatever its
     # date, so that no bound hangs on when the node hears of a change.
-    gain = max([1, *(correction.gain for correction in channel.calibration)])
+    gain = max([channel.factor, *(correction.gain for correction in channel.calibration)])
     bounds = channel.live / gain, channel.history / gain
     decimals, rounded = channel.decimals or 0, 0
     if channel.decimals is None and channel.kind is Kind.ANALOGUE:

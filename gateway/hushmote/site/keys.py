@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -27,6 +27,8 @@ class Key:
     secret: str = field(repr=False)  # in hexadecimal
     frame_size: int
     layout: tuple[tuple[str, Kind], ...]
+    units: tuple[str, ...] = ()  # that its board reads each channel in. Keys of release 0.1.0 do not say
+    wiring: str = ""  # a digest of the sensors that it was flashed with
 
     @property
     def fingerprint(self) -> str:
@@ -34,10 +36,17 @@ class Key:
         return hashlib.sha256(self.secret.encode()).hexdigest()[:16]
 
 
-def new_key(node: NodeConfig, frame_size: int, issued: Collection[Key], chance: Random = _SECURE) -> Key:
+def new_key(
+    node: NodeConfig,
+    frame_size: int,
+    issued: Collection[Key],
+    chance: Random = _SECURE,
+    units: Sequence[str] = (),
+) -> Key:
     """The address is drawn at random, so that neighbouring sites seldom share one.
 
-    Only a simulation passes `chance`, to repeat itself exactly.
+    Only a simulation passes `chance`, to repeat itself exactly. `units` are those that its
+    drivers give, if they are not the channels' own.
     """
     taken = {key.address for key in issued}
     if len(taken) >= _ADDRESSES // 2:
@@ -45,7 +54,17 @@ def new_key(node: NodeConfig, frame_size: int, issued: Collection[Key], chance: 
     while (address := chance.randrange(_ADDRESSES)) in taken:
         pass
     serial = max((key.serial for key in issued if key.node == node.name), default=0) + 1
-    return Key(node.name, serial, address, chance.randbytes(KEY_SIZE).hex(), frame_size, node.layout)
+    secret, units = chance.randbytes(KEY_SIZE).hex(), tuple(units or (it.unit for it in node.channels))
+    return Key(node.name, serial, address, secret, frame_size, node.layout, units, wiring_digest(node))
+
+
+def wiring_digest(node: NodeConfig) -> str:
+    """Changes with any setting that may change what a channel's numbers mean."""
+    settings = node.table.merged() if node.table else {}
+    channels = sorted(settings.get("channels", {}).items())
+    sources = [(each.get("sensor"), each.get("quantity")) for _, each in channels]
+    text = json.dumps([settings.get("sensors"), sources], sort_keys=True, default=str)
+    return hashlib.sha256(text.encode()).hexdigest()[:8]
 
 
 def save_key(site: Site, key: Key) -> None:
@@ -68,10 +87,11 @@ def load_keys(site: Site) -> list[Key]:
 def read_key(path: Path) -> Key:
     try:
         fields = json.loads(path.read_bytes())
-        key = Key(**fields | {"layout": _layout(tuple(map(tuple, fields["layout"])))})
+        layout, units = _layout(tuple(map(tuple, fields["layout"]))), tuple(fields.get("units", ()))
+        key = Key(**fields | {"layout": layout, "units": units})
         if _is_sound(key):
             return key
-    except (ValueError, KeyError, TypeError, RecursionError):
+    except (ValueError, KeyError, AttributeError, TypeError, RecursionError):
         pass
     raise UserError(f"{path} is damaged. Restore it, or delete it and flash its node again.")
 
@@ -91,4 +111,6 @@ def _is_sound(key: Key) -> bool:
         and MIN_FRAME_SIZE <= key.frame_size <= MAX_FRAME_SIZE
         and len(bytes.fromhex(key.secret)) == KEY_SIZE
         and 0 < len(key.layout) <= MAX_CHANNELS
+        and len(key.units) in (0, len(key.layout))
+        and all(type(text) is str for text in (*key.units, key.wiring))
     )

@@ -30,6 +30,14 @@ class Table:
     def names(self) -> list[str]:
         return list({key: None for _, values in reversed(self.layers) for key in values})
 
+    def merged(self) -> dict[str, Any]:
+        """All its values, with those of the tables that it is laid over."""
+        tops = ((key, self._top(key)[1]) for key in self.names())
+        return {
+            key: self.table(key).merged() if type(top) is dict and self.layers[1:] else top
+            for key, top in tops
+        }
+
     def fail(self, key: str | None, problem: str) -> NoReturn:
         """Blames a key, or the table itself."""
         path = next(((*path, key) for path, values in self.layers if key in values), self.layers[0][0])

@@ -3,8 +3,9 @@
 import sqlite3
 import unicodedata
 from dataclasses import dataclass
+from itertools import groupby
 
-from hushmote.store.chunks import LIVE
+from hushmote.store.chunks import LIVE, UTC
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,9 +15,10 @@ class Series:
     channel: str
     kind: str
     unit: str
+    board_unit: str = ""  # that of a node's records, if they are converted as they are read
 
 
-_SELECT = "SELECT id, node, channel, kind, unit FROM series"
+_SELECT = "SELECT id, node, channel, kind, unit, board_unit FROM series"
 
 
 def _spellings(name: str) -> tuple[str, str, str]:
@@ -37,17 +39,23 @@ class SeriesTable:
         query = f"{_SELECT} WHERE node IN (SELECT node FROM boards) OR {of_a_device}"
         return [Series(*row) for row in self._db.execute(query, (LIVE,))]
 
-    def stamp(self) -> tuple[int, int]:
-        """Changes when a series is added, or first gets a unit."""
-        count, with_units = self._db.execute("SELECT count(*), total(unit != '') FROM series").fetchone()
-        return count, int(with_units)
+    def stamp(self) -> int:
+        """Changes when a series is added."""
+        return int(self._db.execute("SELECT count(*) FROM series").fetchone()[0])
 
     def get(self, series: int) -> Series:
         return Series(*self._db.execute(f"{_SELECT} WHERE id = ?", (series,)).fetchone())
 
     def named(self, node: str, channel: str) -> list[Series]:
+        """The one that was last in use comes last."""
         query = f"{_SELECT} WHERE node IN (?, ?, ?) AND channel IN (?, ?, ?) ORDER BY id"
-        return [Series(*row) for row in self._db.execute(query, _spellings(node) + _spellings(channel))]
+        found = [Series(*row) for row in self._db.execute(query, _spellings(node) + _spellings(channel))]
+        return sorted(found, key=self._last_use) if found[1:] else found
+
+    def current(self) -> list[Series]:
+        """For each channel, the one that was last in use."""
+        channels = (list(alike) for _, alike in groupby(self.all(), lambda each: (each.node, each.channel)))
+        return [max(alike, key=self._last_use) if alike[1:] else alike[0] for alike in channels]
 
     def as_stored(self, node: str, channel: str) -> tuple[str, str]:
         """The two names, each in the spelling that the store has, if it has one."""
@@ -55,20 +63,34 @@ class SeriesTable:
         (node,) = self._db.execute(query, _spellings(node)).fetchone() or (node,)
         return node, next((series.channel for series in self.named(node, channel)), channel)
 
-    def ensure(self, node: str, channel: str, kind: str, unit: str) -> Series:
-        """Values of another kind or unit start a series of their own, so none is ever mislabelled."""
+    def ensure(self, node: str, channel: str, kind: str, unit: str, board_unit: str | None = None) -> Series:
+        """Values of another kind or unit, or of none, get a series of their own. None is ever relabelled.
+
+        Only a node gives `board_unit`, since only its records are converted.
+        """
         if not (node + channel).isascii():
             self._respell(node, channel)
         for series in reversed(self.named(node, channel)):
-            if series.kind == kind and (unit in ("", series.unit) or not series.unit):
-                if unit and not series.unit:
-                    self._db.execute("UPDATE series SET unit = ? WHERE id = ?", (unit, series.id))
-                return self.get(series.id)
+            if (series.kind, series.unit) == (kind, unit) and board_unit in (None, series.board_unit):
+                return series
+        fields = node, channel, kind, unit, board_unit or ""
         added = self._db.execute(
-            "INSERT INTO series (node, channel, kind, unit) VALUES (?, ?, ?, ?) RETURNING id",
-            (node, channel, kind, unit),
+            "INSERT INTO series (node, channel, kind, unit, board_unit) VALUES (?, ?, ?, ?, ?) RETURNING id",
+            fields,
         )
-        return Series(added.fetchone()[0], node, channel, kind, unit)
+        return Series(added.fetchone()[0], *fields)
+
+    def _last_use(self, series: Series) -> tuple[bool, int, int, int]:
+        """Sorts by the newest chunk from a node or a device, and after that by the newest from a file."""
+        query = (
+            "SELECT boot, last_ms FROM chunks WHERE series = ? AND boot {} ?"
+            " ORDER BY boot DESC, last_ms DESC LIMIT 1"
+        )
+        if self._db.execute("SELECT 1 FROM recent WHERE series = ?", (series.id,)).fetchone():
+            return True, LIVE, 1 << 62, series.id
+        live = self._db.execute(query.format("!="), (series.id, UTC)).fetchone()
+        boot, last_ms = live or self._db.execute(query.format("="), (series.id, UTC)).fetchone() or (UTC, 0)
+        return bool(live), boot, last_ms, series.id
 
     def _respell(self, node: str, channel: str) -> None:
         """What a file brought takes the spelling that site.toml has."""

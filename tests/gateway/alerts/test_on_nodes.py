@@ -107,7 +107,13 @@ def test_a_degraded_or_marked_channel_still_alerts(tmp_path):
     fridge = Fridge(tmp_path, WARM, frames_per_day=4)
     fridge.read(*[-9, 5] * 10)
     fridge.store.marks.add(
-        Mark(fridge.pipeline.roster.nodes["room"].series_of(0), 0, 1 << 50, "fault:x", OWNER)
+        Mark(
+            fridge.store.series.ensure("room", "temperature", "analogue", "°C").id,
+            0,
+            1 << 50,
+            "fault:x",
+            OWNER,
+        )
     )
     assert fridge.live["temperature"].status == "degraded"
     assert fridge.read(8.01) == ["warm"]

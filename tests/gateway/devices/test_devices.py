@@ -165,6 +165,13 @@ def test_a_new_unit_starts_a_series_of_its_own(home):
     assert home.values() == [20, 68]
 
 
+def test_values_that_came_without_a_unit_are_not_given_a_later_one(home):
+    home.hear(depth=Reading(21))
+    home.hear(depth=Reading(68, "cm"))
+    home.wait(1)
+    assert [series.unit for series in home.store.series.all()] == ["", "cm"]
+
+
 def test_two_presses_of_a_button_are_both_news_but_an_echo_is_not(home):
     for _ in range(2):
         home.hear(button=Reading(1, kind=Kind.STATE), temperature=20)

@@ -44,6 +44,13 @@ def test_a_bundle_has_what_the_node_may_ever_import_and_no_other_driver(build):
     assert not shipped & {"loader", "boards/esp32s3", "radios/uart", "sensors/sht4x", "sensors/sensirion"}
 
 
+def test_a_board_reads_in_its_drivers_unit_whichever_the_channel_has(build):
+    assert build(AIR + 'channels.temperature = { unit = "°F" }\nchannels.pressure.unit = "inHg"').units == (
+        "hPa",
+        "°C",
+    )
+
+
 def test_the_entry_in_the_first_node_page_fits_a_new_site(build, tmp_path):
     entry = re.search("```toml(.*?)```", (ROOT / "docs/first-node.md").read_text(), re.DOTALL)[1]
     bundle = build(entry.replace("kitchen", "hall"), Site(tmp_path).ensure().config_file.read_text())
@@ -116,7 +123,7 @@ WIRE = 'sensors.a = { driver = "ds18b20", pin = 6, rom = "28139bbb0b00001f" }\n'
         ("channels.co2 = {}", 'no sensor gives "co2"'),
         ('channels.x = { sensor = "aire", live = 1 }', "Did you mean `air`?"),
         ('channels.x = { sensor = "air", quantity = "presure", live = 1 }', "Did you mean `pressure`?"),
-        ('channels.pressure = { unit = "Pa", live = 100 }', "is in hPa, not Pa"),
+        ('channels.pressure = { unit = "cm", live = 100 }', "is in hPa, not cm"),
         ('channels.humidity.kind = "counter"', 'needs a channel with kind = "analogue"'),
         ('channels.light.sensor = "air"', 'gives no "light"'),
         ('sensors.x = { driver = "sht4x", sda = 4, scl = 5 }\nchannels.humidity = {}', "Choose one with"),

@@ -13,6 +13,7 @@ from hushmote.site.config import Kind
 from hushmote.site.folder import Site
 from hushmote.store.store import Store
 from hushmote.times import iso
+from hushmote.units import symbol
 from hushmote_tools.cli import building_files
 from hushmote_tools.cli.progress import progress
 from hushmote_tools.cli.recording_options import add_recording_options, recording_options
@@ -21,7 +22,7 @@ from hushmote_tools.recordings.file_names import SUFFIXES
 from hushmote_tools.recordings.folder import Recordings, files_in
 from hushmote_tools.recordings.problems import blamed_on, shown
 from hushmote_tools.recordings.spool import Spool
-from hushmote_tools.recordings.units import require_stated, usual_spelling
+from hushmote_tools.recordings.units import require_stated
 from hushmote_tools.recordings.zones import DAY_MS
 
 
@@ -63,7 +64,7 @@ def run(args: argparse.Namespace) -> None:
         with session(site := site_made_if_named(args)) as call, progress("Storing") as report:
             spelled = _stored_units(spool, site)
             for points in spool.points():
-                unit = spelled[points.node, points.channel].get(points.unit, points.unit)
+                unit = spelled[points.node, points.channel].get(symbol(points.unit), points.unit)
                 totals.update(call("record", **record_arguments(points) | {"unit": unit}))
                 report((totals["stored"] + totals["known"]) / spool.count)
             replaced = call("furnish", files=texts)
@@ -81,8 +82,8 @@ def _stored_units(spool: Spool, site: Site) -> dict[tuple[str, str], dict[str, s
     found = {}
     with Store.for_reading(site.store_file) as store, blamed_on("nothing was stored"):
         for names, kinds in spool.units.items():
-            found[names] = {usual_spelling(each.unit): each.unit for each in store.series.named(*names)}
-            if "" in (units := kinds.get(Kind.ANALOGUE, {})):
+            found[names] = {symbol(each.unit): each.unit for each in store.series.named(*names)}
+            if "" in (units := kinds.get(Kind.ANALOGUE, {})) and "" not in found[names]:
                 require_stated(*names, [*units, *found[names]])
     return found
 

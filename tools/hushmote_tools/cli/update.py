@@ -65,7 +65,7 @@ def _send(site: Site, config: SiteConfig, names: list[str], frozen: bool) -> Res
     for name in names:
         try:
             bundle = build_bundle(site, config, name, frozen)
-            entry = update_arguments(bundle.files, bundle.frame_size)
+            entry = update_arguments(bundle.files, bundle.frame_size, bundle.units)
         except UserError as problem:
             results[name] = {"problem": f"cannot be updated: {problem}"}
             continue

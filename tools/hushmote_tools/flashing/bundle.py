@@ -23,6 +23,7 @@ class Bundle:
     radio: str
     layout: tuple[tuple[str, Kind], ...]  # of the channels that it reads
     frozen: tuple[str, ...]  # the modules that the board's image must hold already
+    units: tuple[str, ...] = ()  # that it reads the channels in
 
 
 def build_bundle(
@@ -44,7 +45,9 @@ def build_bundle(
         # In a slot, it would hide the whole frozen package.
         raise UserError(f"{drivers[0]} is not part of a frozen image. Leave out --frozen.")
     radio, layout = wiring.radio, config.nodes[node].layout
-    return Bundle(files, radio.frame_size, wiring.board, radio.options["kind"], layout, built_in)
+    return Bundle(
+        files, radio.frame_size, wiring.board, radio.options["kind"], layout, built_in, wiring.units
+    )
 
 
 def _modules_for(wiring: Wiring) -> list[Module]:

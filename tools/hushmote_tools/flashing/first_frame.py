@@ -3,8 +3,8 @@
 import time
 
 from hushmote.errors import UserError
-from hushmote.nodes.board import Board
-from hushmote.nodes.live import FAULTS
+from hushmote.nodes.live import FAULTS, read_models
+from hushmote.nodes.revisions import Revisions
 from hushmote.site.folder import Site
 from hushmote.site.keys import Key
 from hushmote.store.store import Store
@@ -39,7 +39,8 @@ def await_first_frame(site: Site, key: Key, console: Console, radio: str, wait_s
             printed = (printed + console.printed())[-_KEPT_BYTES:]
             for row in store.boards.all():
                 if row.fingerprint == key.fingerprint and row.heard_ms is not None:
-                    statuses = {index: live.status for index, live in Board(store, key, row).models.items()}
+                    models = read_models(row.models, Revisions(store, row.id).get)
+                    statuses = {index: live.status for index, live in models.items()}
                     return {
                         key.layout[at][0]: FAULTS[each] for at, each in statuses.items() if each in FAULTS
                     }

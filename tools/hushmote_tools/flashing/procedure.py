@@ -142,7 +142,7 @@ def _install(
 ) -> Key:
     say(f"Copying {sum(map(len, bundle.files.values())) // 1024 + 1} KB to {console.port}")
     install.stage_firmware(console, bundle.files)
-    issued = call("provision", nodes=[node], frame_size=bundle.frame_size)[node]
+    issued = call("provision", nodes=[node], frame_size=bundle.frame_size, units=bundle.units)[node]
     node_files = {name: bytes.fromhex(data) for name, data in issued.items()}
     address = json.loads(node_files[IDENTITY])["address"]
     key = next(key for key in load_keys(site) if key.address == address)

@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 
+from hushmote.nodes.channel_units import converted
 from hushmote.site.config import ChannelConfig
 from hushmote.site.table import Table, suggestion
+from hushmote.units import conversion
 from hushmote_tools.flashing.drivers import Output, SensorPlan
 
 
@@ -36,5 +38,8 @@ def _check_output(channel: ChannelConfig, table: Table, output: Output, what: st
     if channel.kind not in output.kinds:
         kinds = " or ".join(f'"{kind}"' for kind in sorted(output.kinds))
         table.fail("kind", f'{what} needs a channel with kind = {kinds}, not "{channel.kind}"')
-    if output.unit and channel.unit and channel.unit != output.unit:
-        table.fail("unit", f'{what} is in {output.unit}, not {channel.unit}. Set unit = "{output.unit}"')
+    if output.unit and not converted(channel, output.unit):
+        problem = f"{what} is in {output.unit}, which cannot give {channel.unit} within these bounds"
+        if not conversion(output.unit, channel.unit):
+            problem = f"{what} is in {output.unit}, not {channel.unit}"
+        table.fail("unit", f'{problem}. Set unit = "{output.unit}"')

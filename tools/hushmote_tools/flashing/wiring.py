@@ -26,6 +26,7 @@ class Wiring:
     radio: RadioPlan
     sensors: dict[str, SensorPlan]  # only those that a channel reads
     sources: list[tuple[str, str]]  # a sensor and a quantity for each channel
+    units: tuple[str, ...]  # that each is read in
 
     def for_the_node(self) -> dict[str, Any]:
         return {
@@ -57,7 +58,11 @@ def check_wiring(site: Site, config: SiteConfig, node: NodeConfig, frozen: bool)
     waking = {pin.number for plan in used.values() for pin in plan.pins if pin.need is Need.WAKE}
     if problem := board.wake_problem(waking):
         table.fail("board", problem)
-    return Wiring(board, radio, used, sources)
+    outputs = (sensors[name].output(quantity) for name, quantity in sources)
+    units = tuple(
+        (it and it.unit) or channel.unit for it, channel in zip(outputs, node.channels, strict=True)
+    )
+    return Wiring(board, radio, used, sources, units)
 
 
 def _check_pins(node: Table, board: BoardPlan, radio: RadioPlan, sensors: Mapping[str, SensorPlan]) -> None:

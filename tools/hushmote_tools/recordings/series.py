@@ -1,5 +1,6 @@
 """Tells whose each row is, and makes batches of the rows of each series."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import repeat
@@ -7,6 +8,7 @@ from itertools import repeat
 import numpy as np
 from numpy.typing import NDArray
 
+from hushmote.units import SAME, conversion, find_unit
 from hushmote_tools.recordings import names
 from hushmote_tools.recordings.batch import Batch
 from hushmote_tools.recordings.grouping import Numbering, groups
@@ -15,8 +17,9 @@ from hushmote_tools.recordings.numbers import ON
 from hushmote_tools.recordings.options import ReadOptions
 from hushmote_tools.recordings.problems import FileProblem, shown, typed
 from hushmote_tools.recordings.table import Chunk
-from hushmote_tools.recordings.units import DEGREES, scale_in, usual_spelling
+from hushmote_tools.recordings.units import scale_in, usual_spelling
 
+_DIGIT = re.compile(r"\d")
 MAX_SERIES, MAX_NODE_COLUMNS = 100_000, 500_000
 IGNORED, NAMELESS = -1, -2
 _SHARED_MOMENTS, _NEARLY_ALL = 0.6, 0.95  # distinct moments for each row, without a label and with it
@@ -38,6 +41,7 @@ class Series:
         self._options = options
         self._numbers = Numbering[tuple[str, str | None]]()
         self._row_units: dict[int, str] = {}
+        self._unstated: dict[int, int] = {}  # the first line of each series with a number but no unit
         self._kinds: dict[tuple[int, str], set[str]] = {}
         self._renamed: dict[str, str] = {}
         self._results: set[str] = set()
@@ -60,7 +64,23 @@ class Series:
         codes = keys.number(zip(*columns, strict=True) if columns else repeat((), len(chunk.lines)))
         first_lines = chunk.lines[np.unique(codes, return_index=True)[1]].tolist()
         numbers = [self._number(key, layout, line) for key, line in zip(keys, first_lines, strict=True)]
-        return np.array(numbers, np.int64)[codes]
+        series = np.array(numbers, np.int64)[codes]
+        if layout.unit is not None:
+            unstated = np.array(
+                [not key[-1] and it not in self._unstated for key, it in zip(keys, numbers, strict=True)]
+            )
+            self._note_unstated(chunk, layout, series, np.flatnonzero(unstated[codes] & (series >= 0)))
+        return series
+
+    def _note_unstated(
+        self, chunk: Chunk, layout: Layout, series: NDArray[np.int64], rows: NDArray[np.intp]
+    ) -> None:
+        """Of rows with an empty unit, only those that hold a number matter. A gap has none."""
+        for row, number in zip(rows.tolist(), series[rows].tolist(), strict=True):
+            if number not in self._unstated and any(
+                _DIGIT.search(chunk.columns[it.index][row]) for it in layout.values
+            ):
+                self._unstated[number] = int(chunk.lines[row])
 
     def _number(self, key: tuple[str, ...], layout: Layout, line: int) -> int:
         cells = [names.unescaped(cell) for cell in key]
@@ -101,6 +121,12 @@ class Series:
                 if self._is_binary(number, channel, cells, lines[rows]):
                     binary.add(channel)
                 values[channel] = np.where(np.isinf(cells), cells == ON, cells)
+                if number in self._unstated and number in self._row_units and not self.given_unit(channel):
+                    unit = self._row_units[number]
+                    cause = f"has no unit here, but is in {shown(unit)} in other rows. If all are, add --unit"
+                    raise FileProblem(
+                        f"{cause} {typed(f'{channel}={unit}')}.", self._unstated[number], channel
+                    )
                 named = scale_in(node if channel == "value" else channel, self.names_seen)
                 if unit := self._unit(channel, self._row_units.get(number) or column.unit, named):
                     units[channel] = unit
@@ -113,7 +139,7 @@ class Series:
     def _unit(self, channel: str, stated: str, named: str) -> str:
         """In a folder, an option that is meant for some files must not relabel the others."""
         given = self.given_unit(channel)
-        if given in DEGREES and stated in DEGREES and given != stated:
+        if find_unit(given) and find_unit(stated) and conversion(given, stated) != SAME:
             cause = (
                 f"is in {stated}, but --unit says {given}, and no value is converted. Leave the option out."
             )

@@ -79,11 +79,11 @@ class Spool:
         for (node, channel), kinds in self.units.items():
             takes_empty = True
             for kind, units in kinds.items():
-                for unit in [each for each in units if each] or [""]:
+                for unit in units:
                     pieces = self._db.execute(
                         """SELECT pieces.rowid, first_ms, file FROM columns JOIN pieces ON of_column = id
                            WHERE node = ? AND channel = ?
-                               AND (kind = ? AND unit IN (?, '') OR kind IS NULL AND ?)
+                               AND (kind = ? AND unit = ? OR kind IS NULL AND ?)
                            ORDER BY first_ms""",
                         (node, channel, kind.value, unit, takes_empty),
                     )

@@ -39,8 +39,8 @@ def without_unit(cells: Sequence[str], unit: str) -> Sequence[str]:
 
 
 def require_stated(node: str, channel: str, others: Collection[str]) -> None:
-    """Values with no unit join a series only where there is no doubt about theirs."""
-    if len(units := sorted(set(others) - {""})) > 1 or units in (["°F"], ["K"]):
+    """Values with no unit never join a channel that has one, since they may be in another."""
+    if units := sorted(set(others) - {""}):
         option = typed(f"{channel}={units[-1]}")
         raise FileProblem(
             f"no unit is stated for {shown(channel)} of {shown(node)}, which elsewhere is in"

@@ -60,10 +60,9 @@ class Forecasts:
 
 
 def live_series(scene: Scene) -> list[Series]:
-    """Of a channel whose unit was changed, only the newest."""
+    """Of a channel whose unit was changed, only the one in use."""
     names = {*scene.config.nodes, *(device.name for device in scene.config.devices.values())}
-    declared = [each for each in scene.store.series.all() if each.node in names]
-    return analogue(list({(each.node, each.channel): each for each in declared}.values()))
+    return analogue([each for each in scene.store.series.current() if each.node in names])
 
 
 def keys_of(scene: Scene) -> list[Key]:

@@ -37,7 +37,7 @@ def present(
     for row, series in enumerate(window.series):
         known = np.flatnonzero(~np.isnan(bins := fresh[row]))
         now = live.get((series.node, series.channel))
-        if now and len({now.unit, series.unit} - {""}) < 2 and isinstance(now.value, int | float):
+        if now and now.unit == series.unit and isinstance(now.value, int | float):
             if not len(known):
                 bins[-1] = now.value
             elif (last := known[-1]) < len(bins) - 1:
@@ -61,10 +61,10 @@ def live_values(
     ]
     values: dict[tuple[str, str], LiveValue] = {}
     for name, row in {row.node: row for row in sorted(heard, key=lambda row: row.serial)}.items():
-        board = Board(store, by_fingerprint[row.fingerprint], row)
+        board = Board(store, by_fingerprint[row.fingerprint], row, config.nodes[name])
         running = board.revisions.get(row.revision) or config.nodes[name]
         if not row.offline and now_ms < (row.heard_ms or 0) + allowance_ms(running.heartbeat_s):
-            values |= {value.subject: value for value in _evaluated(board, config.nodes[name], now_ms)}
+            values |= {value.subject: value for value in _evaluated(board, board.as_read.config, now_ms)}
     return values
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from hushmote.analyses.routines.sources import Source, What
 from hushmote.analyses.seam import Scene
+from hushmote.nodes.channel_units import converted
 from hushmote.nodes.live import FAULTS, LiveModel, read_models
 from hushmote.nodes.liveness import allowance_ms
 from hushmote.nodes.revisions import Revisions
@@ -82,9 +83,10 @@ class LiveCrossings:
         for source in sources:
             node = config.nodes.get(source.series.node)
             for index, channel in enumerate(node.channels if node else ()):
-                units = {channel.unit, source.series.unit} - {""}  # an earlier unit has a series of its own
-                if source.threshold and channel.name == source.series.channel and len(units) < 2:
-                    follower = _Follower(source, source.threshold, index, channel.calibration)
+                series = source.series  # an earlier unit has one of its own
+                if source.threshold and (channel.name, channel.unit) == (series.channel, series.unit):
+                    as_read = converted(channel, series.board_unit or series.unit) or channel
+                    follower = _Follower(source, source.threshold, index, as_read.calibration)
                     if (kept := earlier.get(source.key)) and kept.settings == follower.settings:
                         follower = kept
                     self._followers[source.key] = follower
@@ -109,7 +111,7 @@ class LiveCrossings:
                     yield follower.source.what(bool(follower.is_past)), now_ms
 
     def _hear(self, store: Store, row: BoardRow) -> None:
-        revisions, boot = Revisions(store.boards, row.id), store.boards.boot(row.id << BOOT_BITS | row.boot)
+        revisions, boot = Revisions(store, row.id), store.boards.boot(row.id << BOOT_BITS | row.boot)
         assert boot  # saved with the board
         models = read_models(row.models, revisions.get)
         for follower in self._of_node[row.node]:

@@ -109,8 +109,9 @@ class Readings:
             own = next((it for it, *_ in stretches if it.iri == arguments[0].value), None)
             units = [series.unit for series, _ in parts]
             if None in (ways := _conversions(texts[1], units, own.unit if own else self._unit(texts[1]))):
+                listed = " and ".join(sorted({unit or "no unit" for unit in units}))
                 raise UserError(
-                    f'hm:{name} cannot compare "{texts[1]}" in {" and ".join(sorted(set(units) - {""}))}'
+                    f'hm:{name} cannot compare "{texts[1]}" in {listed}'
                     f" at {texts[0]}. Ask for each channel, or for a time in which there was one unit."
                 )
             summaries = [summary.converted(way or SAME) for summary, way in zip(summaries, ways, strict=True)]
@@ -199,7 +200,10 @@ def _conversions(quantity: str, units: list[str], target: str) -> list[Conversio
     for unit in (target, max(units)):
         found = quantity_of(quantity, unit)
         way = found.conversion if found and found.unit and unit else conversion
-        if None not in (ways := [way(each, unit) or (None if each else SAME) for each in units]):
+        # Values with no unit are taken to be in the usual one, unless others beside them are not.
+        is_plain = {symbol(each) for each in units} <= {"", found.unit if found else symbol(unit)}
+        unstated = (way("", unit) or SAME) if is_plain else None
+        if None not in (ways := [way(each, unit) if each else unstated for each in units]):
             break
     return ways
 

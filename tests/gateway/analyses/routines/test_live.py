@@ -195,10 +195,15 @@ def test_a_node_sets_off_an_expectation_but_not_by_booting_nor_with_late_history
 def test_a_node_crosses_a_threshold_by_its_live_value_and_not_again_by_its_history(tmp_path, duration_s):
     dark = Threshold("dark", "", "light", 100, above=False, duration_s=duration_s)
     room = Room(
-        tmp_path, ChannelConfig("light", Kind.ANALOGUE, "lx", 50, 0, 0), 400, (dark,), levels=(400, 5)
+        tmp_path,
+        ChannelConfig("light", Kind.ANALOGUE, "lx", 50, 0, 0),
+        400,
+        (dark,),
+        levels=(400, 5),
+        unit="lx",
     )
     # In the file, too, it must be seen to stay dark.
-    room.daemon.learn(past(START_MS + duration_s * 1000, "room", "light", levels=(400, 5))[:1])
+    room.daemon.learn(past(START_MS + duration_s * 1000, "room", "light", levels=(400, 5), unit="lx")[:1])
     room.reads(400)
     room.reads(5, 1000 * duration_s)
     assert room.daemon.expected == []

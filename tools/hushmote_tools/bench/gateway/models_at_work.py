@@ -33,7 +33,7 @@ class Models:
     def _enough(self) -> int:
         """Half, since a round leaves out the nodes that have not been heard since the start."""
         with Store.for_reading(self.site.store_file) as store:
-            return store.series.stamp()[0] // 2
+            return store.series.stamp() // 2
 
     def _unseen(self) -> int:
         with Store.for_reading(self.site.store_file) as store:
