@@ -161,7 +161,7 @@ def test_wiring_in_site_toml(site):
     def take(data):
         written(site.config_file, data)
         config = read_declared(site).config
-        wirings = (check_wiring(site, config, node, False) for node in config.nodes.values())
+        wirings = (check_wiring(site, config, node) for node in config.nodes.values())
         return json.dumps([each.for_the_node() for each in wirings], allow_nan=False)
 
     assert all(map(take, encoded(*WIRINGS)))

@@ -28,4 +28,9 @@ class Adc:
         return float(volts * options["scale"] + options["offset"])
 
 
+def charge(options: "dict[str, Any]") -> dict[str, float]:
+    """That of a divider of two 1 MΩ resistors. An analogue sensor's own is not known here."""
+    return {"idle_ua": 2}
+
+
 create = Adc

@@ -2,6 +2,7 @@
 
 from ..core.frame import OUT_OF_RANGE
 from . import SensorFault
+from .word_sensor import WordSensor
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -9,34 +10,34 @@ if TYPE_CHECKING:
 
     from ..boards import Board
 
+DEFAULTS = {"exposure": 31}
+
 _POWER_ON, _MEASURE_ONCE, _EXPOSURE_HIGH, _EXPOSURE_LOW = 0x01, 0x20, 0x40, 0x60
 
 # At the nominal exposure. Both grow in proportion to it.
 _NOMINAL_EXPOSURE, _COUNTS_PER_LX, _MEASURING_MS = 69, 1.2, 180
 
 
-class Bh1750:
-    def __init__(self, board: "Board", options: "dict[str, Any]") -> None:
-        self._bus = board.i2c(options["sda"], options["scl"])
-        self._address = options["address"]
-        self._exposure: int = options["exposure"]
-
-    def start(self) -> int:
-        exposure = self._exposure
-        for opcode in (
-            _POWER_ON,
-            _EXPOSURE_HIGH | exposure >> 5,
-            _EXPOSURE_LOW | exposure & 31,
-            _MEASURE_ONCE,
-        ):
-            self._bus.writeto(self._address, bytes((opcode,)))  # the chip wants a stop after each
-        return _MEASURING_MS * exposure // _NOMINAL_EXPOSURE + 1
-
-    def read(self, quantity: str) -> float:
-        counts = int.from_bytes(self._bus.readfrom(self._address, 2), "big")
-        if counts == 0xFFFF:
-            raise SensorFault(OUT_OF_RANGE, "too bright for this exposure")
-        return counts * _NOMINAL_EXPOSURE / (_COUNTS_PER_LX * self._exposure)
+def sampling(options: "dict[str, Any]") -> "dict[str, Any]":
+    """The chip wants a stop after each opcode, so each is a command of its own."""
+    exposure = options["exposure"]
+    high, low = _EXPOSURE_HIGH | exposure >> 5, _EXPOSURE_LOW | exposure & 31
+    return {
+        "commands": [[_POWER_ON], [high], [low], [_MEASURE_ONCE]],
+        "wait_ms": _MEASURING_MS * exposure // _NOMINAL_EXPOSURE + 1,
+        "words": ["light"],
+    }
 
 
-create = Bh1750
+def charge(options: "dict[str, Any]") -> dict[str, float]:
+    return {"idle_ua": 0.01, "sample_uc": 0.12 * _MEASURING_MS * options["exposure"] / _NOMINAL_EXPOSURE}
+
+
+def convert(quantity: str, word: int, options: "dict[str, Any]") -> float:
+    if word == 0xFFFF:
+        raise SensorFault(OUT_OF_RANGE, "too bright for this exposure")
+    return float(word * _NOMINAL_EXPOSURE / (_COUNTS_PER_LX * options["exposure"]))
+
+
+def create(board: "Board", options: "dict[str, Any]") -> WordSensor:
+    return WordSensor(board, options, sampling(options), convert)

@@ -98,4 +98,8 @@ def _percent(raw: int, celsius: float, h1: int, trim: bytes) -> float:
     return float(min(max(percent * (1 - h1 * percent / 524288), 0), 100))
 
 
+def charge(options: "dict[str, Any]") -> dict[str, float]:
+    return {"idle_ua": 0.1, "sample_uc": 3.6}
+
+
 create = Bme280

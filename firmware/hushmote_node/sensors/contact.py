@@ -6,6 +6,8 @@ if TYPE_CHECKING:
 
     from ..boards import Board
 
+DEFAULTS = {"pull": "up"}
+
 
 class Contact:
     def __init__(self, board: "Board", options: "dict[str, Any]") -> None:
@@ -17,6 +19,11 @@ class Contact:
 
     def read(self, quantity: str) -> int:
         return int(self._pin.value() != self._invert)
+
+
+def charge(options: "dict[str, Any]") -> dict[str, float]:
+    """Through a closed switch, from the chip's own pull-up or else from one of 1 MΩ."""
+    return {"idle_ua": 70 if options["pull"] == "up" else 3.3}
 
 
 create = Contact

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
     from ..boards import Board
 
+DEFAULTS = {"bits": 12}
+
 _FAMILY = 0x28
 _CONVERT, _WRITE_SCRATCHPAD, _READ_SCRATCHPAD, _READ_SUPPLY = b"\x44", b"\x4e", b"\xbe", b"\xb4"
 _MEASURING_MS = 750  # for 12 bits, and half for each bit less
@@ -72,6 +74,11 @@ class Ds18b20:
     def _tell(self, command: bytes) -> None:
         self._wire.select_rom(self._rom)
         self._wire.write(command)
+
+
+def charge(options: "dict[str, Any]") -> dict[str, float]:
+    """It draws 1 mA while it converts."""
+    return {"idle_ua": 0.75, "sample_uc": _MEASURING_MS >> (12 - options["bits"])}
 
 
 create = Ds18b20

@@ -86,4 +86,9 @@ def _celsius(ratio: float) -> float:
     return t
 
 
+def charge(options: "dict[str, Any]") -> dict[str, float]:
+    """The chip has no true shutdown. A sample adds 0.5 mA, and about 4 mA of bias through a PT100."""
+    return {"idle_ua": 1500, "sample_uc": 4.5 * 79}
+
+
 create = Max31865

@@ -91,4 +91,9 @@ class Scd4x:
         return data
 
 
+def charge(options: "dict[str, Any]") -> dict[str, float]:
+    """An SCD41 takes 0.45 mA at a shot every 5 minutes, a third of it idle. An SCD40 never idles."""
+    return {"idle_ua": 3200} if options["model"] == "scd40" else {"idle_ua": 150, "sample_uc": 90_000}
+
+
 create = Scd4x

@@ -9,6 +9,7 @@ class Bench:
     def __init__(self):
         self.time_ms = 0
         self.i2c_chips = {}  # by address
+        self.sda_held_low = False
         self.spi_chips = {}  # by select pin
         self.idle_miso = 0xFF
         self.wire = None
@@ -73,13 +74,17 @@ class Pin:
 
 class I2c:
     def __init__(self, bench):
-        self._chips = bench.i2c_chips
+        self._bench, self._chips = bench, bench.i2c_chips
 
     def writeto(self, address, data):
+        if self._bench.sda_held_low:  # which SoftI2C takes for an acknowledgement
+            return
         acknowledge(address in self._chips)
         self._chips[address].write(bytes(data))
 
     def readfrom(self, address, count):
+        if self._bench.sda_held_low:
+            return bytes(count)
         acknowledge(address in self._chips)
         return bytes(self._chips[address].read(count))
 

@@ -94,6 +94,17 @@ class Sht4x(Sensirion):
         self.take(8.3, self.measurement)
 
 
+class Sht3x(Sensirion):
+    measurement = with_checksums(0x6666, 0x8000)
+
+    def power_up(self):
+        self.take(0)
+
+    def write(self, data):
+        acknowledge(self.bench.time_ms >= self.busy_until_ms and data == b"\x24\x00")
+        self.take(15.5, self.measurement)
+
+
 class Scd4x(Sensirion):
     measurement = b"\x01\xf4\x33\x66\x67\xa2\x5e\xb9\x3c"  # the data sheet's: 500 ppm, 25 °C and 37 %
     has_single_shot = True

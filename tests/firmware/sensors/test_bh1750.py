@@ -1,4 +1,4 @@
-from hushmote_node.core.frame import OUT_OF_RANGE
+from hushmote_node.core.frame import OUT_OF_RANGE, WIRING
 from hushmote_node.sensors import bh1750
 from tests.firmware.sensors.bench import NO_ANSWER, Bench, Fault, near, sample
 from tests.firmware.sensors.i2c_chips import Bh1750
@@ -41,3 +41,12 @@ def test_a_chip_that_comes_back_gets_its_exposure_again():
     assert sample(bench, sensor, "light") == NO_ANSWER
     Bh1750(bench, 0x5C)
     assert near(sample(bench, sensor, "light"), 500, 1)
+
+
+def test_a_line_held_low_is_not_darkness():
+    bench = Bench()
+    sensor = bh1750.create(bench, {"sda": 4, "scl": 5, "address": 0x23, "exposure": 69})
+    Bh1750(bench, 0x23).lux = 0
+    assert sample(bench, sensor, "light") == 0
+    bench.sda_held_low = True
+    assert sample(bench, sensor, "light") == Fault(WIRING)

@@ -162,18 +162,23 @@ def test_the_model_of_wider_bounds_is_near_a_real_replay(store):
 @pytest.mark.parametrize(
     ("settings", "average_ua"),
     [
-        ('board = "esp32c3"', 130 + 4.4),
-        ('board = "esp32"\nperiod_s = 100', 10 + 265 + 4.4),
-        ('board = { kind = "esp32", sleep = "light" }\nperiod_s = 100\nradio = "wifi"', 800 + 105),
-        ('board = { kind = "esp32", sleep = "none" }', None),
+        ('board = "esp32c3"', 230 + 5 + 8 + 4.4),
+        ('board = "esp32"\nperiod_s = 100', 10 + 5 + 450 + 4.4),
+        ('board = { kind = "esp32", wake_mc = 20, board_ua = 30 }\nperiod_s = 100', 10 + 30 + 200 + 4.4),
+        ('board = { kind = "esp32", sleep = "light" }\nperiod_s = 100\nradio = "wifi"', 800 + 5 + 6 + 100),
+        ('board = { kind = "esp32", sleep = "none" }', 50_000 + 15 + 4.4),
+        (
+            'board = "esp32c3"\nperiod_s = 300\nsensors.air = { driver = "scd4x", model = "scd41" }',
+            5 + 5 + 150 + 4.4 + 450,
+        ),
         ('board = "mica"', None),
         ("", None),
     ],
 )
 def test_battery_life_is_modelled_only_for_known_hardware(tmp_path, settings, average_ua):
     Site(tmp_path).config_file.write_text(f"[nodes.a]\nchannels.temperature = {{}}\n{settings}\n")
-    days = battery.modelled_days(load_config(Site(tmp_path).config_file).nodes["a"], 86.4)
-    assert days == (average_ua and pytest.approx(2_500_000 / 24 / average_ua))
+    modelled_ua = battery.modelled_ua(load_config(Site(tmp_path).config_file).nodes["a"], 86.4, False)
+    assert modelled_ua == (average_ua and pytest.approx(average_ua))
 
 
 def test_the_trend_of_a_battery_starts_at_its_last_change(store):

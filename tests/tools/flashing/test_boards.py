@@ -9,25 +9,22 @@ from tests.firmware.boards.bench import Bench, door
 
 @pytest.fixture
 def board(tmp_path):
-    def check(text, period_s=30, frozen=False, template=""):
+    def check(text, period_s=30, template=""):
         (tmp_path / "site.toml").write_text(f"[node]\n{text}\n[template]\n{template}\n")
         top = read_toml(tmp_path / "site.toml")
-        return check_board(top.table("node").over(top.table("template")), period_s, frozen)
+        return check_board(top.table("node").over(top.table("template")), period_s)
 
     return check
 
 
-@pytest.mark.parametrize(
-    ("kind", "frozen", "break_even_s"),
-    [("esp32", False, 35), ("esp32", True, 6), ("esp32c3", False, 216), ("esp32c3", True, 31)],
-)
-def test_auto_sleeps_deeply_from_the_period_at_which_that_costs_less(board, kind, frozen, break_even_s):
-    assert board(f'board = "{kind}"', break_even_s, frozen).sleep == "light"
-    assert board(f'board = "{kind}"', break_even_s + 1, frozen).sleep == "deep"
+@pytest.mark.parametrize(("kind", "break_even_s"), [("esp32", 56), ("esp32c3", 200), ("esp32s3", 41)])
+def test_auto_sleeps_deeply_from_the_period_at_which_that_costs_less(board, kind, break_even_s):
+    assert board(f'board = "{kind}"', break_even_s).sleep == "light"
+    assert board(f'board = "{kind}"', break_even_s + 1).sleep == "deep"
 
 
 def test_a_measured_charge_moves_the_break_even(board):
-    assert board('board = { kind = "esp32c3", wake_mc = 10 }').options["deep_from_ms"] == 80_000
+    assert board('board = { kind = "esp32c3", wake_mc = 18 }').options["deep_from_ms"] == 80_000
 
 
 def test_a_node_can_change_one_setting_of_its_templates_board(board):

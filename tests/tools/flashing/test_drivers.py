@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from hushmote.errors import UserError
+from hushmote.site.charge import SensorCharge
 from hushmote.site.config import Kind
 from hushmote.site.table import read_toml
 from hushmote_tools.flashing.drivers import DRIVERS, Bus, Need, Output, PinUse, check_sensor
@@ -19,6 +20,8 @@ I2C = "sda = 4, scl = 5"
 RTD = 'driver = "max31865", sck = 6, mosi = 7, miso = 2, cs = 10'
 CREATE = "def create(board, options): ...\n"
 OWN = CREATE + 'QUANTITIES = {"depth": "cm"}\n'
+SAMPLING = 'def sampling(options): return {"commands": [[1]], "wait_ms": 5, "words": ["depth"]}'
+ON_I2C = f", {I2C}, address = 9"
 
 
 @pytest.fixture
@@ -91,6 +94,17 @@ def test_a_plan_has_the_defaults_the_pins_and_the_bus(check):
     assert (plan.bus, plan.address, plan.source_file) == (Bus("i2c", (4, 5)), 0x76, None)
     assert plan.output("pressure") == Output("hPa", frozenset({Kind.ANALOGUE}))
     assert plan.output("co2") is None
+
+
+def test_what_the_host_reads_of_a_driver_is_what_the_driver_gives_when_it_is_run(check):
+    for example in (each for each in EXAMPLES if not re.search("playback|lm75|pir|pulses|tmp102", each)):
+        plan = check(example)
+        driver = import_module(f"hushmote_node.sensors.{plan.options['kind']}")
+        assert plan.charge == SensorCharge(**driver.charge(plan.options))
+        if hasattr(driver, "sampling"):
+            run = driver.sampling(plan.options)
+            assert [list(command) for command in plan.sampling.commands] == run["commands"]
+            assert (plan.sampling.wait_ms, list(plan.sampling.words)) == (run["wait_ms"], run["words"])
 
 
 def test_contacts_and_counters_need_a_pin_that_wakes(check):
@@ -180,6 +194,14 @@ def test_an_own_drivers_options_lie_over_its_templates(check, tmp_path):
         ("tank", "", OWN + "PINS = {'echo': 'input'}", "`echo` is missing"),
         ("tank", ", since = 2025-01-01", OWN, "since: a node cannot take a date"),
         ("tank", ', kind = "round"', OWN, "kind: a driver cannot have"),
+        ("tank", "", OWN + "def charge(options): return measure()", "made only of numbers"),
+        ("tank", "", OWN + "def charge(options): return {'idle_ma': 1}", "`charge` must return numbers"),
+        ("tank", "", OWN + "def charge(options): return {'idle_ua': options['x']}", "needs 'x'"),
+        ("tank", "", OWN + "A = A\ndef charge(options): return {'idle_ua': A}", "made only of numbers"),
+        ("tank", "", OWN + SAMPLING, "the entry needs `sda`, `scl` and `address`"),
+        ("tank", ON_I2C, OWN + SAMPLING.replace("[[1]]", "[1]"), "a list of lists of bytes"),
+        ("tank", ON_I2C, OWN + SAMPLING.replace("wait_ms", "wait"), 'has no key "wait"'),
+        ("tank", ON_I2C, OWN + SAMPLING.replace("depth", "level"), 'no word for "depth"'),
         ("my-tank", "", OWN, "letters, digits or _"),
         ("pir", "", OWN, "the firmware has its own `pir`"),
         ("sensirion", "", OWN, "the firmware has its own `sensirion`"),

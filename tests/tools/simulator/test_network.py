@@ -61,7 +61,7 @@ def test_heads_on_batteries_take_turns(tmp_path):
 
 
 def test_mains_heads_relay_for_each_other_and_cost_a_member_little(tmp_path):
-    text = "frozen = true\nhours = 6\nsettle_hours = 2\nnodes = { a.mains = true, b.mains = true }"
+    text = "hours = 6\nsettle_hours = 2\nnodes = { a.mains = true, b.mains = true }"
     outcome = simulate(scenario_of(tmp_path, text, {"ga": 0.9, "ab": 0.9, "bc": 0.9, "gd": 0.9}), "m-leach")
     nodes = by_name(outcome)
     assert outcome.whole() == 4
@@ -105,15 +105,23 @@ def test_a_wrong_value_and_a_wrong_time_are_found_out(tmp_path, monkeypatch):
 
 def test_a_quiet_nodes_current_is_the_sum_of_its_parts(tmp_path):
     for board, waking_ua, sleeping_ua in (
-        ("frozen = true\nperiod_s = 40", (3.3 + 0.6 + 0.2) / 0.04, 10.3),
-        ("frozen = true", 0.2 / 0.03, 135),  # a boot alone would pay at 30 s, but not with resuming
-        ("frozen = false", 0.2 / 0.03, 135),
+        ("period_s = 300", (45 + 0.24) / 0.3, 10.1),
+        ("period_s = 30", 0.24 / 0.03, 235),
+        ("frozen = true", 0.24 / 0.03, 235),  # freezing does not make a wake cheaper
     ):
         scenario = scenario_of(tmp_path, f"{board}\ndrift_percent = 0\n" + ONE_NODE)
         row = node_row(simulate(scenario, "direct").nodes[0])
         assert row["waking_ua"] == pytest.approx(waking_ua, rel=0.01)
         assert row["sleeping_ua"] == pytest.approx(sleeping_ua, rel=0.01)
-        assert row["sending_ua"] * 86.4 / row["frames"] == pytest.approx(4.4 + 0.6, rel=0.1)
+        full_mc, empty_mc = 4.4 + 0.6, 4.4 + 0.6 - 250 * 8e-6 * 335  # with the CPU's time for the frame
+        assert empty_mc < row["sending_ua"] * 86.4 / row["frames"] < 1.1 * full_mc
+
+
+def test_a_co2_node_lasts_no_longer_than_its_sensors_data_sheet_allows(tmp_path):
+    scenario = scenario_of(tmp_path, "channels.co2 = {}\nperiod_s = 300\n" + ONE_NODE)
+    assert list(scenario.equipment.sensors) == ["scd41", "sht4x"]
+    at_450_ua = 2500 / 0.45 / 24
+    assert 0.7 * at_450_ua < simulate(scenario, "direct").life_days(0) < at_450_ua
 
 
 def test_the_baselines_differ_as_they_are_described(tmp_path):

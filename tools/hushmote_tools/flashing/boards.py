@@ -4,13 +4,12 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from hushmote.site.charge import FROZEN_WAKE_MC, SLEEP, WAKE_MC
+from hushmote.site.charge import Hardware, Sleep, read_hardware
 from hushmote.site.document import KeyPath
 from hushmote.site.table import Table
 
 OLDEST_MICROPYTHON = (1, 24)
 
-RESUME_MS = 30  # assumed, for the node to load and save its state around a deep sleep
 _SHORTEST_DEEP_SLEEP_MS = 250
 
 _FLASH, _USB, _REPL = "the flash memory", "USB", "the serial port that flashing uses"
@@ -20,7 +19,6 @@ _FLASH, _USB, _REPL = "the flash memory", "USB", "the serial port that flashing 
 class Chip:
     name: str  # as esptool spells it
     image_offset: int
-    cpu_ma: int
     pins: Collection[int]
     taken: Mapping[int, str]
     adc_pins: range  # of the first converter; Wi-Fi takes the second
@@ -35,7 +33,6 @@ CHIPS = {
     "esp32": Chip(
         "esp32",
         image_offset=0x1000,
-        cpu_ma=50,
         pins=(*range(24), 25, 26, 27, *range(32, 40)),
         taken=dict.fromkeys(range(6, 12), _FLASH) | dict.fromkeys((1, 3), _REPL),
         adc_pins=range(32, 40),
@@ -48,7 +45,6 @@ CHIPS = {
     "esp32c3": Chip(
         "esp32c3",
         image_offset=0,
-        cpu_ma=20,
         pins=range(22),
         taken=dict.fromkeys(range(11, 18), _FLASH)
         | dict.fromkeys((18, 19), _USB)
@@ -62,7 +58,6 @@ CHIPS = {
     "esp32s3": Chip(
         "esp32s3",
         image_offset=0,
-        cpu_ma=50,
         pins=(*range(22), *range(26, 49)),
         taken=dict.fromkeys(range(26, 33), _FLASH)
         | dict.fromkeys((19, 20), _USB)
@@ -88,8 +83,9 @@ KINDS = tuple(_SLEEPS)
 class BoardPlan:
     kind: str
     options: dict[str, Any]  # for wiring.json
-    sleep: str  # between samples at the node's period, if its pins allow: "deep", "light" or "none"
+    sleep: Sleep  # of a CPU that wakes for each sample at the node's period, if its pins allow
     limits: Chip | None = field(repr=False)
+    hardware: Hardware | None = None  # for the battery model, which knows only the ESP32 family
 
     @property
     def chip(self) -> str | None:
@@ -130,22 +126,20 @@ class BoardPlan:
         return None
 
 
-def check_board(node_table: Table, period_s: int, frozen: bool) -> BoardPlan:
+def check_board(node_table: Table, period_s: int) -> BoardPlan:
     kind, table = part(node_table, "board", KINDS)
     chip = CHIPS.get(kind)
-    table.allow("kind", "sleep", *(["wake_mc"] if chip else []))
+    table.allow("kind", "sleep", *(["wake_mc", "board_ua"] if chip else []))
     sleep = table.choice("sleep", _SLEEPS[kind], _SLEEPS[kind][0])
     options: dict[str, Any] = {"kind": kind, "sleep": sleep}
+    hardware = read_hardware(kind, table) if chip else None
     if sleep == "deep":
         options["deep_from_ms"] = _SHORTEST_DEEP_SLEEP_MS
-    elif chip and sleep == "auto":
+    elif hardware and sleep == "auto":
         # The node compares each sleep with this, so the choice follows a period changed over the air.
-        boot_mc = FROZEN_WAKE_MC if frozen else WAKE_MC
-        wake_mc = table.number("wake_mc", 0.5, boot_mc + RESUME_MS * chip.cpu_ma / 1000)
-        light_ua, deep_ua = SLEEP[chip.name]
-        options["deep_from_ms"] = round(wake_mc * 1e6 / (light_ua - deep_ua))
-        sleep = "deep" if period_s * 1000 > options["deep_from_ms"] else "light"
-    return BoardPlan(kind, options, sleep, chip)
+        options["deep_from_ms"] = hardware.deep_from_ms
+        sleep = hardware.cheaper_sleep(period_s)
+    return BoardPlan(kind, options, Sleep(sleep), chip, hardware)
 
 
 def part(

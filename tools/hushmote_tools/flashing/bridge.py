@@ -71,7 +71,7 @@ def flash_bridge(site: Site, request: Request, say: Say) -> None:
 
 
 def bridge_bundle(table: Table, config: SiteConfig) -> Bundle:
-    board = check_board(table, period_s=1, frozen=False)
+    board = check_board(table, period_s=1)
     if not board.chip and board.kind != "host":
         table.fail("board", f"a bridge needs ESP-NOW, so it must be one of {', '.join(CHIPS)}")
     settings: dict[str, Any] = wifi.tx_power(table)

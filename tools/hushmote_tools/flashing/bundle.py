@@ -35,7 +35,7 @@ def build_bundle(
     """
     if node not in config.nodes:
         raise UserError(f'{site.config_file} has no node "{node}". {suggestion(node, config.nodes)}')
-    wiring = check_wiring(site, config, config.nodes[node], frozen)
+    wiring = check_wiring(site, config, config.nodes[node])
     modules = _modules_for(wiring)
     files = {WIRING: json.dumps(wiring.for_the_node(), sort_keys=True, separators=(",", ":")).encode()}
     built_in = tuple(module.name for module in modules) if frozen and not whole else ()

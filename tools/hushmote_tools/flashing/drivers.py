@@ -1,6 +1,5 @@
 """What each sensor driver takes and gives, for checking site.toml. docs/sensors.md describes them."""
 
-import ast
 import json
 import re
 from collections.abc import Callable, Mapping
@@ -11,11 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from hushmote.quantities import QUANTITIES
+from hushmote.site.charge import SensorCharge, sensor_charge
 from hushmote.site.config import Kind
+from hushmote.site.driver_file import DriverFile, driver_path
 from hushmote.site.table import Table, suggestion
+from hushmote_node.sensors import bh1750, ds18b20
+from hushmote_tools.flashing.sampling import Sampling, read_sampling
 
 HIGHEST_PIN = 48  # of any board; which pins a given one has is the caller's to check
-MAX_SOURCE_BYTES = 200_000
 
 
 class Need(StrEnum):
@@ -58,20 +60,38 @@ class SensorPlan:
     shortest_period_s: int = 1
     source_file: Path | None = None
     any_quantity: bool = False  # only the node knows the names
+    sampling: Sampling | None = None  # how the ULP can read it
+    charge: SensorCharge | None = None
+
+    @property
+    def least_period_s(self) -> int:
+        return max(self.shortest_period_s, self.measuring_ms // 1000 + 1)
 
     def output(self, quantity: str) -> Output | None:
         return Output("", frozenset(Kind)) if self.any_quantity else self.quantities.get(quantity)
 
 
-def check_sensor(table: Table, site_folder: Path) -> SensorPlan:
-    own = {path.stem: path for path in sorted((site_folder / "drivers").glob("*.py")) if path.is_file()}
+def check_sensor(table: Table, site_folder: Path | None) -> SensorPlan:
+    paths = sorted((site_folder / "drivers").glob("*.py")) if site_folder else []
+    own = {path.stem: path for path in paths if path.is_file()}
     name = table.choice("driver", [*DRIVERS, *own])
     plan = _own_driver(table, own[name]) if name in own else DRIVERS[name](table)
     keys: dict[int, str] = {}
     for pin in plan.pins:
         if keys.setdefault(pin.number, pin.key) != pin.key:
             table.fail(pin.key, f"pin {pin.number} is already this sensor's `{keys[pin.number]}`")
-    return replace(plan, options=plan.options | {pin.key: pin.number for pin in plan.pins})
+    options = plan.options | {pin.key: pin.number for pin in plan.pins}
+    try:
+        driver = DriverFile(plan.source_file or driver_path(plan.options["kind"]))
+        options = driver.constant("DEFAULTS") | options
+        sampling = read_sampling(driver, options)
+        charge = None if name == "pir" else sensor_charge(driver, options)  # PIR modules differ too much
+    except ValueError as problem:
+        table.fail("driver", str(problem))
+    if sampling and (unread := set(plan.quantities) - set(sampling.words)):
+        table.fail("driver", f'{driver.path}: `sampling` has no word for "{min(unread)}"')
+    measuring_ms = sampling.wait_ms if sampling else plan.measuring_ms
+    return replace(plan, options=options, measuring_ms=measuring_ms, sampling=sampling, charge=charge)
 
 
 def _bme280(table: Table) -> SensorPlan:
@@ -79,7 +99,11 @@ def _bme280(table: Table) -> SensorPlan:
 
 
 def _sht4x(table: Table) -> SensorPlan:
-    return _i2c_chip(table, "sht4x", (0x44, 0x45, 0x46), _usual("temperature", "humidity"), 10)
+    return _i2c_chip(table, "sht4x", (0x44, 0x45, 0x46), _usual("temperature", "humidity"))
+
+
+def _sht3x(table: Table) -> SensorPlan:
+    return _i2c_chip(table, "sht3x", (0x44, 0x45), _usual("temperature", "humidity"))
 
 
 def _scd4x(table: Table) -> SensorPlan:
@@ -102,15 +126,13 @@ def _scd4x(table: Table) -> SensorPlan:
 
 
 def _bh1750(table: Table) -> SensorPlan:
-    exposure = table.whole("exposure", 31, 254, 31)
-    return _i2c_chip(
-        table, "bh1750", (0x23, 0x5C), _usual("light"), 180 * exposure // 69 + 1, exposure=exposure
-    )
+    exposure = table.whole("exposure", 31, 254, bh1750.DEFAULTS["exposure"])
+    return _i2c_chip(table, "bh1750", (0x23, 0x5C), _usual("light"), exposure=exposure)
 
 
 def _ds18b20(table: Table) -> SensorPlan:
     table.allow("driver", "pin", "rom", "bits")
-    pin, bits = _pin(table, "pin", Need.OUTPUT), table.whole("bits", 9, 12, 12)
+    pin, bits = _pin(table, "pin", Need.OUTPUT), table.whole("bits", 9, 12, ds18b20.DEFAULTS["bits"])
     rom = _rom(table) if "rom" in table else ""
     options = {"kind": "ds18b20", "rom": rom, "bits": bits}
     bus = Bus("onewire", (pin.number,))
@@ -200,6 +222,7 @@ DRIVERS: Mapping[str, Callable[[Table], SensorPlan]] = {
     "playback": _playback,
     "pulses": _pulses,
     "scd4x": _scd4x,
+    "sht3x": _sht3x,
     "sht4x": _sht4x,
 }
 
@@ -211,7 +234,7 @@ def _i2c_chip(
     kind: str,
     addresses: tuple[int, ...],
     quantities: dict[str, Output],
-    measuring_ms: int,
+    measuring_ms: int = 0,
     **options: Any,
 ) -> SensorPlan:
     table.allow(*_I2C_KEYS, *options)
@@ -279,14 +302,18 @@ def _own_driver(table: Table, path: Path) -> SensorPlan:
     if "kind" in table:
         table.fail("kind", "a driver cannot have an option of this name")
     try:
-        declared = _declarations(path)
-        quantities = {key: _own_output(value) for key, value in declared["QUANTITIES"].items()}
-        needs = {key: Need(_one_of(value, Need)) for key, value in declared.get("PINS", {}).items()}
-    except SyntaxError as error:
-        table.fail("driver", f"{path}, line {error.lineno or 1}: {error.msg}")
-    except (RecursionError, MemoryError):
-        table.fail("driver", f"{path} nests its code too deeply")
-    except (OSError, ValueError) as problem:
+        driver = DriverFile(path)
+        declared, declared_pins, defaults = map(driver.constant, ("QUANTITIES", "PINS", "DEFAULTS"))
+    except ValueError as problem:
+        table.fail("driver", str(problem))
+    if "create" not in driver:
+        table.fail("driver", f"{path}: it needs a function `create(board, options)`")
+    if not declared:
+        table.fail("driver", f'{path}: it needs a line like QUANTITIES = {{"distance": "cm"}}')
+    try:
+        quantities = {key: _own_output(value) for key, value in declared.items()}
+        needs = {key: Need(_one_of(value, Need)) for key, value in declared_pins.items()}
+    except ValueError as problem:
         table.fail("driver", f"{path}: {problem}")
 
     options = {key: _json_value(table, key) for key in table.names() if key != "driver"} | {"kind": name}
@@ -295,35 +322,8 @@ def _own_driver(table: Table, path: Path) -> SensorPlan:
     plan = SensorPlan(options, quantities, pins, source_file=path)
     if not on_i2c:
         return plan
-    return _on_i2c(
-        table, replace(plan, address=table.whole("address", 0, 127) if "address" in table else None)
-    )
-
-
-def _declarations(path: Path) -> dict[str, dict[str, Any]]:
-    """The source is never run: it is written for a board."""
-    if path.stat().st_size > MAX_SOURCE_BYTES:
-        raise ValueError(f"it is larger than the limit of {MAX_SOURCE_BYTES // 1000} kB")
-    values: dict[str, ast.AST] = {}
-    for statement in ast.parse(path.read_bytes()).body:
-        match statement:
-            case ast.FunctionDef(name=name):
-                values[name] = statement
-            case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, ast.expr() as value):
-                values[name] = value
-    if "create" not in values:
-        raise ValueError("it needs a function `create(board, options)`")
-    declared = {name: _literal(name, node) for name, node in values.items() if name in ("QUANTITIES", "PINS")}
-    if not declared.get("QUANTITIES"):
-        raise ValueError('it needs a line like QUANTITIES = {"distance": "cm"}')
-    return declared
-
-
-def _literal(name: str, value: Any) -> dict[str, Any]:
-    try:
-        return dict(**ast.literal_eval(value))
-    except (ValueError, TypeError):
-        raise ValueError(f"{name} must be a dict written out in full, with text for its keys") from None
+    address = table.whole("address", 0, 127) if "address" in table else defaults.get("address")
+    return _on_i2c(table, replace(plan, address=address))
 
 
 def _own_output(declared: object) -> Output:

@@ -37,10 +37,10 @@ class Wiring:
         }
 
 
-def check_wiring(site: Site, config: SiteConfig, node: NodeConfig, frozen: bool) -> Wiring:
+def check_wiring(site: Site, config: SiteConfig, node: NodeConfig) -> Wiring:
     table = node.table
     assert table, "a node to flash comes from site.toml"
-    board, radio = check_board(table, node.period_s, frozen), check_radio(table, config)
+    board, radio = check_board(table, node.period_s), check_radio(table, config)
     tables = dict(table.tables("sensors"))
     if not tables:
         table.fail(None, 'it needs a sensor, such as `sensors.air = { driver = "bme280", sda = 4, scl = 5 }`')
@@ -52,9 +52,8 @@ def check_wiring(site: Site, config: SiteConfig, node: NodeConfig, frozen: bool)
     sources = [source_of(channel, channels.table(channel.name), sensors) for channel in node.channels]
     used = {name: sensors[name] for name, _ in sources}
     for name, plan in used.items():
-        shortest_s = max(plan.shortest_period_s, plan.measuring_ms // 1000 + 1)
-        if node.period_s < shortest_s:
-            table.fail("period_s", f"sensor `{name}` needs a `period_s` of at least {shortest_s}")
+        if node.period_s < plan.least_period_s:
+            table.fail("period_s", f"sensor `{name}` needs a `period_s` of at least {plan.least_period_s}")
     waking = {pin.number for plan in used.values() for pin in plan.pins if pin.need is Need.WAKE}
     if problem := board.wake_problem(waking):
         table.fail("board", problem)

@@ -1,5 +1,6 @@
 """Two estimates of a battery's life. The gateway measures neither current nor charge."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -7,12 +8,11 @@ import numpy as np
 from hushmote.errors import UserError
 from hushmote.series.hours import DAY_MS, hourly
 from hushmote.series.reader import Reader
-from hushmote.site.charge import REPORT_MC, SLEEP, WAKE_MC
+from hushmote.site import charge
 from hushmote.site.config import ChannelConfig, NodeConfig
+from hushmote.site.driver_file import DriverFile, driver_path
 from hushmote.site.table import Table
 from hushmote.store.store import Store
-
-CAPACITY_MAH = 2500
 
 _TREND_DAYS, _FEWEST_DAYS = 60, 7
 _NEW_BATTERY_BOUNDS = 2  # a rise from one day to the next of this many live bounds
@@ -25,20 +25,21 @@ class Trend(NamedTuple):
     days_left: float | None  # None if it has not clearly fallen
 
 
-def modelled_days(node: NodeConfig, frames_a_day: float) -> float | None:
-    """Sleep, wakes and frames alone, so an upper limit. None for a board or a radio with no known figures."""
+def modelled_ua(node: NodeConfig, frames_a_day: float, uses_sampler: bool) -> float | None:
+    """The mean current. None for a board or a radio with no known figures."""
     if not node.table:
         return None
     (chip, board), (radio, options) = _part(node.table, "board", ""), _part(node.table, "radio", "espnow")
-    sleep = board.text("sleep", "auto") if board else "auto"
-    if chip not in SLEEP or radio not in REPORT_MC or (options and "cluster" in options):
+    if chip not in charge.CHIPS or radio not in charge.RADIOS or (options and "cluster" in options):
         return None
-    light_ua, deep_ua = SLEEP[chip]
-    wake_mc = board.number("wake_mc", 0, WAKE_MC) if board else WAKE_MC
-    sleeps_ua = {"light": light_ua, "deep": deep_ua + wake_mc * 1000 / node.period_s}
-    if not (resting_ua := min(sleeps_ua.values()) if sleep == "auto" else sleeps_ua.get(sleep)):
-        return None
-    return CAPACITY_MAH * 1000 / 24 / (resting_ua + frames_a_day * REPORT_MC[radio] * 1000 / 86_400)
+    sensors = charge.together(_sensor_charge(table) for _, table in node.table.tables("sensors"))
+    hardware = charge.read_hardware(chip, board) if board else charge.Hardware(chip)
+    hardware = replace(hardware, radio=radio, sensors=sensors)
+    sleep = board.choice("sleep", ("auto", "deep", "light", "none"), "auto") if board else "auto"
+    if sleep == "auto":
+        sleep = charge.Sleep.SAMPLER if uses_sampler else hardware.cheaper_sleep(node.period_s)
+    day = charge.expected_day(charge.Sleep(sleep), node.period_s, frames_a_day)
+    return sum(charge.currents_ua(hardware, day).values())
 
 
 def trend(store: Store, node: str, channel: ChannelConfig, now_ms: int) -> Trend | None:
@@ -56,6 +57,16 @@ def trend(store: Store, node: str, channel: ChannelConfig, now_ms: int) -> Trend
     seen = int(days[-1] - days[first]) + 1
     has_fallen = -slope * seen > max(channel.history, 1e-9)
     return Trend(channel, seen, -slope, max((channel.low - today) / slope, 0) if has_fallen else None)
+
+
+def _sensor_charge(sensor: Table) -> charge.SensorCharge | None:
+    """None for a driver that declares none. Flashing says what is wrong with one that cannot be read."""
+    options = {key: value for _, values in reversed(sensor.layers) for key, value in values.items()}
+    try:
+        driver = DriverFile(driver_path(sensor.text("driver"), sensor.document.path.parent))
+        return charge.sensor_charge(driver, options)
+    except ValueError:
+        return None
 
 
 def _part(node: Table, key: str, default: str) -> tuple[str, Table | None]:

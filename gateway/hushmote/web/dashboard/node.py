@@ -10,6 +10,7 @@ from cachetools import LRUCache, cached
 from hushmote.building.places import locate
 from hushmote.errors import UserError
 from hushmote.series.reader import ALWAYS, Reader
+from hushmote.site import charge
 from hushmote.site.config import Kind, NodeConfig
 from hushmote.site.table import suggestion
 from hushmote.store.boards import BoardRow
@@ -81,13 +82,18 @@ def _from_history(
 
 def _economy(view: View, node: NodeConfig, boards: list[BoardRow]) -> Facts:
     rates, trends = _from_history(view, node, boards)
-    days = {}
+    currents_ua = {}
     with suppress(UserError):  # only flashing checks `board` and `radio`, and says what is wrong
-        days = {factor: battery.modelled_days(node, rate) for factor, rate in rates.items()}
+        currents_ua = {factor: battery.modelled_ua(node, rate, False) for factor, rate in rates.items()}
+    known_ua = {factor: ua for factor, ua in currents_ua.items() if ua}
     return {
         "rates": rates,
-        "days": days if all(days.values()) else {},
-        "capacity_mah": battery.CAPACITY_MAH,
+        "days": {factor: charge.life_days(ua) for factor, ua in known_ua.items()},
+        "with_self_discharge": {
+            cells: charge.life_in_words(charge.life_days(known_ua[1], share))
+            for cells, share in (charge.SELF_DISCHARGE.items() if known_ua else ())
+        },
+        "capacity_mah": charge.CAPACITY_MAH,
         "trends": [each for each in trends if each],
         "bounded": [each for each in node.channels if each.kind is Kind.ANALOGUE],
     }

@@ -20,9 +20,7 @@ class VirtualBoard:
         self.true_ms = boot_ms
         self.radio_on = False
         self.charge_mc = [0.0] * len(STATES)
-        self.wake_mc = (
-            profile.deep_wake_mc and profile.deep_wake_mc + profile.resume_ms * profile.cpu_ma / 1000
-        )
+        self.wake_mc = profile.deep_wake_mc
         self._chance = chance
         self._from_ms, self._to_ms = metered_ms
         self._node_ms = 0.0

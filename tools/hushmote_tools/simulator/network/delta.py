@@ -1,6 +1,6 @@
 """Send-on-delta, as a baseline: one report whenever any channel has moved by more than its history bound.
 
-Every report is taken to arrive at the first try, and a deep sleep needs no state restored.
+Every report is taken to arrive at the first try.
 """
 
 from hushmote.site.counts import node_settings
@@ -12,7 +12,6 @@ from hushmote_tools.simulator.network.scenario import Scenario
 def send_on_delta(scenario: Scenario, mote: Mote, report_mc: float) -> None:
     config, board = scenario.config, mote.board
     bounds = [channel.history + channel.rounded for channel in node_settings(config).channels]
-    board.wake_mc = board.profile.deep_wake_mc
     sent: list[int] = []
     silent_s = now_ms = 0
     while mote.running():

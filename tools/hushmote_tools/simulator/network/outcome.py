@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from hushmote_tools.simulator.network.scenario import NodePlace, Scenario
+from hushmote_tools.simulator.network.scenario import NodePlace
 
 BINS = 48  # into which a run's throughput is cut
 
@@ -72,7 +72,3 @@ class Outcome:
     def delay_s(self, quantile: float) -> float:
         delays_s = self.delays_s()
         return float(np.quantile(delays_s, quantile)) if len(delays_s) else math.nan
-
-
-def life_days(scenario: Scenario, current_ua: float) -> float:
-    return scenario.profile.battery_mah * 1000 / current_ua / 24

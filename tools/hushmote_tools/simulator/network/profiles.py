@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-from hushmote.site.charge import FROZEN_WAKE_MC, REPORT_MC, SLEEP, WAKE_MC
-from hushmote_tools.flashing.boards import CHIPS, RESUME_MS
+from hushmote.site.charge import BOARD_UA, CHIPS, LIGHT_WAKE_MS, RADIOS, WAKE_MC
 from hushmote_tools.flashing.cluster import ESPNOW_PACE
+from hushmote_tools.simulator.equipment import Equipment
 
 STATES = ("waking", "sensing", "listening", "sending", "sleeping")
 WAKING, SENSING, LISTENING, SENDING, SLEEPING = range(5)
@@ -18,7 +18,7 @@ class Profile:
     battery_mah: float
     sleep_ua: float  # the lowest that the chip has
     light_sleep_ua: float
-    around_ua: float  # the regulator, idle sensors and the battery's divider
+    around_ua: float  # the regulator and the idle sensors
     cpu_ma: float
     listen_ma: float  # with the CPU, like the next
     send_ma: float
@@ -38,7 +38,6 @@ class Profile:
     # Assumed times for which Hushmote keeps the CPU busy.
     sample_ms: float = 10
     frame_ms: float = 30
-    resume_ms: float = RESUME_MS
 
     def air_ms(self, size: int) -> float:
         return (size + self.framing_bytes) * self.pace["byte_us"] / 1000
@@ -50,29 +49,31 @@ def _espressif(kind: str, name: str, listen_ma: float, send_ma: float) -> Profil
     return Profile(
         name,
         battery_mah=2500,
-        sleep_ua=SLEEP[kind].deep_ua,
-        light_sleep_ua=SLEEP[kind].light_ua,
-        around_ua=5,
+        sleep_ua=CHIPS[kind].deep_ua,
+        light_sleep_ua=CHIPS[kind].light_ua,
+        around_ua=BOARD_UA,
         cpu_ma=CHIPS[kind].cpu_ma,
         listen_ma=listen_ma,
         send_ma=send_ma,
         deep_wake_mc=WAKE_MC,
-        sense_ms=81,
-        sense_mc=0.025,
+        sense_ms=0,
+        sense_mc=0,
         espnow=True,
         packet_size=250,
         framing_bytes=70,
-        radio_start_ms=(REPORT_MC["espnow"] - packet_mc) / listen_ma * 1000,
+        radio_start_ms=(RADIOS["espnow"].frame_mc - packet_mc) / listen_ma * 1000,
         tries=12,
         pace=ESPNOW_PACE,
         drift=0.02,
         wander=300e-6,
+        sample_ms=LIGHT_WAKE_MS,
     )
 
 
 PROFILES = {
     "esp32c3": _espressif("esp32c3", "ESP32-C3", 84, 335),
     "esp32": _espressif("esp32", "ESP32", 100, 240),
+    "esp32s3": _espressif("esp32s3", "ESP32-S3", 88, 340),
     "mica2dot": Profile(
         "Mica2Dot",
         battery_mah=560,
@@ -97,5 +98,10 @@ PROFILES = {
 }
 
 
-def with_frozen_firmware(profile: Profile) -> Profile:
-    return replace(profile, name=f"{profile.name}, frozen", deep_wake_mc=FROZEN_WAKE_MC)
+def with_sensors(profile: Profile, equipment: Equipment) -> Profile:
+    return replace(
+        profile,
+        around_ua=profile.around_ua + equipment.charge.idle_ua,
+        sense_ms=max(profile.sense_ms, equipment.measuring_ms),
+        sense_mc=profile.sense_mc + equipment.charge.sample_uc / 1000,
+    )

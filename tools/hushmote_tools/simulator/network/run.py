@@ -8,7 +8,7 @@ from random import Random
 import numpy as np
 
 from hushmote.errors import UserError
-from hushmote.site.charge import FROZEN_WAKE_MC, REPORT_MC
+from hushmote.site.charge import RADIOS, life_days
 from hushmote.store.store import Store
 from hushmote_node.core.cluster.packets import HEADER_SIZE
 from hushmote_tools.simulator.network import links as link_models
@@ -19,7 +19,7 @@ from hushmote_tools.simulator.network.gateway import Gateway
 from hushmote_tools.simulator.network.leach import Leach
 from hushmote_tools.simulator.network.links import Links, PathLoss, Place
 from hushmote_tools.simulator.network.mote import Mote
-from hushmote_tools.simulator.network.outcome import BINS, Delivery, NodeOutcome, Outcome, life_days
+from hushmote_tools.simulator.network.outcome import BINS, Delivery, NodeOutcome, Outcome
 from hushmote_tools.simulator.network.readings import counts_for
 from hushmote_tools.simulator.network.scenario import DRAIN_H, Scenario
 
@@ -46,8 +46,8 @@ def simulate(scenario: Scenario, protocol: str, progress: Progress = lambda frac
     check_protocol(scenario, protocol)
     links, motes = links_of(scenario), _motes(scenario, in_step=protocol.startswith("leach"))
     if protocol.startswith("delta"):
-        # The measured Wi-Fi report is taken to include a wake, at the least that one can cost.
-        report_mc = REPORT_MC["wifi"] - FROZEN_WAKE_MC if protocol == "delta-wifi" else REPORT_MC["espnow"]
+        radio = RADIOS[protocol.removeprefix("delta-")]
+        report_mc = radio.join_mc + radio.frame_mc
         for done, mote in enumerate(motes, 1):
             send_on_delta(scenario, mote, report_mc)
             progress(done / len(motes))
@@ -116,7 +116,7 @@ def _nodes(
                 min(mote.head_ms / scenario.end_ms, 1),
                 mote.via,
                 current_ua,
-                math.inf if mote.place.mains else life_days(scenario, sum(current_ua)),
+                math.inf if mote.place.mains else life_days(sum(current_ua), 0, scenario.profile.battery_mah),
             )
         )
     return nodes

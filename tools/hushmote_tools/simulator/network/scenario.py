@@ -18,14 +18,15 @@ from hushmote.site.config import (
     name_problem,
 )
 from hushmote.site.counts import channel_settings
-from hushmote.site.table import Table, read_toml
+from hushmote.site.table import Table, read_toml, suggestion
 from hushmote_node.core.bridging import CHANNELS
 from hushmote_node.core.settings import MAX_CHANNELS, MAX_PERIOD_S
 from hushmote_tools.flashing import cluster
 from hushmote_tools.recordings.measures import Form, read_measures
 from hushmote_tools.recordings.problems import FileProblem, blamed_on
+from hushmote_tools.simulator.equipment import SENSORS, Equipment, equip
 from hushmote_tools.simulator.network.links import PathLoss, Place
-from hushmote_tools.simulator.network.profiles import PROFILES, Profile, with_frozen_firmware
+from hushmote_tools.simulator.network.profiles import PROFILES, Profile, with_sensors
 from hushmote_tools.simulator.network.readings import Recorded, read_recorded
 
 MOST_NODES = 2000
@@ -61,6 +62,7 @@ class Scenario:
     settle_ms: float  # charge is counted from here
     end_ms: float
     profile: Profile
+    equipment: Equipment
     config: NodeConfig  # of every node, but for the name
     cluster: dict[str, int]
     nodes: list[NodePlace]
@@ -75,7 +77,7 @@ def load_scenario(path: Path, seed: int | None = None, hours: float | None = Non
     """`seed` and `hours` take the place of the file's."""
     root = read_toml(path)
     root.allow(
-        *("seed", "hours", "settle_hours", "board", "frozen", "battery_mah", "drift_percent"),
+        *("seed", "hours", "settle_hours", "board", "frozen", "sensors", "battery_mah", "drift_percent"),
         *("period_s", "heartbeat_s", "channels", "readings", "cluster", "failures"),
         *("positions", "scatter", "nodes", "bridges", "links"),
     )
@@ -92,13 +94,14 @@ def load_scenario(path: Path, seed: int | None = None, hours: float | None = Non
     failures.allow("head_every_hours", "head_down_hours")
     every_h = _within(failures, "head_every_hours", 0.1, _MOST_HOURS) if "head_every_hours" in failures else 0
     root.table("cluster").allow(*cluster.KEYS)
-    readings = root.file("readings")
+    readings, equipment = root.file("readings"), _equipment(root, config)
     return Scenario(
         path.stem,
         seed,
         settle_hours * _HOUR_MS,
         hours * _HOUR_MS,
-        _profile(root),
+        _profile(root, equipment),
+        equipment,
         config,
         cluster.cluster_options(root.table("cluster"), root),
         nodes,
@@ -117,12 +120,19 @@ def _within(table: Table, key: str, low: float, high: float, default: float | No
     return value
 
 
-def _profile(root: Table) -> Profile:
-    profile = PROFILES[root.choice("board", PROFILES, "esp32c3")]
-    if root.flag("frozen", False):
-        if not profile.deep_wake_mc:
-            root.fail("frozen", f"makes no difference to a {profile.name}, which never boots afresh")
-        profile = with_frozen_firmware(profile)
+def _equipment(root: Table, config: NodeConfig) -> Equipment:
+    for name in (names := root.texts("sensors")):
+        if name not in SENSORS:
+            root.fail("sensors", f'"{name}" is not known. {suggestion(name, SENSORS)}')
+    equipment = equip(config.channels, names)
+    for name, plan in equipment.sensors.items():
+        if config.period_s < plan.least_period_s:
+            root.fail("period_s", f"sensor `{name}` needs a `period_s` of at least {plan.least_period_s}")
+    return equipment
+
+
+def _profile(root: Table, equipment: Equipment) -> Profile:
+    profile = with_sensors(PROFILES[root.choice("board", PROFILES, "esp32c3")], equipment)
     drift = _within(root, "drift_percent", 0, 100 * BOARD_DRIFT - 0.5, 100 * profile.drift) / 100
     pace = profile.pace | {"drift_ppm": max(profile.pace["drift_ppm"], round(drift * 1e6))}
     return replace(
