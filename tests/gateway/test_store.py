@@ -1,6 +1,5 @@
 import sqlite3
 from contextlib import closing
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -97,19 +96,6 @@ def test_the_last_reading_may_be_one_that_filled_the_empty_end_of_another_file(f
     )
     (series,) = store.series.all()
     assert Reader(store).last_reading_ms(series.id, 10**9) == filled[-1] * 60_000
-
-
-@pytest.mark.parametrize("file_comes_first", [True, False])
-def test_a_files_name_and_a_declared_one_are_one_however_their_accents_are_typed(file_comes_first):
-    store, declared = Store.in_memory(), ("Bu\u0308ro", "Wa\u0308rme")
-    steps = [
-        lambda: Pipeline(store).record(replace(points([0]), node="B\xfcro", channel="W\xe4rme")),
-        lambda: store.series.ensure(*declared, Kind.ANALOGUE, ""),
-    ]
-    for step in steps if file_comes_first else reversed(steps):
-        step()
-    (series,) = store.series.all()
-    assert (series.node, series.channel, Reader(store).read(series.id).value) == (*declared, [20])
 
 
 def test_years_of_sparse_rows_are_paged_rolled_up_and_searched_for_gaps_whole(monkeypatch):

@@ -8,6 +8,7 @@ from hushmote.actions.context import Context
 from hushmote.devices.sighting import Sighting
 from hushmote.devices.summary import suggested_name
 from hushmote.errors import UserError
+from hushmote.names import composed
 from hushmote.site.config import SiteConfig, name_problem
 from hushmote.site.devices import canonical_id, id_problem, key_problem
 from hushmote.site.folder import Site, write_private
@@ -37,7 +38,7 @@ async def adopt(
 
 def _one(device: str, seen: dict[str, Sighting], config: SiteConfig) -> Sighting:
     """By its id, or by what its hub calls it."""
-    named = [sighting for sighting in seen.values() if sighting.name == device]
+    named = [sighting for sighting in seen.values() if sighting.name == composed(device)]
     device_id = named[0].id if len(named) == 1 and ":" not in device else canonical_id(device)
     if device_id in config.devices:
         raise UserError(f'{device_id} is adopted already, as "{config.devices[device_id].name}"')

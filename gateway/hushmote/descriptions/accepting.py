@@ -6,6 +6,7 @@ from typing import Any
 import tomlkit
 
 from hushmote.descriptions.proposals import Proposal
+from hushmote.names import composed
 from hushmote.site.config import SiteConfig
 
 
@@ -20,8 +21,9 @@ def with_proposals(toml: bytes, config: SiteConfig, proposed: Mapping[str, Seque
             if any(value != getattr(now[proposal.channel], key) for key, value in wanted.items()):
                 # All three, since a bound that is left out would follow the other. The node's own table
                 # takes them, so that others of its template keep theirs.
-                table = document["nodes"][node]
-                for key in ("channels", proposal.channel):
+                table = document["nodes"]
+                for name in (node, "channels", proposal.channel):
+                    key = next((each for each in table if composed(each) == name), name)
                     if key not in table:
                         table[key] = tomlkit.inline_table()
                     table = table[key]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from hushmote.devices.observation import Observation, Reading
+from hushmote.names import composed
 from hushmote.nodes.liveness import Presence
 from hushmote.site.config import MAX_NAME_LENGTH, Kind, name_problem
 from hushmote.store.devices import DeviceRow
@@ -77,7 +78,7 @@ class Sighting:
     def take(self, observation: Observation, now_ms: int) -> dict[str, bool]:
         """Gives the channels whose values the device stands by, and whether each is a new sample."""
         time_ms = now_ms - observation.age_ms
-        self.name = _printable(observation.name, MAX_NAME_LENGTH) or self.name
+        self.name = _printable(composed(observation.name), MAX_NAME_LENGTH) or self.name
         self.model = _printable(observation.model, MAX_NAME_LENGTH) or self.model
         if observation.problem or (observation.heard and observation.readings):
             self.problem = _printable(observation.problem, 300)
@@ -90,7 +91,8 @@ class Sighting:
             self.heard_ms = max(time_ms, self.heard_ms or time_ms)
 
         confirmed = {}
-        for name, reading in observation.readings.items():
+        for spelled, reading in observation.readings.items():
+            name = composed(spelled)
             if (latest := self._channel(name, reading)) and reading.value is not None:
                 value = float(reading.value) if abs(reading.value) < _LARGEST else math.nan
                 changed = value != latest.value

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from hushmote.devices.sighting import Sighting
+from hushmote.names import composed
 from hushmote.nodes.liveness import Presence
 from hushmote.nodes.summary import NodeSummary
 from hushmote.site.config import MAX_NAME_LENGTH, DeviceConfig, SiteConfig
@@ -46,7 +47,7 @@ def with_devices(nodes: list[NodeSummary], listed: list[Listed]) -> list[NodeSum
 def suggested_name(sighting: Sighting) -> str:
     kind, _, address = sighting.id.partition(":")
     own = address if kind in OVER_MQTT else f"{kind}-{address.replace(':', '')[-6:].lower()}"
-    return (re.sub(r"[/+#]+", "-", sighting.name or own).strip("- ") or kind)[: MAX_NAME_LENGTH - 5]
+    return (re.sub(r"[/+#]+", "-", sighting.name or composed(own)).strip("- ") or kind)[: MAX_NAME_LENGTH - 5]
 
 
 def _adopted(seen: Sighting, config: DeviceConfig, unwatched_ms: int | None) -> Listed:

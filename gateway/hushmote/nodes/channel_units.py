@@ -29,7 +29,7 @@ class AsRead(NamedTuple):
 def as_read(store: Store, key: Key, board: int, node: NodeConfig) -> AsRead:
     """What site.toml declares of a node, for one of its boards."""
     channels = {channel.name: channel for channel in node.channels}
-    units, needs_flashing = [], key.layout != node.layout
+    units, needs_flashing = [], set(key.layout) != set(node.layout)
     for (name, _), unit in zip(key.layout, _board_units(store, key, board, node), strict=True):
         if (declared := channels.get(name)) is None:
             units.append(ChannelUnits(unit, unit))
@@ -39,7 +39,9 @@ def as_read(store: Store, key: Key, board: int, node: NodeConfig) -> AsRead:
             channel, needs_flashing = replace(declared, unit=unit, calibration=calibration, low=None), True
         channels[name] = channel
         units.append(ChannelUnits(unit, channel.unit))
-    if (settled := tuple(channels.values())) != node.channels:
+    # In the board's order, which may be that of another spelling of their names.
+    order = channels if needs_flashing else dict(key.layout)
+    if (settled := tuple(channels[name] for name in order)) != node.channels:
         node = replace(node, channels=settled)
     return AsRead(node, tuple(units), needs_flashing)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from hushmote.errors import UserError
+from hushmote.names import composed
 from hushmote.site.config import name_problem
 from hushmote.site.services import APPLICATIONS, PLACE_SERVICES, SERVICES
 from hushmote.site.table import suggestion
@@ -80,7 +81,7 @@ def _text(fields: Mapping[str, Any], key: str) -> str:
         raise UserError(f"`{key}` must be given, as text")
     if problem := name_problem(text):
         raise UserError(f"`{key}`: {problem}")
-    return text
+    return composed(text)
 
 
 def _word(text: str) -> str:

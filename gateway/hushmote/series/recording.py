@@ -77,4 +77,4 @@ def _series_for(store: Store, points: Points) -> Series:
     if kind == Kind.ANALOGUE:
         named = store.series.named(points.node, points.channel)
         kind = next((series.kind for series in reversed(named) if series.kind != Kind.BINARY), kind)
-    return store.series.ensure(*store.series.as_stored(points.node, points.channel), kind, points.unit)
+    return store.series.ensure(points.node, points.channel, kind, points.unit)

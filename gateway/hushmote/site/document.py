@@ -9,11 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from hushmote.errors import UserError
+from hushmote.names import composed
 
 MAX_FILE_BYTES = 8_000_000
 MAX_DEPTH = 32
 
 KeyPath = tuple[str, ...]
+
+_HAS_NAMED_KEYS = ("nodes", "devices", "channels", "sensors", "types")
+_HOLDS_NAMES = ("node", "nodes", "devices", "channel", "from", "sensor", "quantity", "independent")
 
 _STRING = r'"{3}(?:\\.|[^\\])*?"{3,5}' r"|'{3}.*?'{3,5}" r'|"(?:\\.|[^"\\])*+"' r"|'[^']*+'"
 _TOKEN = re.compile(rf"{_STRING}|#[^\n]*|(?P<opens>[\[{{])|(?P<closes>[\]}}])|(?P<ends>\n)", re.DOTALL)
@@ -52,9 +56,10 @@ def _follow(found: Any, key: KeyPath) -> object:
     for part in key:
         if type(found) is not dict:  # a list's rows are blamed on its own line
             break
-        if part not in found:
+        spelled = part if part in found else next((it for it in found if composed(it) == part), None)
+        if spelled is None:
             return found
-        found = found[part]
+        found = found[spelled]
     return True
 
 
@@ -74,7 +79,28 @@ def read_document(path: Path) -> tuple[Document, dict[str, Any]]:
         raise UserError(f"{path} has a whole number of hundreds of digits. Put it in quotes.") from None
     except RecursionError:
         raise UserError(f"{path} nests its values too deeply: the limit is {MAX_DEPTH} levels") from None
-    return Document(path, text), values
+    document = Document(path, text)
+    return document, values if text.isascii() and "\\u" not in text.lower() else _composed(
+        document, (), values
+    )
+
+
+def _composed(document: Document, path: KeyPath, value: Any) -> Any:
+    """Spells names of nodes, devices and channels in one way. Secrets, topics and paths stay as typed."""
+    key = path[-1] if path else ""
+    if type(value) is list:
+        return [_composed(document, path, each) for each in value]
+    if type(value) is not dict:
+        return composed(value) if type(value) is str and key in _HOLDS_NAMES else value
+    table: dict[str, Any] = {}
+    for name, inner in value.items():
+        if (spelled := composed(name) if key in _HAS_NAMED_KEYS else name) in table:
+            place = f"{document.path}, line {document.line_of((*path, name))}: {'.'.join((*path, name))}"
+            raise UserError(
+                f"{place}: this name is there twice, with its accents typed in two ways. Keep one"
+            )
+        table[spelled] = _composed(document, (*path, name), inner)
+    return table
 
 
 def _check_sizes(values: dict[str, Any] | list[Any], room: int) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from random import Random, SystemRandom
 
 from hushmote.errors import UserError
+from hushmote.names import composed
 from hushmote.site.config import Kind, NodeConfig, name_problem
 from hushmote.site.folder import Site, write_private
 from hushmote_node.core.frame import MAX_FRAME_SIZE, MIN_FRAME_SIZE
@@ -88,7 +89,7 @@ def read_key(path: Path) -> Key:
     try:
         fields = json.loads(path.read_bytes())
         layout, units = _layout(tuple(map(tuple, fields["layout"]))), tuple(fields.get("units", ()))
-        key = Key(**fields | {"layout": layout, "units": units})
+        key = Key(**fields | {"node": composed(fields["node"]), "layout": layout, "units": units})
         if _is_sound(key):
             return key
     except (ValueError, KeyError, AttributeError, TypeError, RecursionError):
@@ -99,7 +100,7 @@ def read_key(path: Path) -> Key:
 @lru_cache(256)
 def _layout(written: tuple[tuple[str, str], ...]) -> tuple[tuple[str, Kind], ...]:
     """Most keys share one."""
-    return tuple((name, Kind(kind)) for name, kind in written)
+    return tuple((composed(name), Kind(kind)) for name, kind in written)
 
 
 def _is_sound(key: Key) -> bool:

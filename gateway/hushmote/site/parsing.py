@@ -1,7 +1,5 @@
 """Checks site.toml. docs/configuration.md describes each setting."""
 
-import unicodedata
-from collections.abc import Iterable
 from importlib import import_module
 from pathlib import Path
 
@@ -65,9 +63,6 @@ def load_config(path: Path) -> SiteConfig:
         parts={key: import_module(f"hushmote.site.{key}").read(root) for key in _PARTS if key in root},
         table=root,
     )
-    _check_distinct([*root.tables("nodes"), *root.tables("devices")])
-    for device in config.devices.values():
-        _check_distinct(device.table.tables("channels") if device.table else ())
     check_limits(config, root)
     return config
 
@@ -79,7 +74,7 @@ def _node(
     table.allow("template", *_NODE_KEYS)
     if "template" in table:
         table = table.over(templates[table.choice("template", templates)])
-    _check_distinct(declared := sorted(table.tables("channels"), key=lambda each: each[0]))
+    declared = sorted(table.tables("channels"), key=lambda each: each[0])
     channels = tuple(_channel(*entry) for entry in declared)
     channels = alike.setdefault(channels, channels)
     if not 1 <= len(channels) <= MAX_CHANNELS:
@@ -169,10 +164,3 @@ def base_topic(table: Table, key: str, default: str) -> str:
 def _check_name(name: str, table: Table) -> None:
     if problem := name_problem(name):
         table.fail(None, problem)
-
-
-def _check_distinct(named: Iterable[tuple[str, Table]]) -> None:
-    spelled: dict[str, str] = {}
-    for name, table in named:
-        if spelled.setdefault(unicodedata.normalize("NFC", name), name) != name:
-            table.fail(None, "this name is there twice, with its accents typed in two ways. Keep one")

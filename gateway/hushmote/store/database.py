@@ -5,6 +5,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from hushmote.errors import UserError
+from hushmote.names import composed
 from hushmote.store.copies import copy_database
 from hushmote.store.failures import MAKE_ROOM, REPAIR, is_of_the_disk
 
@@ -69,6 +70,7 @@ def _migrations() -> list[str]:
 
 
 def _migrate(db: sqlite3.Connection, version: int) -> None:
+    db.create_function("composed", 1, composed, deterministic=True)
     for number, script in enumerate(_migrations()[version:], version + 1):
         stamp = f"PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {number};"
         db.executescript(f"BEGIN; {script}\n{stamp} COMMIT;")

@@ -1,7 +1,6 @@
 """A series is one channel's history in one unit, under an id that never changes."""
 
 import sqlite3
-import unicodedata
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -19,11 +18,6 @@ class Series:
 
 
 _SELECT = "SELECT id, node, channel, kind, unit, board_unit FROM series"
-
-
-def _spellings(name: str) -> tuple[str, str, str]:
-    """In Unicode, ü is one character, or a u and its dots, as macOS writes it. Both spell one name."""
-    return name, unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name)
 
 
 class SeriesTable:
@@ -48,8 +42,8 @@ class SeriesTable:
 
     def named(self, node: str, channel: str) -> list[Series]:
         """The one that was last in use comes last."""
-        query = f"{_SELECT} WHERE node IN (?, ?, ?) AND channel IN (?, ?, ?) ORDER BY id"
-        found = [Series(*row) for row in self._db.execute(query, _spellings(node) + _spellings(channel))]
+        query = f"{_SELECT} WHERE node = ? AND channel = ? ORDER BY id"
+        found = [Series(*row) for row in self._db.execute(query, (node, channel))]
         return sorted(found, key=self._last_use) if found[1:] else found
 
     def current(self) -> list[Series]:
@@ -57,19 +51,11 @@ class SeriesTable:
         channels = (list(alike) for _, alike in groupby(self.all(), lambda each: (each.node, each.channel)))
         return [max(alike, key=self._last_use) if alike[1:] else alike[0] for alike in channels]
 
-    def as_stored(self, node: str, channel: str) -> tuple[str, str]:
-        """The two names, each in the spelling that the store has, if it has one."""
-        query = "SELECT node FROM series WHERE node IN (?, ?, ?) LIMIT 1"
-        (node,) = self._db.execute(query, _spellings(node)).fetchone() or (node,)
-        return node, next((series.channel for series in self.named(node, channel)), channel)
-
     def ensure(self, node: str, channel: str, kind: str, unit: str, board_unit: str | None = None) -> Series:
         """Values of another kind or unit, or of none, get a series of their own. None is ever relabelled.
 
         Only a node gives `board_unit`, since only its records are converted.
         """
-        if not (node + channel).isascii():
-            self._respell(node, channel)
         for series in reversed(self.named(node, channel)):
             if (series.kind, series.unit) == (kind, unit) and board_unit in (None, series.board_unit):
                 return series
@@ -91,13 +77,3 @@ class SeriesTable:
         live = self._db.execute(query.format("!="), (series.id, UTC)).fetchone()
         boot, last_ms = live or self._db.execute(query.format("="), (series.id, UTC)).fetchone() or (UTC, 0)
         return bool(live), boot, last_ms, series.id
-
-    def _respell(self, node: str, channel: str) -> None:
-        """What a file brought takes the spelling that site.toml has."""
-        self._db.execute(
-            "UPDATE series SET node = ?1 WHERE node IN (?2, ?3) AND node != ?1", _spellings(node)
-        )
-        self._db.execute(
-            "UPDATE series SET channel = ?1 WHERE node = ?4 AND channel IN (?2, ?3) AND channel != ?1",
-            (*_spellings(channel), node),
-        )

@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from aiohttp import web
 
 from hushmote.errors import UserError
+from hushmote.names import composed
 from hushmote.series.reader import ALWAYS
 from hushmote.series.samples import Samples
 from hushmote.series.text import iso_times, shown_quality, shown_time_errors, shown_values
@@ -32,7 +33,7 @@ async def list_devices(request: web.Request) -> web.Response:
     limit = _limit(request, _USUAL_DEVICES, _MOST_DEVICES)
 
     def build(catalogue: Catalogue, store: Store) -> bytes:
-        wanted = set(request.query.getall("name", ()))
+        wanted = set(map(composed, request.query.getall("name", ())))
         names = [name for name in catalogue.names if not wanted or name in wanted]
         names = names[bisect_left(names, request.query.get("cursor", "")) :]
         devices = [
@@ -83,7 +84,7 @@ def _subject(request: web.Request, catalogue: Catalogue) -> tuple[str, Fields, l
         raise Refusal(404, f'nothing has the ucode "{code}". /api/devices?name=NAME gives a device\'s.')
     name, channel = found
     known = [channel] if channel else catalogue.channels(name)
-    wanted = set(request.query.getall("channel", known))
+    wanted = set(map(composed, request.query.getall("channel", known)))
     for unknown in wanted.difference(known):
         raise Refusal(404, f'there is no channel "{unknown}". {suggestion(unknown, known)}')
     return name, catalogue.describe(name, channel), sorted(wanted)

@@ -172,6 +172,13 @@ def test_values_that_came_without_a_unit_are_not_given_a_later_one(home):
     assert [series.unit for series in home.store.series.all()] == ["", "cm"]
 
 
+def test_a_channel_is_one_however_its_accents_are_typed(home):
+    for value, name in enumerate(("W\xe4rme", "Wa\u0308rme")):
+        home.hear(**{name: value})
+        home.wait(2)
+    assert home.values("W\xe4rme") == [0, 1]
+
+
 def test_two_presses_of_a_button_are_both_news_but_an_echo_is_not(home):
     for _ in range(2):
         home.hear(button=Reading(1, kind=Kind.STATE), temperature=20)

@@ -7,6 +7,7 @@ import sys
 from importlib import import_module
 
 from hushmote.errors import UserError
+from hushmote.names import composed
 
 # name: (module, summary). Only the module that is asked for gets imported.
 COMMANDS = {
@@ -63,6 +64,7 @@ def main(arguments: list[str] | None = None) -> int:
         command = commands.add_parser(name, help=summary, description=summary[0].upper() + summary[1:] + ".")
         if arguments[:1] == [name]:
             module = import_module(f"{__name__}.{module_name}")
+            command.register("type", None, composed)  # for arguments with no type, which are mostly names
             module.add_arguments(command)
             command.set_defaults(run=module.run)
     args = argparse.Namespace()

@@ -9,7 +9,7 @@ from hushmote_tools.cli.site_option import add_site_option, site_of
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     option = parser.add_argument
-    option("device", metavar="ID", help="as `hushmote devices` shows it, or mqtt:TOPIC")
+    option("device", type=str, metavar="ID", help="as `hushmote devices` shows it, or mqtt:TOPIC")
     option("name", metavar="NAME", nargs="?", default="", help="by default, what its hub calls it")
     option("--key", default="", metavar="HEX", help="for an encrypted BTHome device")
     option("--all", action="store_true", help="every device whose id starts with ID, such as zigbee2mqtt")

@@ -11,7 +11,7 @@ from hushmote_tools.cli.site_option import add_site_option
 
 def add_board_options(parser: argparse.ArgumentParser, usual_port: str) -> None:
     option = parser.add_argument
-    option("--port", help=f"the board's serial port (default: {usual_port})")
+    option("--port", type=str, help=f"the board's serial port (default: {usual_port})")
     option("--image", type=Path, metavar="FILE", help="a MicroPython .bin file to write first")
     option(
         "--discard-history",

@@ -19,7 +19,9 @@ _FORMATS = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("query", metavar="QUERY", help="SPARQL, or - to read it from standard input")
+    parser.add_argument(
+        "query", type=str, metavar="QUERY", help="SPARQL, or - to read it from standard input"
+    )
     parser.add_argument(
         "--format", choices=_FORMATS, type=str.lower, help="default: csv, or turtle for a graph"
     )

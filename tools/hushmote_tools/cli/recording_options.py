@@ -1,15 +1,14 @@
 """The flags that describe a recorded file, for every command that reads one."""
 
 import argparse
-from functools import partial
 
-from hushmote_tools.recordings.names import composed
+from hushmote.names import composed
 from hushmote_tools.recordings.options import ReadOptions
 
 
 def add_recording_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("reading the file", "Needed only where an error asks for one.")
-    one = partial(group.add_argument, type=composed)
+    one = group.add_argument
 
     def many(flag: str, metavar: str, purpose: str) -> None:
         one(flag, action="append", default=[], metavar=metavar, help=f"{purpose} (may be repeated)")

@@ -12,6 +12,7 @@ from tabulate import tabulate
 
 from hushmote.daemon.declared import read_declared
 from hushmote.errors import UserError
+from hushmote.names import composed
 from hushmote.pipeline.pipeline import Pipeline
 from hushmote.site.config import DEFAULT_HEARTBEAT_S, MAX_HEARTBEAT_S, Kind
 from hushmote.site.folder import Site
@@ -133,7 +134,7 @@ def _bound(text: str) -> tuple[str, float]:
     name, _, number = text.rpartition("=")
     if not name:
         raise argparse.ArgumentTypeError(f"write it like temperature=0.5, not {text}")
-    return name, _within(0, 1e15, float)(number)
+    return composed(name), _within(0, 1e15, float)(number)
 
 
 def _within(low: float, high: float, kind: type = int) -> Callable[[str], float]:

@@ -6,7 +6,6 @@ from hushmote.errors import UserError
 from hushmote.site.table import suggestion
 from hushmote.store.series import Series
 from hushmote.store.store import Store
-from hushmote_tools.recordings.names import composed
 
 
 def add_series_options(parser: argparse.ArgumentParser) -> None:
@@ -20,8 +19,8 @@ def chosen_series(store: Store, args: argparse.Namespace) -> list[Series]:
 
 
 def _only(series: list[Series], what: str, names: list[str]) -> list[Series]:
-    known = sorted({composed(getattr(each, what)) for each in series})
-    for name in (names := list(map(composed, names))):
+    known = sorted({getattr(each, what) for each in series})
+    for name in names:
         if name not in known:
             raise UserError(f'nothing is stored for {what} "{name}". {suggestion(name, known)}')
-    return [each for each in series if not names or composed(getattr(each, what)) in names]
+    return [each for each in series if not names or getattr(each, what) in names]

@@ -7,7 +7,8 @@ from functools import lru_cache
 from os.path import abspath
 from pathlib import Path
 
-from hushmote_tools.recordings import names, zones
+from hushmote.names import composed
+from hushmote_tools.recordings import zones
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".log", ".xlsx", ".gz", ".bz2", ".xz", ".zip")
 _SUFFIX = re.compile(f"({'|'.join(map(re.escape, SUFFIXES))})+$", re.IGNORECASE)
@@ -23,12 +24,12 @@ _CLOCK = re.compile(r"t\d\d([-:]?\d\d){0,2}z?|-\d\d[-:]\d\d[-:]\d\d|")
 
 
 def stem(path: Path) -> str:
-    return names.composed(_SUFFIX.sub("", path.name) or path.name)
+    return composed(_SUFFIX.sub("", path.name) or path.name)
 
 
 def undated_parts(path: Path, first_ms: int, last_ms: int) -> list[str]:
     """The folders and the name. Only the readings' own date is left out, so room_2001 keeps its number."""
-    text = names.composed(f"{Path(abspath(path)).parent}/{stem(path)}")  # noqa: PTH100 (a link keeps its name)
+    text = composed(f"{Path(abspath(path)).parent}/{stem(path)}")  # noqa: PTH100 (a link keeps its name)
     levelled = text.translate(_LEVELLED)
     days = {ms // zones.DAY_MS + shift for ms in (first_ms, last_ms) for shift in (-1, 0, 1)}  # in any zone
     for spelled in sorted({each for day in days for each in _spellings(day)}, key=lambda s: (-len(s), s)):

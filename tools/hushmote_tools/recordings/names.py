@@ -1,7 +1,6 @@
 """What a header says: a role, a channel's name, a unit."""
 
 import re
-import unicodedata
 from functools import lru_cache
 
 from hushmote_tools.recordings.problems import FileProblem
@@ -49,11 +48,6 @@ def check(name: str, line: int | None = None) -> None:
     if len(name) > MAX_NAME_CHARS or re.search(r"[\0-\x1f\x7f-\x9f]", name):
         cause = f"cannot be a name, which has at most {MAX_NAME_CHARS} characters and no control characters."
         raise FileProblem(cause, line, name)
-
-
-def composed(name: str) -> str:
-    """With ü as one character, where macOS writes a u and its dots."""
-    return unicodedata.normalize("NFC", name)
 
 
 def unescaped(name: str) -> str:

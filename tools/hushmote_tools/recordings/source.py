@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
-from hushmote_tools.recordings.names import composed
+from hushmote.names import composed
 from hushmote_tools.recordings.options import ReadOptions
 from hushmote_tools.recordings.problems import FileProblem
 

@@ -16,6 +16,7 @@ from hushmote.building.plan import Form
 from hushmote.building.sources import moment
 from hushmote.building.terms import BOT
 from hushmote.errors import UserError
+from hushmote.names import composed
 from hushmote.quantities import quantity_of
 from hushmote.series.calibrating import current
 from hushmote.series.reader import ALWAYS, Reader
@@ -121,7 +122,7 @@ class Readings:
 
     def _stretches(self, place: Term, quantity: str) -> Iterator[tuple[Channel, Series, int, int]]:
         """The series that were at a place, each with the times between which it was."""
-        subject = place.value if isinstance(place, NamedNode) else self._named(place.value)
+        subject = place.value if isinstance(place, NamedNode) else self._named(composed(place.value))
         if subject in self._own_channels:
             found = [(channel, *ALWAYS) for channel in self._own_channels[subject]]
         else:

@@ -8,6 +8,7 @@ from urllib.parse import parse_qsl
 from aiohttp import web
 
 from hushmote.errors import UserError
+from hushmote.names import composed
 from hushmote.web.route import BACKEND, Route
 
 _FORM = "application/x-www-form-urlencoded"
@@ -35,7 +36,7 @@ def _form(action: str, **readers: Callable[[str], Any]) -> Route:
 
 ROUTES = [
     _form("acknowledge", ids=lambda text: [whole(each) for each in text.split()]),
-    _form("adopt", device=str, name=str.strip, key=str.strip),
-    _form("mark", node=str, channel=str, start_ms=whole, end_ms=whole, quality=str),
-    _form("relate", one=str, other=str, verdict=str),
+    _form("adopt", device=str, name=lambda text: composed(text.strip()), key=str.strip),
+    _form("mark", node=composed, channel=composed, start_ms=whole, end_ms=whole, quality=str),
+    _form("relate", one=composed, other=composed, verdict=str),
 ]

@@ -9,6 +9,7 @@ from cachetools import LRUCache, cached
 
 from hushmote.building.places import locate
 from hushmote.errors import UserError
+from hushmote.names import composed
 from hushmote.series.reader import ALWAYS, Reader
 from hushmote.site import charge
 from hushmote.site.config import Kind, NodeConfig
@@ -29,7 +30,7 @@ _FAULTS_LISTED = 20
 
 
 async def get_node(request: web.Request) -> web.Response:
-    return await page(request, "node", partial(_facts, request.query["name"], Window.of(request)))
+    return await page(request, "node", partial(_facts, composed(request.query["name"]), Window.of(request)))
 
 
 def _facts(name: str, window: Window, view: View) -> Facts:
