@@ -2,6 +2,7 @@
 
 import network
 
+from .dhcp_lease import Lease
 from .udp import Udp
 
 TYPE_CHECKING = False
@@ -14,7 +15,7 @@ JOIN_LIMIT_MS = 8000
 SEARCH_MS = 3500  # a scan of all channels takes under 3 s
 
 _POLL_MS = 20
-_OFF, _JOINING, _JOINED, _GIVEN_UP = range(4)
+_OFF, _JOINING, _RENEWING, _JOINED, _GIVEN_UP = range(5)
 
 
 class Wifi:
@@ -27,9 +28,7 @@ class Wifi:
         self._began_ms = 0
         self._heard = False
         self._channel = board.kept("channel")
-        self._lease = board.kept(
-            "lease"
-        )  # when it was given, in s; then the bytes of the address, mask and router
+        self._lease = Lease(board, options["lease_s"])
         self._asked_for_lease = False
 
     def connect(self) -> int:
@@ -38,11 +37,13 @@ class Wifi:
                 self._join()
             if self._state == _JOINING:
                 self._check()
+            if self._state == _RENEWING and not self._lease.is_waiting():
+                self._use_lease()
         except (OSError, RuntimeError):  # the second is MicroPython's for an ESP-IDF error it cannot name
             self._state = _GIVEN_UP
         if self._state == _JOINED:
             self._udp.connect()
-        return _POLL_MS if self._state == _JOINING else 0
+        return _POLL_MS if self._state in (_JOINING, _RENEWING) else 0
 
     def send(self, frame: bytes) -> None:
         self._udp.send(frame)
@@ -54,9 +55,10 @@ class Wifi:
 
     def rest(self) -> None:
         self._udp.rest()
+        self._lease.close()
         if not self._heard:  # what was remembered may be the cause
             self._channel.clear()
-            self._lease.clear()
+            self._lease.forget()
         self._state, self._heard = _OFF, False
         if self._wlan:
             for step in (self._wlan.disconnect, lambda: self._wlan.active(False)):
@@ -74,7 +76,7 @@ class Wifi:
         wlan.config(pm=wlan.PM_NONE)  # a dozing radio would get its receipt only after the next beacon
         if "tx_power_dbm" in options:
             wlan.config(txpower=options["tx_power_dbm"])
-        address = options.get("address") or self._leased_address()
+        address = options.get("address") or self._lease.address()
         self._asked_for_lease = not address
         if address:
             wlan.ifconfig(address)
@@ -92,13 +94,24 @@ class Wifi:
 
     def _check(self) -> None:
         wlan, now_ms = self._wlan, self._board.now_ms()
-        if wlan.isconnected():
+        if wlan.isconnected() and wlan.ifconfig()[0] != "0.0.0.0":
             self._state = _JOINED
             self._channel[:] = [wlan.config("channel")]
             if self._asked_for_lease:
-                self._lease[:] = [now_ms // 1000] + [int(n) for n in ".".join(wlan.ifconfig()[:3]).split(".")]
+                self._lease.granted(wlan.ifconfig())
+            elif self._lease.wants_renewal():
+                self._state = _RENEWING
+                self._lease.ask(wlan.config("mac"))
         elif now_ms - self._began_ms >= (JOIN_LIMIT_MS if self._has_hope() else SEARCH_MS):
             self._state = _GIVEN_UP
+
+    def _use_lease(self) -> None:
+        """If the router has not vouched for the address, asks for a new one before any frame is sent."""
+        if self._lease.is_valid():
+            self._state = _JOINED
+        else:
+            self._state, self._asked_for_lease = _JOINING, True
+            self._wlan.ipconfig(dhcp4=True)  # the address reads as 0.0.0.0 until it comes
 
     def _has_hope(self) -> bool:
         """`status()` keeps the last attempt's failure until an address comes, so it cannot decide alone."""
@@ -109,14 +122,6 @@ class Wifi:
         except (OSError, RuntimeError):
             return False
         return True
-
-    def _leased_address(self) -> list[str]:
-        """MicroPython does not say how long a lease lasts, so the owner's `lease_s` does."""
-        lease = self._lease
-        if not lease or self._board.now_ms() // 1000 - lease[0] >= self._options["lease_s"]:
-            return []
-        # The fourth is a name server. None is needed, and a lease may have none, but ESP-IDF insists.
-        return ["%d.%d.%d.%d" % tuple(lease[at : at + 4]) for at in (1, 5, 9, 1)]
 
 
 create = Wifi

@@ -21,7 +21,7 @@ WIFI = {
     "password": "password",
     "host": "192.168.1.10",
     "port": 47800,
-    "listen_ms": 250,
+    "listen_ms": 1000,
     "lease_s": 1800,
 }
 UART = {"kind": "uart", "uart": 1, "baud": 115200, "listen_ms": 250}

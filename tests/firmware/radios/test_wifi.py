@@ -1,4 +1,5 @@
 from tests.firmware.boards.bench import DEEP, HOUR_MS, LIGHT, MINUTE_MS, WIFI, Bench, probe
+from tests.firmware.radios.wlan import NAK
 
 
 def on_wifi(sleep=DEEP, heartbeat_s=600, period_s=30, **options):
@@ -10,12 +11,50 @@ def at(bench, time_ms, action):
     bench.reading = lambda: (bench.chip.now_ms >= time_ms and action()) or 20
 
 
-def test_it_rejoins_on_the_same_channel_and_asks_for_a_new_lease_in_time():
+def full_dhcp(bench):
+    return [leased for _, leased in bench.wlan.joins]
+
+
+def test_it_rejoins_on_the_same_channel_with_the_same_address():
     for sleep in (LIGHT, DEEP):
         bench = on_wifi(sleep).run(55 * MINUTE_MS)
-        assert [leased for _, leased in bench.wlan.joins] == [True, False, False, False, True, False]
-        assert [took_ms // 100 for took_ms, _ in bench.wlan.joins] == [28, 1, 1, 1, 8, 1]
+        assert full_dhcp(bench) == [True] + [False] * 5
+        assert [took_ms // 100 for took_ms, _ in bench.wlan.joins] == [28, 1, 1, 1, 1, 1]
         assert [frame.unanswered for frame in bench.gateway.frames] == [0] * 6
+
+
+def test_a_quiet_node_renews_its_lease_and_never_sends_from_one_that_has_run_out():
+    for lease_s, most_dhcp, most_renewals in ((86_400, 1, 10), (7200, 1, 26), (3000, 26, 1), (600, 26, 1)):
+        bench = on_wifi(heartbeat_s=3600, period_s=600)
+        bench.wlan.lease_s = lease_s
+        wlan = bench.run(26 * HOUR_MS).wlan
+        assert len(wlan.joins) == 26
+        assert sum(full_dhcp(bench)) <= most_dhcp
+        assert wlan.renewals <= most_renewals
+        assert not wlan.unleased_frames
+
+
+def test_a_router_that_refuses_or_ignores_a_renewal_is_asked_for_a_new_lease_in_the_same_join():
+    for renewal in (NAK, None):
+        bench = on_wifi(heartbeat_s=3600, period_s=600)
+        bench.wlan.renewal, bench.wlan.lease_s = renewal, 3000
+        wlan = bench.run(9 * HOUR_MS).wlan
+        assert full_dhcp(bench) == [True] * 9
+        assert wlan.renewals == 2, "it asks again only after six hours"
+        assert [frame.unanswered for frame in bench.gateway.frames] == [0] * 9
+        assert not wlan.unleased_frames
+
+
+def test_a_router_that_ignores_renewals_leaves_an_address_good_for_lease_s():
+    bench = on_wifi()
+    bench.wlan.renewal = None
+    assert full_dhcp(bench.run(55 * MINUTE_MS)) == [True, False, False, False, True, False]
+
+
+def test_a_gateway_whose_own_wifi_dozes_is_heard_at_the_first_try():
+    bench = on_wifi()
+    bench.wlan.answer_ms = lambda: 100 + bench.chip.now_ms // 1000 % 7 * 130
+    assert [frame.unanswered for frame in bench.run(HOUR_MS).gateway.frames] == [0] * 6
 
 
 def test_a_fixed_address_never_asks_and_transmit_power_is_set_at_each_start():

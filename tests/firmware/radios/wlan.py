@@ -5,6 +5,8 @@ from tests.firmware.boards.chip import Module
 IDLE, CONNECTING, GOT_IP, NO_AP_FOUND, WRONG_PASSWORD = 1000, 1001, 1010, 201, 202
 LEASED = ("192.168.1.77", "255.255.255.0", "192.168.1.1", "192.168.1.1")
 SCAN_MS, JOIN_MS = 2400, 100
+MAC = b"\x24\x0a\xc4\x01\x02\x03"
+ACK, NAK, EAGAIN, EADDRINUSE = 5, 6, 11, 112
 
 
 class Wlan:
@@ -15,6 +17,12 @@ class Wlan:
         self.ssid, self.password, self.channel, self.dhcp_ms = "home", "password", 11, 700
         self.leased = LEASED
         self.routed = True  # does an address that was not just leased still work?
+        self.lease_s = 86_400
+        self.renewal = ACK  # what the DHCP server says to a renewal, or None for nothing
+        self.renewals = 0
+        self.lease_until_ms = 0
+        self.unleased_frames = 0  # sent from an address whose lease had run out
+        self.answer_ms = lambda: 5  # for the gateway's receipt
         self.joins = []  # (ms that it took, whether it asked for a lease)
         self.starts = self.on_ms = 0
         self.txpower = None
@@ -29,6 +37,7 @@ class Wlan:
         if self._booted != len(self.chip.resets):
             self._booted = len(self.chip.resets)
             self._config, self._fixed, self._began_ms, self._failure, self._pm = {}, None, None, 0, 1
+            self._asked_again_ms = None
         return self
 
     def active(self, on):
@@ -42,8 +51,7 @@ class Wlan:
     def config(self, name=None, **options):
         self._need_started()
         if name:
-            assert name == "channel"
-            return self.channel
+            return {"channel": self.channel, "mac": MAC}[name]
         for key, value in options.items():
             if key == "channel":
                 if self._began_ms is not None:
@@ -64,6 +72,7 @@ class Wlan:
         if ssid is not None:
             self._config = {"ssid": ssid, "key": key}  # and so the channel is forgotten
         self._began_ms, self._counted = self.chip.now_ms, False
+        self._asked_again_ms = None
 
     def disconnect(self):
         self._need_started()
@@ -71,6 +80,11 @@ class Wlan:
 
     def ifconfig(self, fixed=None):
         if fixed is None:
+            if self._asked_again_ms is not None:
+                if self.chip.now_ms < self._asked_again_ms + self.dhcp_ms:
+                    return ("0.0.0.0",) * 4
+                self.joins[-1], self._asked_again_ms = (self.chip.now_ms - self._began_ms, True), None
+                self._grant()
             return self._fixed or self.leased
         assert len(fixed) == 4
         if fixed[3] == "0.0.0.0":  # esp_netif_set_dns_info refuses it
@@ -79,7 +93,10 @@ class Wlan:
         return None
 
     def ipconfig(self, *, dhcp4):
+        """While joined, it takes the address away at once, but `isconnected()` stays true."""
         assert dhcp4
+        if self._fixed and self._began_ms is not None and self._counted:
+            self._asked_again_ms = self.chip.now_ms
         self._fixed = None
 
     def isconnected(self):
@@ -98,9 +115,12 @@ class Wlan:
             return -60
         if failure and elapsed_ms >= SCAN_MS:
             self._failure = failure  # only getting an address clears it
-        if not failure and elapsed_ms >= found_ms + (0 if self._fixed else self.dhcp_ms):
+        has_address = self._fixed or self._asked_again_ms is not None
+        if not failure and elapsed_ms >= found_ms + (0 if has_address else self.dhcp_ms):
             if not self._counted:
                 self.joins.append((elapsed_ms, not self._fixed))
+                if not self._fixed:
+                    self._grant()
             self._failure, self._counted = 0, True
             return GOT_IP
         return self._failure or (IDLE if elapsed_ms < 0 else CONNECTING)
@@ -109,26 +129,66 @@ class Wlan:
         if not self.chip.radio_on:
             raise OSError("Wifi Not Started")
 
-    def sockets(self):
-        inbox = []
+    def _grant(self):
+        self.lease_until_ms = self.chip.now_ms + 1000 * self.lease_s
 
-        def sendto(frame, address):
-            assert address == ("192.168.1.10", 47800)
-            if not self.isconnected():
-                raise OSError(113, "")
-            receipt = (self.routed or not self._fixed) and self.gateway.hear(frame)
-            if receipt:
-                inbox.append(receipt)
+    def _renew(self, request):
+        """Answers a DHCPREQUEST in the REBINDING state of RFC 2131."""
+        own = bytes(int(byte) for byte in self.leased[0].split("."))
+        assert len(request) >= 300
+        assert (request[:4], request[12:16], request[28:34]) == (b"\x01\x01\x06\x00", own, MAC)
+        assert request[236:253] == b"c\x82Sc" + bytes((53, 1, 3, 61, 7, 1)) + MAC + b"\xff"
+        self.renewals += 1
+        if not self.renewal:
+            return None
+        options = bytes((53, 1, self.renewal, 0, 54, 4, 192, 168, 1, 1))
+        if self.renewal == ACK:
+            self._grant()
+            options += bytes((51, 4)) + self.lease_s.to_bytes(4, "big")
+        given = own if self.renewal == ACK else bytes(4)
+        return b"\x02" + request[1:16] + given + request[20:240] + options + b"\xff"
+
+    def sockets(self):
+        sockets = []
+
+        def make(*_):
+            inbox, bound = [], []  # the inbox holds (when it arrives, datagram)
+
+            def bind(address):
+                if not self._fixed:  # ESP-IDF's own client has the port
+                    raise OSError(EADDRINUSE, "")
+                bound.append(address[1])
+
+            def sendto(data, address):
+                if not self.isconnected():
+                    raise OSError(113, "")
+                if address == ("255.255.255.255", 67):
+                    assert bound == [68]
+                    answer, delay_ms = self._renew(data), 30
+                else:
+                    assert address == ("192.168.1.10", 47800)
+                    self.unleased_frames += self.chip.now_ms >= self.lease_until_ms
+                    answer = (self.routed or not self._fixed) and self.gateway.hear(data)
+                    delay_ms = 300 if self._pm else self.answer_ms()
+                if answer:
+                    inbox.append((self.chip.now_ms + delay_ms, answer))
+
+            def recv(size):
+                if not inbox or inbox[0][0] > self.chip.now_ms:
+                    raise OSError(EAGAIN, "")
+                return inbox.pop(0)[1][:size]
+
+            socket = Module(inbox=inbox, bind=bind, sendto=sendto, recv=recv, close=inbox.clear)
+            socket.setsockopt = socket.setblocking = lambda *_: None
+            return socket
 
         def poll(timeout_ms):
-            self.chip.run(min(timeout_ms, (300 if self._pm else 5) if inbox else timeout_ms), "awake")
-            return inbox[:1] if not self._pm or timeout_ms >= 300 else []
+            inbox = sockets[-1].inbox
+            wait_ms = max(inbox[0][0] - self.chip.now_ms, 0) if inbox else timeout_ms + 1
+            self.chip.run(min(timeout_ms, wait_ms), "awake")
+            return [True] * (wait_ms <= timeout_ms)
 
-        socket = Module(
-            AF_INET=2,
-            SOCK_DGRAM=2,
-            getaddrinfo=lambda host, port, family, kind: [(family, kind, 0, host, (host, port))],
-            socket=lambda *_: Module(sendto=sendto, recv=lambda size: inbox.pop(0), close=inbox.clear),
-        )
-        poller = Module(register=lambda *_: None, unregister=lambda _: None, poll=poll)
+        socket = Module(AF_INET=2, SOCK_DGRAM=2, SOL_SOCKET=0xFFF, SO_BROADCAST=0x20, socket=make)
+        socket.getaddrinfo = lambda host, port, family, kind: [(family, kind, 0, host, (host, port))]
+        poller = Module(register=lambda each, _: sockets.append(each), unregister=sockets.remove, poll=poll)
         return socket, Module(POLLIN=1, poll=lambda: poller)

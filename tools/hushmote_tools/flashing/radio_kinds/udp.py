@@ -16,7 +16,7 @@ def check(table: Table, config: SiteConfig) -> RadioPlan:
     return RadioPlan({"kind": "udp"} | destination(table, config, ip_address(table, "gateway", "127.0.0.1")))
 
 
-def destination(table: Table, config: SiteConfig, host: IPv4Address) -> dict[str, Any]:
+def destination(table: Table, config: SiteConfig, host: IPv4Address, listen_ms: int = 250) -> dict[str, Any]:
     """Where datagrams go. The port is that of the site's UDP link."""
     ports = {
         link.whole("port", 1, 65535, DEFAULT_PORT)
@@ -33,7 +33,7 @@ def destination(table: Table, config: SiteConfig, host: IPv4Address) -> dict[str
     return {
         "host": str(host),
         "port": table.whole("port", 1, 65535, min(ports, default=None)),
-        "listen_ms": table.whole("listen_ms", 10, 5000, 250),
+        "listen_ms": table.whole("listen_ms", 10, 5000, listen_ms),
     }
 
 
