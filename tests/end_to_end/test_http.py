@@ -1,5 +1,6 @@
 """The HTTP API of the real daemon."""
 
+import os
 import socket
 import subprocess
 import sys
@@ -17,6 +18,7 @@ from hushmote_tools.cli import main
 from hushmote_tools.simulator.ports import free_port
 from tests.end_to_end.rig import Rig, listening, until
 from tests.gateway.web.client import Client
+from tests.gateway.web.test_peers import socket_of_a_stranger
 
 TOKEN = "correct-horse-battery-staple"
 ODD_NAMES = ["<script>", "=1+1", "a/b+#", "Büro 2", "..", "50% & {x}"]
@@ -313,3 +315,12 @@ def test_an_edit_of_an_imported_building_is_a_reload_and_shows_as_the_devices_pl
     (folder / "list.toml").write_text('[building]\nrooms.vault = { nodes = ["cellar"] }\n')
     until(lambda: running.log.read_text().count("reloaded") > reloads)
     assert api.get(CELLAR).json["room"] == "vault"
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
+def test_without_a_token_another_user_of_the_machine_reads_nothing(running):
+    for path in ("/api/devices", "/", "/metrics", "/sparql?query=ASK%7B%7D"):
+        with socket_of_a_stranger(socket.AF_INET, None) as stranger:
+            stranger.connect(("127.0.0.1", running.http_port))
+            stranger.sendall(f"GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
+            assert stranger.recv(12) == b"HTTP/1.1 401"

@@ -11,6 +11,7 @@ from hushmote.site.config import NodeConfig, SiteConfig
 from hushmote.site.devices import kind_of
 from hushmote.site.profiles import DeclaredProfile, profiles_of
 from hushmote.site.services import APPLICATIONS, MEASURES, measure_in
+from hushmote.site.wiring import radio_kind
 from hushmote.store.store import Store
 
 # By a node's radio, or the kind of an adopted device. ESP-NOW is carried in Wi-Fi frames.
@@ -142,11 +143,7 @@ def _known(config: SiteConfig, store: Store) -> dict[str, Hint]:
 
 def _radio(node: NodeConfig) -> str:
     """Only flashing checks the wiring, so a radio that makes no sense is just unknown here."""
-    for _, values in node.table.layers if node.table else ():
-        radio = values.get("radio")
-        if kind := radio.get("kind") if isinstance(radio, dict) else radio:
-            return str(kind)
-    return "wifi"  # every board's default radio, but for QEMU's
+    return (node.table and radio_kind(node.table)) or "wifi"  # every board's default, but for QEMU's
 
 
 def _protocols(kind: str) -> tuple[str, ...]:

@@ -1,7 +1,8 @@
 """Adopted sensors of other makers, as site.toml declares them. docs/other-sensors.md has the settings."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from functools import partial
 
 from hushmote.site.calibration import read_calibration
 from hushmote.site.config import DeviceChannel, DeviceConfig, Kind, MqttConfig, name_problem
@@ -67,20 +68,26 @@ def key_problem(device_id: str, key: str) -> str | None:
 def read_devices(root: Table, nodes: Collection[str], mqtt: MqttConfig | None) -> dict[str, DeviceConfig]:
     devices: dict[str, DeviceConfig] = {}
     for name, table in root.tables("devices"):
-        if problem := "a node has this name. Rename one of them" if name in nodes else name_problem(name):
-            table.fail(None, problem)
-        device = _device(name, table, mqtt)
-        if device.id in devices:
-            table.fail("id", f'this device is adopted already, as "{devices[device.id].name}"')
-        devices[device.id] = device
+        if device := table.attempt(partial(_device, name, table, mqtt, nodes, devices), None):
+            devices[device.id] = device
     return devices
 
 
-def _device(name: str, table: Table, mqtt: MqttConfig | None) -> DeviceConfig:
+def _device(
+    name: str,
+    table: Table,
+    mqtt: MqttConfig | None,
+    nodes: Collection[str],
+    others: Mapping[str, DeviceConfig],
+) -> DeviceConfig:
+    if problem := "a node has this name. Rename one of them" if name in nodes else name_problem(name):
+        table.fail(None, problem)
     table.allow("id", "key", "restarts", "timeout_s", "trust_availability", "availability_topic", "channels")
     device_id, topic = canonical_id(table.text("id")), table.text("availability_topic", "")
     if problem := id_problem(device_id, mqtt):
         table.fail("id", problem)
+    if device_id in others:
+        table.fail("id", f'this device is adopted already, as "{others[device_id].name}"')
     if "key" in table and (problem := key_problem(device_id, table.text("key"))):
         table.fail("key", problem)
     table.whole("restarts", 0, 1_000_000, 0)  # the BLE link reads it, and the key

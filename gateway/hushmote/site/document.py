@@ -4,9 +4,10 @@ import re
 import tomllib
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from hushmote.errors import UserError
 from hushmote.names import composed
@@ -25,21 +26,39 @@ _TOKEN = re.compile(rf"{_STRING}|#[^\n]*|(?P<opens>[\[{{])|(?P<closes>[\]}}])|(?
 _LONG_KEY = re.compile(rf"^(?:[^.,=#\n]++\.){{{MAX_DEPTH}}}", re.MULTILINE)
 
 
+class _Section(NamedTuple):
+    header: str
+    line: int
+    named: dict[str, Any]  # the header, parsed
+    statements: list[tuple[int, str]]  # each with its line
+
+
 @dataclass(frozen=True)
 class Document:
     path: Path
     text: str
+    problems: list[str] | None = field(default=None, compare=False)  # if they are gathered, not raised
 
     def line_of(self, key: KeyPath) -> int:
         """tomllib keeps no positions, so this reads one statement at a time until one has the key."""
-        header, may_follow = "", True
-        for line, statement in self._statements() if key else ():
-            if statement.lstrip().startswith("["):
-                header, statement = statement, ""
-                may_follow = _follow(tomllib.loads(header), key) == {}
-            if (may_follow or not statement) and _follow(tomllib.loads(header + statement), key) is True:
-                return line
+        for header, start, named, statements in self._sections if key else ():
+            if (found := _follow(named, key)) is True:
+                return start
+            for line, statement in statements if found == {} else ():
+                if _follow(tomllib.loads(header + statement), key) is True:
+                    return line
         return 1
+
+    @cached_property
+    def _sections(self) -> list[_Section]:
+        """Kept, since `doctor` may look for many lines."""
+        sections = [_Section("", 1, {}, [])]
+        for line, statement in self._statements():
+            if statement.lstrip().startswith("["):
+                sections.append(_Section(statement, line, tomllib.loads(statement), []))
+            else:
+                sections[-1].statements.append((line, statement))
+        return sections
 
     def _statements(self) -> Iterator[tuple[int, str]]:
         """Each with the line that it starts on."""

@@ -38,7 +38,8 @@ class Site:
         """Makes the site if there is none."""
         if not self.exists():
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            write_private(self.config_file, (files(__package__) / "new_site.toml").read_bytes())
+            text = (files(__package__) / "new_site.toml").read_bytes()
+            write_private(self.config_file, text.replace(b"$token", os.urandom(24).hex().encode()))
         return self
 
 

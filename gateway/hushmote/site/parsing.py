@@ -1,5 +1,6 @@
 """Checks site.toml. docs/configuration.md describes each setting."""
 
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -21,11 +22,12 @@ from hushmote.site.devices import is_filter, read_devices
 from hushmote.site.images import Images
 from hushmote.site.limits import check_limits
 from hushmote.site.table import Table, read_toml
+from hushmote.site.wiring import check_wiring_keys
 from hushmote_node.core.settings import MAX_CHANNELS, MAX_PERIOD_S
 
-# The gateway has no use for a node's wiring: the last three and two. `hushmote flash` checks it.
 _NODE_KEYS = ("period_s", "heartbeat_s", "frames_per_day", "channels", "board", "radio", "sensors")
 _CHANNEL_KEYS = ("kind", "unit", "sensor", "quantity")
+_ANALOGUE_KEYS = (*_CHANNEL_KEYS, "decimals", "live", "history", "calibration", "low")
 
 # Each of these tables has a module of its name here, with `read(root)`.
 _PARTS = (
@@ -44,15 +46,26 @@ _PARTS = (
 _Channels = tuple[ChannelConfig, ...]
 
 
-def load_config(path: Path) -> SiteConfig:
-    root = read_toml(path)
+def load_config(path: Path, problems: list[str] | None = None) -> SiteConfig:
+    """Raises the first mistake. Given a list, it puts them all there, and leaves out what they spoil."""
+    root = read_toml(path, problems)
     root.allow("mqtt", "links", "templates", "nodes", "devices", *_PARTS)
     templates = dict(root.tables("templates"))
     for template in templates.values():
-        template.allow(*_NODE_KEYS)
+        template.attempt(partial(_check_template, template), None)
     alike: dict[_Channels, _Channels] = {}  # nodes share what they have in common
-    nodes = {name: _node(name, table, templates, alike) for name, table in root.tables("nodes")}
-    mqtt = _mqtt(root.table("mqtt")) if "mqtt" in root else None
+    nodes = {
+        name: node
+        for name, table in root.tables("nodes")
+        if (node := table.attempt(partial(_node, name, table, templates, alike), None))
+    }
+    mqtt = None
+    if "mqtt" in root:
+        mqtt = root.attempt(lambda: _mqtt(root.table("mqtt")), None) or _mqtt(
+            Table(root.document, (((), {}),))
+        )
+    readers = {key: import_module(f"hushmote.site.{key}").read for key in _PARTS if key in root}
+    parts = {key: root.attempt(partial(read, root), None) for key, read in readers.items()}
     config = SiteConfig(
         nodes=nodes,
         mqtt=mqtt,
@@ -60,11 +73,20 @@ def load_config(path: Path) -> SiteConfig:
         images=Images(path.parent / "updates"),
         devices=read_devices(root, nodes, mqtt),
         folder=path.parent,
-        parts={key: import_module(f"hushmote.site.{key}").read(root) for key in _PARTS if key in root},
+        parts={key: part for key, part in parts.items() if part is not None},
         table=root,
     )
-    check_limits(config, root)
+    root.attempt(partial(check_limits, config, root), None)
     return config
+
+
+def _check_template(template: Table) -> None:
+    """Its values are checked with each node that uses it, but it may have none."""
+    template.allow(*_NODE_KEYS)
+    check_wiring_keys(template)
+    for _, channel in template.tables("channels"):
+        channel.allow_values(*_ANALOGUE_KEYS, tables=["calibration"])
+        read_calibration(channel)
 
 
 def _node(
@@ -75,7 +97,11 @@ def _node(
     if "template" in table:
         table = table.over(templates[table.choice("template", templates)])
     declared = sorted(table.tables("channels"), key=lambda each: each[0])
-    channels = tuple(_channel(*entry) for entry in declared)
+    table.attempt(partial(check_wiring_keys, table), None)
+    channels = tuple(
+        each.attempt(partial(_channel, its_name, each), None) or ChannelConfig(its_name, live=1, history=1)
+        for its_name, each in declared
+    )
     channels = alike.setdefault(channels, channels)
     if not 1 <= len(channels) <= MAX_CHANNELS:
         table.fail(None, f"a node needs 1 to {MAX_CHANNELS} channels, such as `channels.temperature = {{}}`")
@@ -89,6 +115,8 @@ def _node(
 def _channel(name: str, table: Table) -> ChannelConfig:
     _check_name(name, table)
     kind = Kind(table.choice("kind", list(Kind), Kind.ANALOGUE))
+    for key in ("sensor", "quantity"):  # flashing reads them
+        table.text(key, "")
     unit = table.text("unit", default_unit(name) if kind is Kind.ANALOGUE else "")
     if kind in (Kind.STATE, Kind.BINARY):
         table.allow(*_CHANNEL_KEYS)
@@ -100,7 +128,7 @@ def _channel(name: str, table: Table) -> ChannelConfig:
         table.allow(*_CHANNEL_KEYS, "decimals", "live")
         bounds: tuple[float, float] | None = (live or 0, 0)
     else:
-        table.allow(*_CHANNEL_KEYS, "decimals", "live", "history", "calibration", "low")
+        table.allow(*_ANALOGUE_KEYS)
         bounds = default_bounds(name, unit, live, history)
     if bounds is None:
         table.fail(None, "give `live`: how far the published value may be from a reading, in its unit")

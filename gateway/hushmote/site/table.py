@@ -3,15 +3,18 @@
 import difflib
 import math
 import os
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
 from datetime import date
+from functools import partial
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 from hushmote.errors import UserError
 from hushmote.site.document import Document, KeyPath, read_document
 from hushmote.times import parse_iso
+
+_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,27 @@ class Table:
     def allow(self, *known: str) -> None:
         for key in self.names():
             if key not in known:
-                self.fail(key, f"no such setting. {suggestion(key, known)}")
+                self.attempt(partial(self.fail, key, f"no such setting. {suggestion(key, known)}"), None)
+
+    def allow_values(self, *known: str, tables: Collection[str] = ()) -> None:
+        """For settings that are read only later: no other keys can hide in a table under one of these."""
+        self.allow(*known)
+        for key in self.names():
+            if key in known and key not in tables and type(self._top(key)[1]) in (dict, list):
+                self.attempt(partial(self.fail, key, "must be one value, not a table or a list"), None)
+
+    def attempt(self, read: Callable[[], _Result], otherwise: _Result) -> _Result:
+        """Where the document gathers its problems, notes the one that `read` raises, and goes on."""
+        try:
+            return read()
+        except UserError as problem:
+            if self.document.problems is None:
+                raise
+            self.document.problems.append(str(problem))
+            return otherwise
+
+    def is_table(self, key: str) -> bool:
+        return key in self and type(self._top(key)[1]) is dict
 
     def table(self, key: str) -> "Table":
         self._value(key, {}, dict, "a table")
@@ -140,6 +163,6 @@ def suggestion(word: str, known: Collection[str]) -> str:
     return f"Did you mean `{close[0]}`?" if close else f"Known here: {', '.join(known) or 'none'}."
 
 
-def read_toml(path: Path) -> Table:
+def read_toml(path: Path, problems: list[str] | None = None) -> Table:
     document, values = read_document(path)
-    return Table(document, (((), values),))
+    return Table(replace(document, problems=problems), (((), values),))

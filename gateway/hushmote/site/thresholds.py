@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from hushmote.site.config import SiteConfig, name_problem
@@ -75,7 +75,8 @@ _NONE = Thresholds()
 
 
 def read(root: Table) -> Thresholds:
-    return Thresholds(_threshold(name, table) for name, table in root.tables("thresholds"))
+    found = (it.attempt(partial(_threshold, name, it), None) for name, it in root.tables("thresholds"))
+    return Thresholds(filter(None, found))
 
 
 def thresholds_of(config: SiteConfig) -> Thresholds:

@@ -8,8 +8,10 @@ from hushmote.errors import UserError
 from hushmote.names import composed
 from hushmote.store.copies import copy_database
 from hushmote.store.failures import MAKE_ROOM, REPAIR, is_of_the_disk
+from hushmote.store.secrets import remove_secrets
 
 _APPLICATION_ID = 0x48757368  # "Hush"
+_LOGGED_SECRETS = 7  # the version of release 0.1.0
 
 
 def open_for_writing(path: Path) -> sqlite3.Connection:
@@ -18,6 +20,8 @@ def open_for_writing(path: Path) -> sqlite3.Connection:
         path.touch(mode=0o600)
     db = sqlite3.connect(path)
     version = _version(db, path)
+    if version == _LOGGED_SECRETS:  # before the copy, which would keep them
+        remove_secrets(db)
     if 0 < version < len(_migrations()):
         copy_database(path, path.with_suffix(f".v{version}.sqlite"))  # which the earlier release can open
     db.execute("PRAGMA journal_mode = WAL")

@@ -1,15 +1,18 @@
 """Who may ask. Above all, not another web page that is open in the owner's browser."""
 
+import asyncio
 import hmac
 import re
 import socket
 from collections.abc import Callable
 from ipaddress import ip_address
+from weakref import WeakSet
 
 from aiohttp import web
 
 from hushmote.site.http import HttpConfig
 from hushmote.web.answers import Refusal
+from hushmote.web.peers import is_own_user
 
 # With no CORS header among them, a browser keeps every answer from other pages' scripts.
 HEADERS = {
@@ -30,12 +33,13 @@ class Guard:
     def __init__(self, config: HttpConfig, owners_key: Callable[[], str]) -> None:
         self._owners_key = owners_key
         self._token = config.token
+        self._own_connections = WeakSet[asyncio.BaseTransport]()
         self._names = {"localhost", *config.hosts}
         if config.token:
             machine = socket.gethostname().lower()
             self._names |= {machine, f"{machine.partition('.')[0]}.local"}
 
-    def check(self, request: web.Request, public: bool, owners: bool) -> None:
+    async def check(self, request: web.Request, public: bool, owners: bool) -> None:
         host = request.headers.get("Host", "").lower()
         if not self._is_ours(host):
             advice = "Use its address, or add the name to `hosts` under [http] in site.toml."
@@ -48,11 +52,23 @@ class Guard:
         if owners and not _is_same(bearer, self._owners_key()):
             advice = "Run `hushmote dashboard` on the gateway, and open the link that it prints."
             raise Refusal(403, f"only the owner can change this. {advice}")
-        if self._token and not (
-            public or _is_same(bearer, self._token) or _is_same(bearer, self._owners_key())
-        ):
+        if public or _is_same(bearer, self._token) or (bearer and _is_same(bearer, self._owners_key())):
+            return
+        if self._token:
             problem = "this gateway needs a token" if bearer is None else "the token is wrong"
-            raise Refusal(401, f"{problem}. {_TOKEN_ADVICE}", {"WWW-Authenticate": "Bearer"})
+        elif await self._is_own_user(request):
+            return
+        else:
+            problem = "this gateway has no token, so it answers only its own user. Give it one in site.toml"
+        raise Refusal(401, f"{problem}. {_TOKEN_ADVICE}", {"WWW-Authenticate": "Bearer"})
+
+    async def _is_own_user(self, request: web.Request) -> bool:
+        """Looked up once for each connection, off the event loop."""
+        if (transport := request.transport) and transport not in self._own_connections:
+            ends = (transport.get_extra_info(name)[:2] for name in ("peername", "sockname"))
+            if await asyncio.to_thread(is_own_user, *ends):
+                self._own_connections.add(transport)
+        return transport in self._own_connections
 
     def _is_ours(self, host: str) -> bool:
         """A stranger can point a name of their own at this machine, but cannot rebind an address.

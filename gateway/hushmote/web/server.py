@@ -61,7 +61,9 @@ def application(config: HttpConfig, backend: Backend, groups: Sequence[Group]) -
     async def attend(request: web.Request, handler: Handler) -> web.StreamResponse:
         route = routes.get(request.match_info.handler)
         try:
-            guard.check(request, public=bool(route and route.public), owners=bool(route and route.owners))
+            await guard.check(
+                request, public=bool(route and route.public), owners=bool(route and route.owners)
+            )
             await _receive(request, route)
             async with _turn(turns[request.match_info.handler]):
                 return await _send(request, await handler(request))

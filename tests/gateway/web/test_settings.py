@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from hushmote.errors import UserError
@@ -13,9 +15,11 @@ def declared(folder, text):
     return http_of(load_config(folder / "site.toml"))
 
 
-def test_a_new_site_listens_on_loopback_alone(tmp_path):
-    config = load_config(Site(tmp_path / "new").ensure().config_file)
-    assert http_of(config) == declared(tmp_path, "") == HttpConfig(("127.0.0.1",), 8470)
+def test_a_new_site_listens_on_loopback_alone_and_has_a_token_of_its_own(tmp_path):
+    one, other = (http_of(load_config(Site(tmp_path / name).ensure().config_file)) for name in "ab")
+    assert replace(one, token="") == declared(tmp_path, "") == HttpConfig(("127.0.0.1",), 8470)
+    assert len(one.token) == 48
+    assert one.token != other.token
 
 
 def test_addresses_and_names_are_taken_as_people_write_them(tmp_path):

@@ -44,9 +44,8 @@ def test_an_esp32_uses_espnow_and_looks_first_on_its_bridges_channel(declare):
     ],
 )
 def test_a_mistake_in_the_radio_is_explained(declare, text, advice):
-    config = declare(text)
     with pytest.raises(UserError, match=advice):
-        check_radio(config.nodes["a"].table, config)
+        check_radio((config := declare(text)).nodes["a"].table, config)
 
 
 def test_a_wifi_bridge_is_told_its_links_port_and_gets_none_of_the_sealing(declare):

@@ -13,8 +13,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     ailing = []
-    for subject, problem in check_up(site_of(args).require()):
-        print(f"FIX  {subject}: {problem}" if problem else f"ok   {subject}", flush=True)
+    for subject, problem, remark in check_up(site_of(args).require()):
+        text = problem or remark
+        print(f"{'FIX ' if problem else 'ok  '} {subject}{f': {text}' if text else ''}", flush=True)
         ailing += [subject] if problem else []
     if ailing:
-        raise UserError(f"to be put right: {', '.join(ailing)}")
+        raise UserError(f"to be put right: {', '.join(dict.fromkeys(ailing))}")

@@ -7,6 +7,7 @@ from typing import Any
 from hushmote.site.charge import Hardware, Sleep, read_hardware
 from hushmote.site.document import KeyPath
 from hushmote.site.table import Table
+from hushmote.site.wiring import BOARD_KEYS
 
 OLDEST_MICROPYTHON = (1, 24)
 
@@ -129,7 +130,7 @@ class BoardPlan:
 def check_board(node_table: Table, period_s: int) -> BoardPlan:
     kind, table = part(node_table, "board", KINDS)
     chip = CHIPS.get(kind)
-    table.allow("kind", "sleep", *(["wake_mc", "board_ua"] if chip else []))
+    table.allow("kind", *(BOARD_KEYS if chip else ["sleep"]))
     sleep = table.choice("sleep", _SLEEPS[kind], _SLEEPS[kind][0])
     options: dict[str, Any] = {"kind": kind, "sleep": sleep}
     hardware = read_hardware(kind, table) if chip else None

@@ -77,7 +77,6 @@ def bridge_bundle(table: Table, config: SiteConfig) -> Bundle:
     settings: dict[str, Any] = wifi.tx_power(table)
     if isinstance(cable := configure(table).cable, Network):
         network = table.table("wifi")
-        network.allow("ssid", "password", "gateway", "address", "router")
         port = Table(table.document, (((), {"port": cable.port}),))
         settings["wifi"] = wifi.check(network.over(port), config).options
     modules = needed([f"{PACKAGE}.bridge.start"], firmware_modules())

@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from hushmote_tools.flashing.radios import RadioPlan
 
 SHORTEST_HEARTBEAT_S = 1200  # with battery heads: the gateway must not take a wait for an outage
-KEYS = ("battery_heads", "epoch", "duty_percent")
 
 # Allowances for an ESP32 under MicroPython, on its RC sleep clock. They have not been tried on one.
 ESPNOW_PACE = {
@@ -30,7 +29,6 @@ def with_cluster(plan: "RadioPlan", node_table: Table, radio_table: Table) -> "R
     if "cluster" not in radio_table:
         return plan
     table = radio_table.table("cluster")
-    table.allow("mains", "charge", *KEYS)
     options = ESPNOW_PACE | {"mains": table.flag("mains", False), "packet_size": plan.frame_size}
     options |= cluster_options(table, node_table)
     cluster: dict[str, Any] = options | ({"charge": _charge(table, node_table)} if "charge" in table else {})
@@ -57,7 +55,6 @@ def cluster_options(table: Table, node_table: Table) -> dict[str, int]:
 def _charge(cluster: Table, node_table: Table) -> list[int]:
     """The index of the battery's channel, and its readings when empty and full, in thousandths."""
     table = cluster.table("charge")
-    table.allow("channel", "empty", "full")
     names = sorted(node_table.table("channels").names())
     name = table.choice("channel", names)
     empty, full = (round(table.number(key) * 1000) for key in ("empty", "full"))

@@ -14,6 +14,7 @@ from hushmote.site.charge import SensorCharge, sensor_charge
 from hushmote.site.config import Kind
 from hushmote.site.driver_file import DriverFile, driver_path
 from hushmote.site.table import Table, suggestion
+from hushmote.site.wiring import DRIVER_KEYS
 from hushmote_node.sensors import bh1750, ds18b20
 from hushmote_tools.flashing.sampling import Sampling, read_sampling
 
@@ -75,6 +76,8 @@ def check_sensor(table: Table, site_folder: Path | None) -> SensorPlan:
     paths = sorted((site_folder / "drivers").glob("*.py")) if site_folder else []
     own = {path.stem: path for path in paths if path.is_file()}
     name = table.choice("driver", [*DRIVERS, *own])
+    if name not in own:
+        table.allow("driver", *DRIVER_KEYS[name])
     plan = _own_driver(table, own[name]) if name in own else DRIVERS[name](table)
     keys: dict[int, str] = {}
     for pin in plan.pins:
@@ -107,7 +110,6 @@ def _sht3x(table: Table) -> SensorPlan:
 
 
 def _scd4x(table: Table) -> SensorPlan:
-    table.allow(*_I2C_KEYS, "model", "altitude_m", "self_heating_c", "self_calibration")
     _require(table, "model", 'It is "scd40", "scd41" or "scd43": they take different commands')
     model = table.choice("model", ("scd40", "scd41", "scd43"))
     measuring_ms, shortest_period_s = (4, 35) if model == "scd40" else (5004, 10)
@@ -131,7 +133,6 @@ def _bh1750(table: Table) -> SensorPlan:
 
 
 def _ds18b20(table: Table) -> SensorPlan:
-    table.allow("driver", "pin", "rom", "bits")
     pin, bits = _pin(table, "pin", Need.OUTPUT), table.whole("bits", 9, 12, ds18b20.DEFAULTS["bits"])
     rom = _rom(table) if "rom" in table else ""
     options = {"kind": "ds18b20", "rom": rom, "bits": bits}
@@ -140,7 +141,6 @@ def _ds18b20(table: Table) -> SensorPlan:
 
 
 def _max31865(table: Table) -> SensorPlan:
-    table.allow("driver", "sck", "mosi", "miso", "cs", "probe", "wires", "reference_ohm", "mains_hz")
     sck, mosi, cs = (_pin(table, key, Need.OUTPUT) for key in ("sck", "mosi", "cs"))
     miso = _pin(table, "miso", Need.INPUT)
     nominal_ohm = int(table.choice("probe", ("pt100", "pt1000"), "pt100").removeprefix("pt"))
@@ -165,7 +165,6 @@ def _max31865(table: Table) -> SensorPlan:
 
 
 def _adc(table: Table) -> SensorPlan:
-    table.allow("driver", "pin", "quantity", "scale", "offset", "lowest_v", "highest_v")
     options: dict[str, Any] = {
         "kind": "adc",
         "scale": table.number("scale", default=1),
@@ -183,7 +182,6 @@ def _adc(table: Table) -> SensorPlan:
 
 
 def _contact(table: Table, quantity: str = "open", pull: str = "up") -> SensorPlan:
-    table.allow("driver", "pin", "pull", "invert")
     pin = _waking_pin(table, pull)
     options = {"kind": "contact", "pull": pin.pull, "invert": table.flag("invert", False)}
     return SensorPlan(options, {quantity: Output("", frozenset({Kind.BINARY, Kind.STATE}))}, (pin,))
@@ -194,7 +192,6 @@ def _pir(table: Table) -> SensorPlan:
 
 
 def _pulses(table: Table) -> SensorPlan:
-    table.allow("driver", "pin", "pull", "debounce_ms", "per_pulse")
     pin, per_pulse = _waking_pin(table, "up"), _between(table, "per_pulse", 1e-9, 1e6, 1)
     options = {
         "kind": "pulses",
@@ -206,7 +203,6 @@ def _pulses(table: Table) -> SensorPlan:
 
 
 def _playback(table: Table) -> SensorPlan:
-    table.allow("driver", "path", "step_ms")
     options = {"kind": "playback", "path": table.text("path"), "step_ms": table.whole("step_ms", 1, 10**9)}
     return SensorPlan(options, any_quantity=True)
 
@@ -237,7 +233,6 @@ def _i2c_chip(
     measuring_ms: int = 0,
     **options: Any,
 ) -> SensorPlan:
-    table.allow(*_I2C_KEYS, *options)
     address = table.whole("address", 0, 255, addresses[0])
     if address not in addresses:
         table.fail("address", f"must be {' or '.join(map(hex, addresses))}, not {address:#x} ({address})")

@@ -8,6 +8,7 @@ from typing import Any
 
 from hushmote.site.config import SiteConfig
 from hushmote.site.table import Table
+from hushmote.site.wiring import RADIO_KEYS
 from hushmote_node.core.frame import MAX_FRAME_SIZE
 from hushmote_tools.flashing import radio_kinds
 from hushmote_tools.flashing.boards import CHIPS, KINDS, Chip, part
@@ -30,6 +31,7 @@ def check_radio(node_table: Table, config: SiteConfig) -> RadioPlan:
     if board not in _module(kind).BOARDS:
         fitting = " or ".join(other for other in kinds if board in _module(other).BOARDS)
         node_table.fail("radio", f"the {board} board has no {kind} radio. Use {fitting}")
+    table.allow("kind", *RADIO_KEYS[kind])
     plan = _module(kind).check(table, config)
     if "uart" in plan.options and board in CHIPS:
         plan = _on_uart(plan, CHIPS[board], table)

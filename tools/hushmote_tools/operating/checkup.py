@@ -10,32 +10,33 @@ from typing import Any, NamedTuple
 
 from hushmote.daemon.clock import Clock
 from hushmote.daemon.control import connect
-from hushmote.daemon.declared import Declared, read_declared
+from hushmote.daemon.declared import Declared
 from hushmote.daemon.vitals import LOW_DISK_BYTES
 from hushmote.errors import UserError
 from hushmote.links.udp import UdpLink
 from hushmote.mqtt.connection import Connection
-from hushmote.site.config import MqttConfig
+from hushmote.site.alerts import alerts_of
+from hushmote.site.config import MqttConfig, SiteConfig
 from hushmote.site.folder import Site
 from hushmote.site.http import http_of
 from hushmote.store.copies import damage_in
 from hushmote.store.failures import REPAIR
 from hushmote.store.store import Store
+from hushmote_tools.operating.settings_check import check_settings
 
 
 class Finding(NamedTuple):
     subject: str
     problem: str = ""  # with what to do about it
+    remark: str = ""  # on something that is in order
 
 
 def check_up(site: Site) -> Iterator[Finding]:
     yield Finding("permissions", _permissions(site))
-    try:
-        declared = read_declared(site)
-    except (UserError, OSError) as error:
-        yield Finding("settings", str(error))
-    else:
-        yield Finding("settings")
+    problems, declared = check_settings(site)
+    yield from (Finding("settings", problem) for problem in problems or [""])
+    if declared:
+        yield from _who_is_told(declared.config)
         yield from _parts(site, declared)
     in_step = Clock().is_synchronised()
     yield Finding("clock", "" if in_step else "nothing keeps it in step. Run `sudo timedatectl set-ntp true`")
@@ -57,6 +58,16 @@ def _permissions(site: Site) -> str:
             f"other users can get at the site's keys or passwords. Run `chmod 700` on {site.folder.resolve()}"
         )
     return ""
+
+
+def _who_is_told(config: SiteConfig) -> Iterator[Finding]:
+    advice = "`notify` under [alerts] in site.toml"
+    if alerts_of(config).notify:
+        yield Finding("alerts", remark="`hushmote alerts --test` tries them")
+    elif config.mqtt:
+        yield Finding("alerts", remark=f"they go only to the broker. To reach a person, give {advice}")
+    elif config.nodes or config.devices:
+        yield Finding("alerts", f"nobody is told of them. Give {advice}")
 
 
 def _parts(site: Site, declared: Declared) -> Iterator[Finding]:

@@ -8,6 +8,7 @@ from hushmote.links.bridge.conversation import Conversation
 from hushmote.links.bridge.echoes import Echoes
 from hushmote.links.link import Port
 from hushmote.site.table import Table
+from hushmote.site.wiring import BOARD_KEYS, WIFI_KEYS
 from hushmote_node.core.bridging import CHANNELS
 
 DEFAULT_PORT = 47801
@@ -33,12 +34,15 @@ def configure(table: Table) -> BridgeLink:
             'a bridge needs one of serial = "/dev/serial/by-id/..." for its USB port, and '
             'wifi = { ssid = "...", password = "...", gateway = "this machine\'s IP address" }',
         )
+    if table.is_table("board"):
+        table.table("board").allow_values("kind", *BOARD_KEYS)
     if "serial" in table:
-        table.allow("kind", "serial", "channel", *_FOR_FLASHING)
+        table.allow_values("kind", "serial", "channel", *_FOR_FLASHING, tables=["board"])
         return BridgeLink(Usb(table.text("serial")), table.whole("channel", 1, max(CHANNELS), CHANNELS[0]))
     if "channel" in table:
         table.fail("channel", "a bridge on Wi-Fi has to use its router's channel. Remove this line")
-    table.allow("kind", "wifi", "listen", "port", *_FOR_FLASHING)
+    table.allow_values("kind", "wifi", "listen", "port", *_FOR_FLASHING, tables=["board", "wifi"])
+    table.table("wifi").allow_values(*WIFI_KEYS)
     try:
         listen = IPv4Address(table.text("listen", "0.0.0.0"))
     except ValueError:

@@ -9,7 +9,6 @@ BOARDS = tuple(CHIPS)
 
 
 def check(table: Table, config: SiteConfig) -> RadioPlan:
-    table.allow("kind", "connect_ms", "listen_ms")
     if not any(link.text("kind", name) == "ble" for name, link in config.links.items()):
         table.fail(None, "the gateway would not hear this node. Add [links.ble] to site.toml")
     return RadioPlan(

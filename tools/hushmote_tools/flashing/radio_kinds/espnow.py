@@ -12,7 +12,6 @@ BOARDS = tuple(CHIPS)
 
 
 def check(table: Table, config: SiteConfig) -> RadioPlan:
-    table.allow("kind", "channel", "tx_power_dbm", "listen_ms", "probe_ms", "cluster")
     links = [bridge.configure(link) for link in bridge_tables(config).values()]
     if not links:
         table.fail(

@@ -10,7 +10,6 @@ BOARDS = (*CHIPS, "mica", "qemu")
 
 
 def check(table: Table, config: SiteConfig) -> RadioPlan:
-    table.allow("kind", "uart", "baud", "tx", "rx", "frame_size", "listen_ms")
     baud = table.whole("baud", 1200, 2_000_000, 115_200)
     frame_size = table.whole("frame_size", MIN_FRAME_SIZE, MAX_FRAME_SIZE, MAX_FRAME_SIZE)
     both_ways_ms = 2 * frame_size * 10_000 // baud  # a byte is ten bits on the line

@@ -12,7 +12,6 @@ BOARDS = ("host",)
 
 
 def check(table: Table, config: SiteConfig) -> RadioPlan:
-    table.allow("kind", "gateway", "port", "listen_ms")
     return RadioPlan({"kind": "udp"} | destination(table, config, ip_address(table, "gateway", "127.0.0.1")))
 
 

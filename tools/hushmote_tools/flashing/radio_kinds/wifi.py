@@ -15,8 +15,6 @@ _LISTEN_MS = 1000  # a gateway whose own Wi-Fi saves power often takes over half
 
 
 def check(table: Table, config: SiteConfig) -> RadioPlan:
-    own = ("ssid", "password", "tx_power_dbm", "address", "router", "lease_s")
-    table.allow("kind", "gateway", "port", "listen_ms", *own)
     ssid, password = table.text("ssid"), table.text("password")
     if not 1 <= len(ssid.encode()) <= 32:
         table.fail("ssid", "a Wi-Fi network's name has 1 to 32 bytes")

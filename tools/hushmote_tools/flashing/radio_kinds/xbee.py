@@ -19,7 +19,6 @@ _PIN_NEEDS = {"tx": "output", "rx": "input", "sleep_pin": "output"}
 
 
 def check(table: Table, config: SiteConfig) -> RadioPlan:
-    table.allow("kind", "uart", "baud", "router", "link", "frame_size", "listen_ms", *_PIN_NEEDS)
     baud = table.whole("baud", min(BAUD_CODES), max(BAUD_CODES), 57_600)
     if baud not in BAUD_CODES:
         table.fail("baud", f"must be one of {', '.join(map(str, BAUD_CODES))}")

@@ -19,6 +19,7 @@ from hushmote.site.config import (
 )
 from hushmote.site.counts import channel_settings
 from hushmote.site.table import Table, read_toml, suggestion
+from hushmote.site.wiring import CLUSTER_KEYS
 from hushmote_node.core.bridging import CHANNELS
 from hushmote_node.core.settings import MAX_CHANNELS, MAX_PERIOD_S
 from hushmote_tools.flashing import cluster
@@ -93,7 +94,7 @@ def load_scenario(path: Path, seed: int | None = None, hours: float | None = Non
         root.fail("hours", f"the run would read more than {MOST_VALUES:,} values. Use fewer hours or nodes")
     failures.allow("head_every_hours", "head_down_hours")
     every_h = _within(failures, "head_every_hours", 0.1, _MOST_HOURS) if "head_every_hours" in failures else 0
-    root.table("cluster").allow(*cluster.KEYS)
+    root.table("cluster").allow(*CLUSTER_KEYS)
     readings, equipment = root.file("readings"), _equipment(root, config)
     return Scenario(
         path.stem,
