@@ -105,7 +105,7 @@ def rig(tmp_path):
 def test_too_long_a_topic_is_passed_over(rig):
     rig.declare('[devices.garden]\nid = "mqtt:garden/#"')
     heard = []
-    sink = SimpleNamespace(observe=heard.append, lose_touch=lambda kinds: None)
+    sink = SimpleNamespace(observe=heard.append, lose_touch=len, regain_touch=len)
     rig.start_broker()
     client = rig.subscribe().client
     client.publish(f"garden/{'a' * 994}", "1", qos=1, retain=True).wait_for_publish()

@@ -39,7 +39,7 @@ ESPHOME = {"stat_t": "esp/sensor/temperature/state", "unit_of_meas": "°C", "sta
 # For each adapter: how to make it, and its messages. The first of them is heard at the start.
 OVER_MQTT = {
     "zigbee2mqtt": (
-        lambda: Zigbee2Mqtt("z", lambda: None),
+        lambda: Zigbee2Mqtt("z", lambda is_up: None),
         [
             ("z/bridge/devices", DEVICE_LIST),
             *[("z/garden/shed", STATE)] * 3,

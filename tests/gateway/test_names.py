@@ -32,7 +32,7 @@ def test_site_toml_has_one_spelling_of_names_and_leaves_secrets_alone(tmp_path):
         f'[nodes."{MACS_ROOM}"]\nchannels."{HEAT}".live = 1\n'
         f'[thresholds.hot]\nnode = "{ROOM}"\nchannel = "{MACS_HEAT}"\nabove = 8',
     )
-    assert [it.name for it in thresholds_of(config).watching(ROOM, HEAT)] == ["hot"]
+    assert [it.name for it in thresholds_of(config).naming(ROOM, HEAT)] == ["hot"]
     assert (list(config.nodes), config.mqtt.password) == ([ROOM], MACS_ROOM)
 
 
@@ -82,7 +82,7 @@ def test_an_earlier_store_is_respelled(tmp_path, monkeypatch):
     db.close()
     with Store.for_writing(path) as store:
         assert len(store.series.named(ROOM, HEAT)) == 1
-        assert json.loads(store.devices.all()[0].channels) == {HEAT: ["", "analogue", 0.1 + 0.2, 0]}
+        assert json.loads(store.devices.all()[0].channels) == {HEAT: ["", "analogue", 0.1 + 0.2, 0, 0]}
     db = sqlite3.connect(path)
     assert db.execute("SELECT one, other FROM decisions").fetchall() == [("z", HEAT)]
     db.close()

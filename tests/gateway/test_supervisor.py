@@ -24,7 +24,7 @@ class Failing:
 def supervised(script):
     async def main():
         events, link = [], Failing()
-        driver = SimpleNamespace(deliver=None, observe=None, adopted=None)
+        driver = SimpleNamespace(deliver=None, observe=None, adopted=None, part_state=lambda *_: None)
         driver.report = lambda kind, message, **_: events.append(message)
         async with asyncio.timeout(30), asyncio.TaskGroup() as tasks:
             supervisor = Supervisor(None, driver, tasks)

@@ -19,6 +19,7 @@ class Channel:
     # Only a LimitedChannel changes these.
     sides = 0  # of its thresholds
     crossed = False  # by the sample last reviewed
+    unsaved = False  # flash should be told how long it has been past them
 
     def __init__(
         self,
@@ -77,6 +78,9 @@ class Channel:
             return False
         self.missed = 1 if value > self.high else -1
         return True
+
+    def skip(self, number: int) -> None:
+        """Hears that this sample was not taken."""
 
     def is_news(self, state: int | None) -> bool:
         return state != self.value or self.standing == UNSAMPLED

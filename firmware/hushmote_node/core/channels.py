@@ -25,6 +25,7 @@ def _kind_of(settings: ChannelSettings) -> "type[Channel]":
 
 class Channels:
     crossed = False  # a threshold, since the last frame. That gets one try even while the node backs off
+    unsaved = False  # some channel is
 
     def __init__(
         self, settings: Settings, first: int, record_limit: int, emit: "Callable[[bytes], None]"
@@ -35,6 +36,7 @@ class Channels:
         ]
         self.sampled = [channel for channel in self.all if channel.settings.kind != STATE]
         self.states = [channel for channel in self.all if channel.settings.kind == STATE]
+        self.limited: list[Any] = [channel for channel in self.sampled if channel.settings.limits]
         self.next = first  # the number of the next sample
         self.frames_today = 0
         self._budget = settings.frames_per_day
@@ -55,6 +57,7 @@ class Channels:
             if channel.review(number):
                 due = True
                 self._trigger(channel)
+            self.unsaved |= channel.unsaved
         if number + 1 >= self._digest_at:
             self.digest()
         return due
@@ -65,6 +68,7 @@ class Channels:
             missing = [None] * (min(number, self._digest_at) - self.next)
             for channel in self.sampled:
                 channel.samples += missing
+                channel.skip(self.next)
             self.next += len(missing)
             if self.next >= self._digest_at:
                 self.digest()

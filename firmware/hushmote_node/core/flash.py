@@ -3,6 +3,7 @@
 IDENTITY = "identity.json"  # address, key and frame size
 COUNTERS = "counters"
 SETTINGS = "settings"
+TIMERS = "timers"  # how long channels have been past their thresholds
 PAGE_PREFIX = "page-"
 
 TYPE_CHECKING = False

@@ -8,6 +8,7 @@ LONGEST_WAIT_S = 200  # of a frame, at all the heads on its way
 
 # Kinds of section. Those of the settings also appear in receipts.
 LIVE, HISTORY, SETTINGS_PIECE, SETTINGS_PROGRESS = 1, 2, 3, 4
+EXCURSION = 8  # notes.py has the kinds in between
 SECTION_OVERHEAD = 3
 
 # A channel's status. From NO_READING on they are faults, which carry no model.

@@ -1,6 +1,16 @@
 """Reads a frame back. Only the gateway does, so a node's heap is spared this."""
 
-from .frame import FROM_OLDEST, HISTORY, LIVE, NO_READING, OTHER_BOOT, OTHER_REVISION, Frame, History
+from .frame import (
+    EXCURSION,
+    FROM_OLDEST,
+    HISTORY,
+    LIVE,
+    NO_READING,
+    OTHER_BOOT,
+    OTHER_REVISION,
+    Frame,
+    History,
+)
 from .rebuilding import unpack
 from .wire import Cursor, Malformed, unzigzag
 
@@ -19,6 +29,18 @@ class ReceivedFrame(Frame):
         history.through += advance
         history.records = cursor.rest()
         return history
+
+    def excursion(self) -> list[int]:
+        """One that is over: channel, slot, the boot and second of its start, the second of its end. Or []."""
+        numbers = unpack(self.sections.get(EXCURSION, b""))
+        if numbers and (
+            len(numbers) != 5
+            or numbers[2] > self.boot
+            or numbers[3] >> 31
+            or numbers[4] > self.time_ms // 1000
+        ):
+            raise Malformed("no such excursion")
+        return numbers
 
     def live(self) -> list[tuple[int, int, tuple[int, int, int]]]:
         """(channel, status, model) for each channel in the frame."""

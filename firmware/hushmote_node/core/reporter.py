@@ -34,6 +34,12 @@ _FULL_SECTION = MAX_RECORD_SIZE + 16  # the longest record, and what stands befo
 _AROUND_HISTORY = 40  # the same in an ordinary frame, before any models
 
 
+def _excursions() -> "Any":
+    from . import excursions  # only a node with thresholds loads it
+
+    return excursions
+
+
 class Reporter:
     def __init__(
         self,
@@ -66,6 +72,8 @@ class Reporter:
             self.due_ms, self._unanswered, self._day, self._paused_ms = saved[0][1:5]
             self._tend_ms, self._late_s, self._losses = saved[0][5:]
             self.channels.load(saved[3:])
+        elif self.channels.limited:
+            _excursions().restore_timers(self.channels, flash)
 
     def next_sample_ms(self) -> int:
         return self.channels.next * self._period_ms
@@ -78,6 +86,8 @@ class Reporter:
             channels.skip_to(number)
         if channels.sample(values) and (not self._unanswered or channels.crossed):
             self.due_ms = now_ms
+        if channels.unsaved:
+            self.spill()
         if now_ms >= self._tend_ms:
             self._tend(now_ms)
 
@@ -120,6 +130,9 @@ class Reporter:
             frame.late_s = self._late_s
         room = self.frame_size - FRAME_OVERHEAD - len(frame.encode())
 
+        if channels.limited:
+            _excursions().note_one(channels, self.notes)
+
         # Notes go first, then the models that are due. The other models ride along, unless
         # history presses and they would crowd it out.
         for kind, body in sorted(self.notes.items()):
@@ -157,6 +170,8 @@ class Reporter:
         for kind, body in self._noted.items():
             if self.notes.get(kind) == body:  # and not a newer one, made while the receipt was on its way
                 del self.notes[kind]
+        if self.channels.limited and SETTINGS_PIECE not in receipt.sections:  # that may be a challenge
+            _excursions().confirm(self.channels, self._noted, self.notes)
         if marks:
             self.backlog.settle(marks[0], marks[1], self._record_limit)
         due = self.channels.confirm(receipt.wanted)
@@ -185,9 +200,11 @@ class Reporter:
         return [own, self._counters.save(), self.backlog.save()] + self.channels.save()
 
     def spill(self) -> None:
-        """Moves all history from memory to flash."""
+        """Moves all history from memory to flash, and with it the thresholds' timers."""
         self._cut()
         self.backlog.spill()
+        if self.channels.limited:
+            _excursions().save_timers(self.channels, self.flash, self._counters.boot)
 
     def configure(self, now_ms: int | None) -> None:
         """Starts the channels afresh under the backlog's settings, at the boot or at the next period."""

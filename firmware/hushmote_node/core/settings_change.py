@@ -41,3 +41,9 @@ def _adopt(reporter: "Reporter", settings: bytes, now_ms: int) -> None:
     reporter.channels.frames_today = earlier.frames_today
     for old, new in zip(earlier.states, reporter.channels.states):
         new.load(old.save())
+    if earlier.limited:
+        from .excursions import restore_timers, save_timers
+
+        restore_timers(reporter.channels, reporter.flash)
+        # Those of thresholds that have gone must not come back with them.
+        save_timers(reporter.channels, reporter.flash, reporter.backlog.tail.boot)

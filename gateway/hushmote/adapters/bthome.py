@@ -15,6 +15,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESCCM
 
 from hushmote.adapters.bthome_objects import Payload, read_payload
 from hushmote.devices.observation import Observation
+from hushmote.site.config import Kind
 from hushmote.site.table import Table
 
 SERVICE = "0000fcd2-0000-1000-8000-00805f9b34fb"
@@ -68,7 +69,8 @@ class BtHome:
             seen = Observation(device_id, name, news.readings, news.problem)
         # Refusals are paced apart, so that a forger cannot crowd out a sign of life.
         pace = f"{device_id} {seen.heard}"
-        if not seen.readings and now_s < self._told_s.get(pace, -_REMINDER_S) + _REMINDER_S:
+        has_sample = not all(each.cached for each in seen.readings.values())
+        if not has_sample and now_s < self._told_s.get(pace, -_REMINDER_S) + _REMINDER_S:
             return None
         self._told_s[pace] = now_s
         return seen
@@ -99,7 +101,7 @@ class BtHome:
                 raise _Refused("its counter does not go up, so its packets cannot be told from replays")
             last = last._replace(counter=counter, tags=" ".join([*tags, tag]))
         elif last.payloads.split()[-1:] == [body.hex()]:
-            return replace(read_payload(body), readings={})
+            return _repeated(read_payload(body))
 
         news, payloads = _without_repeats(body, last.payloads.split())
         memory[device_id] = last._replace(payloads=" ".join(payloads))
@@ -122,6 +124,12 @@ def _decrypt(key: bytes, sender: bytes, flags: int, body: bytes) -> tuple[bytes,
     except InvalidTag:
         raise _Refused("its `key` in site.toml does not open its packets") from None
     return payload, int.from_bytes(counter, "little"), tag.hex()
+
+
+def _repeated(payload: Payload) -> Payload:
+    """Its values still stand, though they are no new samples. A button has not been pressed again."""
+    held = {name: it for name, it in payload.readings.items() if it.kind is not Kind.STATE}
+    return replace(payload, readings={name: replace(it, cached=True) for name, it in held.items()})
 
 
 def _without_repeats(body: bytes, earlier: list[str]) -> tuple[Payload, list[str]]:

@@ -12,6 +12,7 @@ from hushmote.site.config import Kind
 _SUBJECTS = ("SENSOR", "STATE", "LWT")
 _UNITS = {
     "Humidity": "%",
+    "Battery": "%",
     "Illuminance": "lx",
     "CarbonDioxide": "ppm",
     "eCO": "ppm",

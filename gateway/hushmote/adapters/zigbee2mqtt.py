@@ -29,9 +29,10 @@ class _Device:
 
 
 class Zigbee2Mqtt:
-    def __init__(self, base: str, lose_touch: Callable[[], None]) -> None:
+    def __init__(self, base: str, hub_state: Callable[[bool], None]) -> None:
+        """`hub_state` hears whether Zigbee2MQTT itself is running."""
         self._base = f"{base}/"
-        self._lose_touch = lose_touch
+        self._hub_state = hub_state
         self.filters = (f"{base}/bridge/devices", f"{base}/#")  # the list must come before the rest
         self._devices: dict[str, _Device] = {}  # by friendly name, which may have slashes
         self._list_hash: int | None = None
@@ -48,9 +49,8 @@ class Zigbee2Mqtt:
                     raise Unreadable(f"its list has more than the limit of {_MOST_IN_THE_LIST:,} values")
                 yield from self._list(parse(message.payload, MAX_LIST_BYTES))
         elif name == "bridge/state":
-            if not availability(message.payload):
-                self._lose_touch()
-            elif not message.retained:
+            self._hub_state(is_up := bool(availability(message.payload)))
+            if is_up and not message.retained:
                 self._started_ms = message.time_ms
         elif device := self._devices.get(name):
             try:

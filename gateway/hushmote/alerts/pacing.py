@@ -90,4 +90,4 @@ def _line(alert: Alert, zone: tzinfo) -> str:
 
     times = f", {alert.times} times" if alert.times > 1 else ""
     over = "" if alert.ended_ms is None else f"; over at {local(alert.ended_ms)}"
-    return f"[{alert.id}] {alert.message}: from {local(alert.raised_ms)}{times}{over}"
+    return f"[{alert.id}] {alert.message}: from {local(alert.began_ms)}{times}{over}"

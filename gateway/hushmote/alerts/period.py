@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hushmote.alerts.timer import crossings, holding
 from hushmote.series.reader import ALWAYS, Reader
 from hushmote.series.samples import GOOD
 from hushmote.site.config import Kind
@@ -14,6 +16,7 @@ from hushmote.site.thresholds import Threshold
 from hushmote.store.series import Series
 
 _LONGEST_EDGE_MS = 2 * 3_600_000  # history comes up to a heartbeat late, which is no gap
+_LOOKS_BACK_MS = (3_600_000, 86_400_000, 31 * 86_400_000)
 
 
 class Gap(NamedTuple):
@@ -51,8 +54,7 @@ def sum_up(
 ) -> Summary:
     """`silences` are gaps that no sample marks, as in a file. A state holds until its node was last heard."""
     start_ms, end_ms = period
-    # An excursion or a state may have begun earlier.
-    lead_ms = start_ms - max((each.duration_s for each in thresholds), default=0) * 1000
+    lead_ms = min((_known_from_ms(reader, series, each, start_ms) for each in thresholds), default=start_ms)
     earlier_ms = reader.last_reading_ms(series.id, lead_ms)
     times, values, marked, bound = [np.empty(0, np.int64)], [np.empty(0)], 0, 0.0
     for page in reader.pages(series.id, ALWAYS[0] if earlier_ms is None else earlier_ms, end_ms):
@@ -77,10 +79,16 @@ def sum_up(
         seen, weights = value[counted], held_ms[counted]
         mean = np.average(seen, weights=weights if weights.any() else None)
         figures = float(seen.min()), float(seen.max()), float(mean)
+    # Where a value holds, as it does for a live alert, it counts until the next. A silence pauses the count.
+    if thresholds and len(time_ms):
+        holds = is_state or not bound
+        paired_ms = holding(time_ms, int(until_ms[-1]) if holds else 0)
+        paired_ms[1::2] = np.where(holds & ~silent, paired_ms[1::2], time_ms)
+        time_ms, value = paired_ms, np.column_stack([value, np.where(silent, np.nan, value)]).ravel()
     excursions = [
         excursion
         for threshold in thresholds
-        for excursion in _excursions(threshold, time_ms, value, until_ms if is_state or not bound else None)
+        for excursion in _excursions(threshold, time_ms, value)
         if (excursion.end_ms or int(until_ms[-1])) > start_ms
     ]
     gaps = _gaps(from_ms[held_ms > 0], until_ms[held_ms > 0], period)
@@ -98,24 +106,23 @@ def _gaps(from_ms: NDArray[np.int64], until_ms: NDArray[np.int64], period: tuple
     return [Gap(*pair) for pair in zip(starts[is_gap].tolist(), ends[is_gap].tolist(), strict=True)]
 
 
+def _known_from_ms(reader: Reader, series: Series, threshold: Threshold, start_ms: int) -> int:
+    """An excursion may have begun long before. This finds a time from which its count can be followed."""
+    for back_ms in _LOOKS_BACK_MS:
+        before = reader.read(series.id, start_ms - back_ms, start_ms)
+        if (back := before.time_ms[threshold.is_back(before.value)]).size:
+            return int(back[-1])
+    return start_ms - back_ms
+
+
 def _excursions(
-    threshold: Threshold,
-    time_ms: NDArray[np.int64],
-    value: NDArray[np.float64],
-    until_ms: NDArray[np.int64] | None,
+    threshold: Threshold, time_ms: NDArray[np.int64], value: NDArray[np.float64]
 ) -> list[Excursion]:
-    """With `until_ms`, a value counts for as long as it holds, as it does for a live alert."""
-    if until_ms is not None and len(time_ms):
-        last_ms = np.maximum(np.append(time_ms[1:] - 1, until_ms[-1]), time_ms)
-        time_ms, value = np.column_stack([time_ms, last_ms]).ravel(), value.repeat(2)
-    crossings, excess = threshold.crossings(time_ms, value), threshold.excess(value)
-    inside = np.append(-1, np.flatnonzero(~(excess > 0)))
-    found = []
-    for at in range(0, len(crossings), 2):
-        end_ms = crossings[at + 1].time_ms if at + 1 < len(crossings) else None
-        held = np.searchsorted(time_ms, crossings[at].time_ms, "right") - 1
-        first = inside[np.searchsorted(inside, held) - 1] + 1
-        last = len(time_ms) if end_ms is None else max(np.searchsorted(time_ms, end_ms), held + 1)
+    found, excess, excursions = crossings(threshold, time_ms, value), threshold.excess(value), []
+    for held, back in zip_longest(found[::2], found[1::2]):
+        end_ms = back and back.time_ms
+        first = int(time_ms.searchsorted(held.began_ms))
+        last = len(time_ms) if end_ms is None else int(time_ms.searchsorted(end_ms, "right"))
         worst = value[first + np.nanargmax(excess[first:last])]
-        found.append(Excursion(threshold.name, int(time_ms[first]), end_ms, float(worst)))
-    return found
+        excursions.append(Excursion(threshold.name, held.began_ms, end_ms, float(worst)))
+    return excursions

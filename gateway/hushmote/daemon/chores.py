@@ -3,16 +3,19 @@
 import asyncio
 import itertools
 import logging
+import shutil
 import sqlite3
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
+from hushmote.alerts.parts import DISK
 from hushmote.analyses.registry import HEAVY
 from hushmote.analyses.seam import Analysis, take_step
 from hushmote.daemon.clock import kernel_boot
 from hushmote.daemon.driver import Driver
 from hushmote.daemon.systemd import tell_systemd
+from hushmote.daemon.vitals import disk_problem
 from hushmote.nodes.proof import doubt_counters
 from hushmote.store.checkpoints import Checkpoints
 from hushmote.store.failures import REPAIR
@@ -81,6 +84,7 @@ def leave_sign_of_life(driver: Driver) -> None:
     if bookmarks.get("kernel_boot", boot) != boot:  # a power cut, or a restore
         doubt_counters(driver.pipeline.store)
     bookmarks.set("kernel_boot", boot)
+    driver.part_state(DISK, disk_problem(shutil.disk_usage(driver.site.folder).free))
     driver.pipeline.save_tallies()
     driver.pipeline.devices.save(driver.now_ms())
     driver.commit()

@@ -23,9 +23,15 @@ class Declared:
     keys: list[Key]
 
 
-def read_declared(site: Site) -> Declared:
+def read_declared(site: Site, was_in_use: bool = False) -> Declared:
     config = load_config(site.require().config_file)
-    return Declared(config, configure_links(config), load_keys(site))
+    keys = load_keys(site)
+    if _is_empty(config) and (keys or was_in_use):
+        raise UserError(
+            f"{site.config_file} is empty, so nothing would be watched. "
+            "Put its text back or, if that is what you want, write `[nodes]` in it."
+        )
+    return Declared(config, configure_links(config), keys)
 
 
 class Declarations:
@@ -41,7 +47,7 @@ class Declarations:
         settings = _stamp([site.config_file, *imported_files(site.folder)]), _start_of(site.config_file)
         keys = _stamp([site.keys_folder]), site.keys_folder.is_dir() and set(os.listdir(site.keys_folder))  # noqa: PTH208
         if not last or settings != last[0]:
-            declared = read_declared(site)
+            declared = read_declared(site, was_in_use=bool(last and not _is_empty(last[2].config)))
             with suppress(UserError, OSError):  # the pipeline reports it
                 load_plan(declared.config)  # a large building takes seconds, and is then remembered
         else:
@@ -53,6 +59,10 @@ class Declarations:
 def declared_stamp(site: Site) -> list[tuple[int, int, int]]:
     """Changes whenever the files do."""
     return _stamp([site.config_file, site.keys_folder, *imported_files(site.folder)])
+
+
+def _is_empty(config: SiteConfig) -> bool:
+    return not (config.table and config.table.layers[0][1])
 
 
 def _start_of(path: Path) -> bytes:

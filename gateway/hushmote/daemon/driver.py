@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Collection, Mapping
 from typing import TypeVar
 
+from hushmote.alerts.parts import note_part
 from hushmote.daemon.clock import Clock
 from hushmote.daemon.readers import RIGHT_OF_WAY, Readers
 from hushmote.devices.observation import Observation
@@ -23,7 +24,7 @@ Result = TypeVar("Result")
 class Driver:
     def __init__(self, site: Site, pipeline: Pipeline, flush: Callable[[], None] = lambda: None) -> None:
         """`flush` is called when the pipeline has told all its news of a moment."""
-        self._site = site
+        self.site = site
         self._flush = flush
         self.pipeline = pipeline
         self.clock = Clock()
@@ -50,6 +51,15 @@ class Driver:
     def lose_touch(self, kinds: Collection[str]) -> None:
         self._take_observed(now_ms := self.now_ms())
         self.pipeline.devices.lose_touch(kinds, now_ms)
+        self._stir()
+
+    def regain_touch(self, kinds: Collection[str]) -> None:
+        self.pipeline.devices.regain_touch(kinds, self.now_ms())
+        self._stir()
+
+    def part_state(self, name: str, problem: str = "") -> None:
+        """A link, the broker or another part of the gateway is down, or with no problem is up or gone."""
+        note_part(self.pipeline.alerts, name, problem, self.now_ms())
         self._stir()
 
     def adopted(self, device_id: str) -> Table | None:
@@ -83,7 +93,7 @@ class Driver:
     async def sync(self) -> None:
         """Puts all that is committed on the disk, and only then lets nodes forget it."""
         pending, self.pipeline.devices.unsynced = self.pipeline.safety.pending(), False
-        await asyncio.to_thread(sync_store, self._site)
+        await asyncio.to_thread(sync_store, self.site)
         self.pipeline.safety.synced(pending)
 
     async def read(self, query: Callable[[Store], Result]) -> Result:

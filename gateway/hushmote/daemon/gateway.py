@@ -13,13 +13,14 @@ import orjson
 
 from hushmote.actions.context import Context
 from hushmote.actions.registry import perform
+from hushmote.alerts.parts import BROKER, SETTINGS, keep_parts
 from hushmote.analyses.seam import DerivedValue
 from hushmote.daemon import chores, control, memory
 from hushmote.daemon.asking import Asking
 from hushmote.daemon.declared import Declarations, Declared, declared_stamp
 from hushmote.daemon.driver import Driver, sync_store
 from hushmote.daemon.forgetting import keep_forgetting
-from hushmote.daemon.notifying import keep_notifying
+from hushmote.daemon.notifying import keep_notifying, part_names
 from hushmote.daemon.serving import Serving
 from hushmote.daemon.supervisor import Supervisor
 from hushmote.daemon.systemd import tell_systemd
@@ -92,7 +93,12 @@ class Gateway:
             driver.now_ms,
             driver.requests.read,
             self._perform,
-            lambda: Unstored(dict(self._derived), driver.pipeline.heads(), self._links.states()),
+            lambda: Unstored(
+                dict(self._derived),
+                driver.pipeline.heads(),
+                self._links.states(),
+                self._publisher.problem if self._publisher else "",
+            ),
         )
         self._http = Serving(backend, driver, tasks)
         self._publisher: Publisher | None = None
@@ -132,7 +138,9 @@ class Gateway:
         self._publish_to(declared.config.mqtt)
         self._listen(Listener.of(declared.config))
         self._http.configure(http_of(declared.config))
-        self._applied = declared
+        self._applied, config = declared, declared.config
+        parts = [*self._links.problems(), *self._http.problems(), *part_names(config)]
+        keep_parts(self.driver.pipeline.alerts, parts + [BROKER] * bool(config.mqtt), self.driver.now_ms())
 
     def _publish_to(self, mqtt: MqttConfig | None) -> None:
         if mqtt != (self._publisher and self._publisher.config):
@@ -193,10 +201,12 @@ class Gateway:
                 try:
                     await asyncio.to_thread(self._declarations.read)  # so `_reload` finds it read
                     self._reload()
+                    self.driver.part_state(SETTINGS)
                     log.info("reloaded %s", self._site.config_file)
                 except (UserError, OSError) as error:
                     log.error("%s\nThe old settings stay in force.", error)
                     self.driver.report("bad_settings", str(error))
+                    self.driver.part_state(SETTINGS, f"the old settings stay in force: {error}")
 
 
 async def _fail(error: Exception) -> None:

@@ -17,6 +17,12 @@ log = logging.getLogger(__name__)
 
 _POLL_S = 1
 _PING_TIMEOUT_S = 20
+_PING = "the outgoing ping"
+_FAREWELL = "nobody is told of alerts any more", "site.toml no longer has `notify` under [alerts]."
+
+
+def part_names(config: SiteConfig) -> list[str]:
+    return [notifier.name for notifier in notifiers_of(config)] + [_PING] * bool(alerts_of(config).ping)
 
 
 async def keep_notifying(driver: Driver) -> None:
@@ -30,6 +36,8 @@ async def keep_notifying(driver: Driver) -> None:
             wanted += [(alerts.ping, alerts.ping_s)] if alerts.ping else []
             for gone in running.keys() - wanted:
                 running.pop(gone).cancel()
+                if isinstance(gone, Notifier) and not alerts.notify:  # as when the file has been cut short
+                    tasks.create_task(gone.send(f"{sender(config)}: {_FAREWELL[0]}", _FAREWELL[1]))
             for new in wanted - running.keys():
                 work = _tell(driver, new) if isinstance(new, Notifier) else _ping(driver, *new)
                 running[new] = tasks.create_task(work)
@@ -58,7 +66,7 @@ async def _tell(driver: Driver, notifier: Notifier) -> None:
 async def _ping(driver: Driver, url: str, period_s: int) -> None:
     import aiohttp
 
-    health = _Health(driver, "ping", "the outgoing ping")
+    health = _Health(driver, "ping", _PING)
     while True:
         timeout = aiohttp.ClientTimeout(_PING_TIMEOUT_S)
         try:
@@ -80,6 +88,7 @@ class _Health:
         self._problem = ""
 
     def note(self, problem: str) -> None:
+        self._driver.part_state(self._name, problem and f"{self._name} failed: {problem}")
         if problem == self._problem:
             return
         self._problem = problem

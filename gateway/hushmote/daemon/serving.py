@@ -5,6 +5,7 @@ import logging
 import os
 from importlib import import_module
 
+from hushmote.alerts.parts import HTTP
 from hushmote.backoff import Backoff
 from hushmote.daemon.driver import Driver
 from hushmote.site.http import HttpConfig
@@ -52,6 +53,7 @@ class Serving:
         server = await asyncio.to_thread(import_module, "hushmote.web.server")
         async with self._port, server.listening(config, self._backend):
             log.info("HTTP is at %s", _urls(config))
+            self._driver.part_state(HTTP)
             if self._problem:
                 self._problem = ""
                 self._driver.report("http_up", "HTTP is up again")
@@ -62,6 +64,7 @@ class Serving:
             self._problem = problem
             log.warning("%s. Trying again.", problem)
             self._driver.report("http_down", problem)
+        self._driver.part_state(HTTP, problem)
 
 
 def _urls(config: HttpConfig) -> str:

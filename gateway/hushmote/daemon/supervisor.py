@@ -83,6 +83,7 @@ class _Watch:
         if self.down:
             self._driver.report("link_up", f"link {self._name} is up again", link=self._name)
         self.down, self._commands = "", self._commands or set()
+        self._driver.part_state(f"link {self._name}")
         self._backoff.reset()
 
     async def command(self, name: str, arguments: dict[str, Any]) -> Any:
@@ -109,6 +110,7 @@ class _Watch:
                     log.warning("%s. Trying again.", message)
                     self._driver.report("link_down", message, link=self._name)
                 self.down = message
+                self._driver.part_state(f"link {self._name}", message)
             finally:
                 for task in self._commands or ():
                     task.cancel()

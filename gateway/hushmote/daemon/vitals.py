@@ -11,12 +11,14 @@ from hushmote.site.folder import Site
 LOW_DISK_BYTES = 200_000_000
 
 
+def disk_problem(free_bytes: int) -> str:
+    return f"only {free_bytes // 10**6} MB are free on the site's disk" if free_bytes < LOW_DISK_BYTES else ""
+
+
 def vitals(site: Site, driver: Driver, parts: dict[str, str]) -> dict[str, Any]:
     """`parts` has what is wrong with each link and server, or nothing if it is up."""
     free_bytes = shutil.disk_usage(site.folder).free
-    problems = [problem for problem in parts.values() if problem]
-    if free_bytes < LOW_DISK_BYTES:
-        problems.append(f"only {free_bytes // 10**6} MB are free on the site's disk")
+    problems = [problem for problem in (*parts.values(), disk_problem(free_bytes)) if problem]
     presences = Counter(news.presence for news in driver.published() if isinstance(news, NodePresence))
     boards = {name: node.board.row for name, node in driver.pipeline.roster.nodes.items() if node.board}
     return {

@@ -4,14 +4,14 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from hushmote.alerts.watch import Watch
-from hushmote.devices.judging import judge
+from hushmote.alerts.monitor import Monitor
+from hushmote.devices.alerting import judge, judge_battery, low_battery
 from hushmote.devices.observation import Observation
 from hushmote.devices.recorder import Recorder
 from hushmote.devices.sighting import Latest, Sighting
 from hushmote.nodes.live import LiveValue
 from hushmote.nodes.liveness import NodePresence, Presence
-from hushmote.series.samples import OFFLINE, UNHEARD
+from hushmote.series.samples import NO_READING, OFFLINE, UNHEARD
 from hushmote.series.text import shown
 from hushmote.site.calibration import correction_at
 from hushmote.site.config import DeviceChannel, DeviceConfig, Kind
@@ -28,8 +28,7 @@ News = LiveValue | NodePresence
 # In each beat of half a second, a channel stores this many samples. After that, only the last counts.
 _MOST_IN_A_BEAT = 25
 _TOLD_AT_ONCE = 2  # enough for a pulse. A later value waits for the end of the beat
-_LAPSE_MS = 25 * 3_600_000  # a measurement that a device has not mentioned for so long is stale
-_FRESH_MS = 600_000  # an older message raises no alert, and ends none
+_LAPSE_MS = 25 * 3_600_000  # for a measurement whose rhythm is not known, and that no threshold watches
 
 
 @dataclass(slots=True)
@@ -39,7 +38,7 @@ class _Channel:
     unsaved: list[tuple[int, float]] = field(default_factory=list)
     last_stored: float | None = None  # None since a gap
     series: Series | None = None
-    is_judged: bool = False  # its latest value came fresh enough for alerts
+    was_live: bool = False  # when the gateway lost touch
 
     @property
     def kind(self) -> Kind:
@@ -60,9 +59,9 @@ class _Channel:
 
 class Device:
     def __init__(
-        self, store: Store, recorder: Recorder, watch: Watch, config: DeviceConfig, sighting: Sighting
+        self, store: Store, recorder: Recorder, monitor: Monitor, config: DeviceConfig, sighting: Sighting
     ) -> None:
-        self._watch = watch
+        self._monitor = monitor
         self._store = store
         self._recorder = recorder
         self.config = config
@@ -73,11 +72,14 @@ class Device:
     def start(self, now_ms: int, in_doubt: bool) -> None:
         """Carries on from the store. A device is not blamed for silence while the gateway was away."""
         seen = self.sighting
+        if seen.presence is Presence.WAITING:
+            seen.deadline_ms = now_ms + self._timeout_ms()
         if seen.in_touch and seen.heard_ms is not None:
             if now_ms < seen.heard_ms + self._timeout_ms() and not self._declared_gone():
                 self._heard(seen.heard_ms, now_ms)
         elif in_doubt:
             self.lose_touch(now_ms)
+            self.regain_touch(now_ms, is_brief=False)
 
     def configure(self, config: DeviceConfig) -> None:
         if config.channels != self.config.channels:
@@ -95,14 +97,15 @@ class Device:
         for source, is_new in confirmed.items():
             if channel := self._channel(source):
                 self._take(channel, is_new, now_ms - observation.age_ms)
-                channel.is_judged = observation.age_ms < _FRESH_MS
-                if channel.is_judged:
-                    self._judge(channel, now_ms)
+                self._judge(channel, now_ms - observation.age_ms, now_ms)
         yield from self.refresh(now_ms)
 
     def lose_touch(self, now_ms: int) -> None:
         """Messages may have been missed, and a device sends none of them again."""
         seen = self.sighting
+        self._monitor.pause(now_ms, self.config.name)
+        for channel in self._all_channels():
+            channel.was_live = channel.latest.confirmed_ms is not None
         seen.doubt()
         seen.available = None
         if seen.presence is Presence.ONLINE:
@@ -110,11 +113,23 @@ class Device:
             self.end_series(UNHEARD, now_ms)
         seen.deadline_ms = now_ms + self._timeout_ms()
 
+    def regain_touch(self, now_ms: int, is_brief: bool) -> None:
+        """After a brief loss, a threshold's duration runs on, since an open door will not say so again."""
+        for channel in self._known_channels():
+            if is_brief and channel.was_live:
+                self._judge(channel, now_ms, now_ms)
+            elif not is_brief and self.sighting.presence in (Presence.ONLINE, Presence.STALE):
+                channel.latest.quiet_since_ms = now_ms
+            channel.was_live = False
+
     def judge_present(self, now_ms: int) -> None:
         """For a new threshold, since a wet leak sensor may not speak again for a day."""
         for channel in self._all_channels():
-            if channel.is_judged and channel.latest.confirmed_ms is not None:
-                self._judge(channel, now_ms)
+            if channel.latest.confirmed_ms is not None:
+                self._judge(channel, now_ms, now_ms)
+
+    def units(self) -> dict[str, str]:
+        return {channel.declared.name: channel.unit for channel in self._known_channels()}
 
     def end_series(self, cause: str, now_ms: int) -> None:
         for channel in self._all_channels():
@@ -132,10 +147,10 @@ class Device:
         self.sighting.samples += len(samples)
         return samples
 
-    def check(self, now_ms: int) -> int | None:
+    def check(self, now_ms: int, is_listening: bool) -> int | None:
         """Applies the time-outs. Gives the next time at which one may apply."""
         seen = self.sighting
-        if seen.presence in (Presence.WAITING, Presence.OFFLINE):
+        if seen.presence is Presence.OFFLINE:
             return None
         # A broker may retain "online" for a device that died while it was down. So it revives nobody.
         vouched = seen.available and seen.presence is Presence.ONLINE and self.config.trust_availability
@@ -143,16 +158,15 @@ class Device:
         if vouched and not self.config.timeout_s:
             seen.deadline_ms, due_ms = now_ms + self._timeout_ms(), now_ms + self._timeout_ms() // 2
         elif now_ms >= seen.deadline_ms:
-            silence = duration(max(now_ms - (seen.heard_ms or 0), 0) / 1000)
-            self._go_offline(now_ms, f"it has not been heard for {silence}")
+            silence = f"for {duration(max(now_ms - (seen.heard_ms or 0), 0) / 1000)}"
+            self._go_offline(
+                now_ms, f"it has not been heard {silence if seen.heard_ms else 'since it was adopted'}"
+            )
             return None
-        for latest in seen.channels.values():
-            if latest.confirmed_ms is not None and latest.kind is Kind.ANALOGUE:
-                if now_ms >= (lapse_ms := latest.confirmed_ms + max(_LAPSE_MS, self._timeout_ms())):
-                    latest.confirmed_ms = None
-                else:
-                    due_ms = min(due_ms, lapse_ms)
-        return due_ms
+        lapses_ms = (
+            self._check_channel(channel, now_ms) for channel in self._known_channels() if is_listening
+        )
+        return min([due_ms, *filter(None, lapses_ms)])
 
     def refresh(self, now_ms: int) -> Iterator[News]:
         """What has changed since it was last told."""
@@ -188,9 +202,38 @@ class Device:
             channel.unsaved[_MOST_IN_A_BEAT - 1 :] = [(time_ms, value)]
             channel.last_stored = value
 
-    def _judge(self, channel: _Channel, now_ms: int) -> None:
-        value = self._calibrated(channel)
-        judge(self._watch, self.config.name, channel.declared.name, channel.unit, value, now_ms)
+    def _check_channel(self, channel: _Channel, now_ms: int) -> int | None:
+        """One channel may stop while the device goes on. Gives the time at which it will count as stopped."""
+        latest, name = channel.latest, channel.declared.name
+        rhythm_ms, is_watched = latest.rhythm.allowance_ms, self._monitor.watches(self.config.name, name)
+        if latest.quiet_since_ms is None or not (rhythm_ms or channel.kind is Kind.ANALOGUE):
+            return None
+        allowance_ms = rhythm_ms or (self._timeout_ms() if is_watched else max(_LAPSE_MS, self._timeout_ms()))
+        if not latest.rhythm.is_established and (self.sighting.heard_ms or 0) <= latest.quiet_since_ms:
+            allowance_ms = max(allowance_ms, self._timeout_ms())  # the whole device is quiet
+        lapse_ms = latest.quiet_since_ms + max(allowance_ms, (self.config.timeout_s or 0) * 1000)
+        if now_ms < lapse_ms:
+            return lapse_ms
+        if latest.confirmed_ms is not None and rhythm_ms and channel.last_stored is not None:
+            self._recorder.add_gap(self._series(channel), NO_READING, now_ms)
+            channel.last_stored = None
+        latest.confirmed_ms = None
+        subject = alerts.Subject(alerts.FAULT, self.config.name, name)
+        if (rhythm_ms or is_watched) and subject not in self._monitor.engine.in_force:
+            silence = duration((now_ms - latest.quiet_since_ms) / 1000)
+            what = f"{self.config.name} {name} has not been reported for {silence}"
+            self._store.events.add(
+                Event("fault", now_ms, what, *subject[1:3], details={"fault": "no_reading"})
+            )
+            self._monitor.engine.begin(subject, what, now_ms, latest.quiet_since_ms)
+            self._monitor.pause(now_ms, *subject[1:3])
+        return None
+
+    def _judge(self, channel: _Channel, time_ms: int, now_ms: int) -> None:
+        value, names = self._calibrated(channel), (self.config.name, channel.declared.name)
+        judge(self._monitor, *names, channel.unit, value, time_ms, now_ms)
+        if low := low_battery(names[1], channel.unit, channel.kind):
+            judge_battery(self._monitor, alerts.Subject(alerts.BATTERY, *names), low, value, now_ms)
 
     def _calibrated(self, channel: _Channel) -> float:
         value = channel.value
@@ -201,10 +244,11 @@ class Device:
 
     def _heard(self, time_ms: int, now_ms: int) -> None:
         seen = self.sighting
-        if seen.presence in (Presence.WAITING, Presence.OFFLINE):
+        before, seen.presence, seen.deadline_ms = seen.presence, Presence.ONLINE, time_ms + self._timeout_ms()
+        if before in (Presence.WAITING, Presence.OFFLINE):
             self._event("online", now_ms, "is online")
-        self._watch.end(alerts.Subject(alerts.OFFLINE, self.config.name), now_ms)
-        seen.presence, seen.deadline_ms = Presence.ONLINE, time_ms + self._timeout_ms()
+            self.regain_touch(now_ms, is_brief=False)
+        self._monitor.engine.end(alerts.Subject(alerts.OFFLINE, self.config.name), now_ms)
 
     def _go_offline(self, now_ms: int, why: str) -> None:
         seen = self.sighting
@@ -213,8 +257,11 @@ class Device:
         if seen.presence is not Presence.OFFLINE:
             self._event("offline", now_ms, f"is offline: {why}")
             name = self.config.name
-            self._watch.begin(alerts.Subject(alerts.OFFLINE, name), f"{name} is offline", now_ms)
+            self._monitor.engine.begin(alerts.Subject(alerts.OFFLINE, name), f"{name} is offline", now_ms)
+            self._monitor.pause(now_ms, name)
         seen.presence = Presence.OFFLINE
+        for latest in seen.channels.values():
+            latest.quiet_since_ms = None  # so that the outage is not taken for its rhythm
         seen.doubt()
 
     def _declared_gone(self) -> bool:
@@ -223,11 +270,12 @@ class Device:
     def _timeout_ms(self) -> int:
         return (self.config.timeout_s or self.sighting.usual_timeout_s) * 1000
 
+    def _known_channels(self) -> list[_Channel]:
+        """A hub may name some that have had no value yet."""
+        return [channel for channel in map(self._channel, self.sighting.channels) if channel]
+
     def _all_channels(self) -> list[_Channel]:
-        found = (
-            self._channel(name) for name, each in self.sighting.channels.items() if each.value is not None
-        )
-        return [channel for channel in found if channel]
+        return [channel for channel in self._known_channels() if channel.latest.value is not None]
 
     def _channel(self, source: str) -> _Channel | None:
         """None if the owner ignores it, or has given its name to another."""

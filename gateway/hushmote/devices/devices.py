@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Collection, Mapping
 
-from hushmote.alerts.watch import Watch
+from hushmote.alerts.monitor import Monitor
+from hushmote.alerts.parts import DEVICES, note_part
 from hushmote.devices.device import Device, News
 from hushmote.devices.in_range import InRange
 from hushmote.devices.observation import Observation
@@ -15,18 +16,21 @@ from hushmote.store.store import Store
 
 BEAT_MS = 500  # samples that arrive within one share a write
 _STATE_BEAT_MS = 100  # a routine may be waiting to call the lift
+_BRIEF_MS = 90_000
 _STATES = (Kind.BINARY, Kind.STATE)
 
 
 class Devices:
-    def __init__(self, store: Store, tell: Callable[[News], None], watch: Watch) -> None:
+    def __init__(self, store: Store, tell: Callable[[News], None], monitor: Monitor) -> None:
         self._store = store
-        self._watch = watch
+        self._monitor = monitor
         self._tell = tell
         self._recorder = Recorder(store)
         self.in_range = InRange(store)
         self.adopted: dict[str, Device] = {}  # by id
         self.unsynced = False  # samples were written. Whoever syncs the store clears it
+        self.has_new_channels = False  # or units, on an adopted device. Whoever deals with that clears it
+        self._lost_ms: dict[str, int] = {}  # since when each kind of device could not be heard
         self._stirred: set[Device] = set()
         self._beat_ms: int | None = None
         self._timeout_ms: int | None = None  # no later than the first time-out
@@ -40,7 +44,6 @@ class Devices:
             config = configs.get(device_id)
             if config and config.name == device.config.name:
                 device.configure(config)
-                device.judge_present(now_ms)
             else:
                 if self.adopted.pop(device_id).sighting.presence is Presence.ONLINE:
                     device.end_series(UNHEARD, now_ms)
@@ -49,27 +52,37 @@ class Devices:
         self.in_range.keep(configs.keys())
         for device_id in configs.keys() - self.adopted.keys():
             sighting = self.in_range.find(device_id)
-            device = Device(self._store, self._recorder, self._watch, configs[device_id], sighting)
+            device = Device(self._store, self._recorder, self._monitor, configs[device_id], sighting)
             self.adopted[device_id] = device
             device.start(now_ms, in_doubt)
             self.in_range.changed(device.sighting, urgent=True)
         self.in_range.save(everything=True)
         self._timeout_ms = now_ms if self.adopted else None
-        self.advance(now_ms)
+        for device in self.adopted.values():
+            for news in device.refresh(now_ms):
+                self._tell(news)
         kept = {news.subject for news in self.published()}
         return [news for news in before if news.subject not in kept]
+
+    def judge_present(self, now_ms: int) -> None:
+        """After `configure`, once the thresholds are in place."""
+        for device in self.adopted.values():
+            device.judge_present(now_ms)
+        self._note_losses(now_ms)
+        self.advance(now_ms)
 
     def observe(self, observation: Observation, now_ms: int) -> None:
         device_id = canonical_id(observation.device_id)
         if len(device_id) > MAX_ID_LENGTH or not device_id.isprintable():
             return
         sighting = self.in_range.find(device_id)
-        outline = sighting.outline()
+        outline, units = sighting.outline(), [each.unit for each in sighting.channels.values()]
         confirmed = sighting.take(observation, now_ms)
         if device := self.adopted.get(device_id):
             for news in device.observe(observation, confirmed, now_ms):
                 self._tell(news)
             self._stirred.add(device)
+            self.has_new_channels |= units != [each.unit for each in sighting.channels.values()]
         self.in_range.changed(sighting, urgent=sighting.outline() != outline)
         switched = device and any(each.kind in _STATES for each in observation.readings.values())
         beat_ms = now_ms + (_STATE_BEAT_MS if switched else BEAT_MS)
@@ -77,6 +90,8 @@ class Devices:
 
     def lose_touch(self, kinds: Collection[str], now_ms: int) -> None:
         """Whatever carries these kinds of device is down."""
+        self._lost_ms = dict.fromkeys(kinds, now_ms) | self._lost_ms
+        self._note_losses(now_ms)
         for sighting in self.in_range:
             if kind_of(sighting.id) not in kinds or not (sighting.in_touch or sighting.available):
                 continue
@@ -86,6 +101,14 @@ class Devices:
                 self._timeout_ms = now_ms
             else:
                 sighting.doubt()
+
+    def regain_touch(self, kinds: Collection[str], now_ms: int) -> None:
+        lost_ms = {kind: self._lost_ms.pop(kind) for kind in kinds if kind in self._lost_ms}
+        self._note_losses(now_ms)
+        for device_id, device in self.adopted.items():
+            if (since_ms := lost_ms.get(kind_of(device_id))) is not None:
+                device.regain_touch(now_ms, is_brief=0 <= now_ms - since_ms <= _BRIEF_MS)
+                self._timeout_ms = now_ms
 
     def advance(self, now_ms: int) -> None:
         if self._timeout_ms is not None and self._timeout_ms <= now_ms:
@@ -124,6 +147,13 @@ class Devices:
             device.forget_published()
         self._timeout_ms = self._beat_ms = now_ms
 
+    def _note_losses(self, now_ms: int) -> None:
+        is_lost = any(kind_of(device_id) in self._lost_ms for device_id in self.adopted)
+        problem = (
+            "adopted devices cannot be heard, since the broker or Zigbee2MQTT is away. What they send is lost"
+        )
+        note_part(self._monitor.engine, DEVICES, problem if is_lost else "", now_ms)
+
     def _write(self, now_ms: int) -> None:
         if samples := [sample for device in self._stirred for sample in device.take_unsaved()]:
             self._recorder.add(samples, now_ms)
@@ -131,7 +161,7 @@ class Devices:
 
     def _check(self, device: Device, now_ms: int) -> None:
         presence = device.sighting.presence
-        if (due_ms := device.check(now_ms)) is not None:
+        if (due_ms := device.check(now_ms, kind_of(device.config.id) not in self._lost_ms)) is not None:
             self._timeout_ms = min(due_ms, self._timeout_ms or due_ms)
         self.in_range.changed(device.sighting, urgent=device.sighting.presence is not presence)
         for news in device.refresh(now_ms):

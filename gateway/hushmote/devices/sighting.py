@@ -2,10 +2,11 @@
 
 import json
 import math
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from typing import Self
 
 from hushmote.devices.observation import Observation, Reading
+from hushmote.devices.rhythm import Rhythm
 from hushmote.names import composed
 from hushmote.nodes.liveness import Presence
 from hushmote.site.config import MAX_NAME_LENGTH, Kind, name_problem
@@ -30,6 +31,8 @@ class Latest:
     time_ms: int = 0
     confirmed_ms: int | None = None  # None while the device may have replaced the value without our knowing
     stamped_here: bool = False  # by this run's clock, which may yet jump
+    quiet_since_ms: int | None = None  # its last report, or when the gateway last began to listen
+    rhythm: Rhythm = field(default_factory=Rhythm)
 
 
 @dataclass
@@ -50,14 +53,19 @@ class Sighting:
     @classmethod
     def from_row(cls, row: DeviceRow) -> Self:
         channels = {
-            name: Latest(unit, Kind(kind), value, time_ms)
-            for name, (unit, kind, value, time_ms) in json.loads(row.channels).items()
+            name: Latest(unit, Kind(kind), value, time_ms, None, False, quiet_since_ms, Rhythm(*rhythm))
+            for name, (unit, kind, value, time_ms, quiet_since_ms, *rhythm) in json.loads(
+                row.channels
+            ).items()
         }
         words = row.id, row.name, row.model, row.problem
         return cls(*words, channels, row.heard_ms, Presence(row.presence), row.deadline_ms, row.samples)
 
     def row(self) -> DeviceRow:
-        channels = {name: [it.unit, it.kind, it.value, it.time_ms] for name, it in self.channels.items()}
+        channels = {
+            name: [it.unit, it.kind, it.value, it.time_ms, it.quiet_since_ms, *astuple(it.rhythm)]
+            for name, it in self.channels.items()
+        }
         words = self.id, self.name, self.model, self.problem, json.dumps(channels)
         return DeviceRow(*words, self.heard_ms, self.presence, self.deadline_ms, self.samples)
 
@@ -99,7 +107,10 @@ class Sighting:
                 if observation.heard:
                     echo = reading.kind is not Kind.STATE and abs(time_ms - latest.time_ms) < _ECHO_MS
                     confirmed[name] = changed or not (reading.cached or (echo and latest.confirmed_ms))
-                    latest.confirmed_ms = now_ms
+                    if latest.quiet_since_ms is not None and reading.kind is not Kind.STATE:
+                        is_change = changed and reading.kind is Kind.BINARY
+                        latest.rhythm.take(now_ms - latest.quiet_since_ms, is_change)
+                    latest.confirmed_ms = latest.quiet_since_ms = now_ms
                 elif latest.confirmed_ms is not None:
                     continue  # what we heard ourselves is newer than any cache
                 if changed or confirmed.get(name):
@@ -120,6 +131,8 @@ class Sighting:
         for latest in self.channels.values():
             if latest.confirmed_ms is not None:
                 latest.confirmed_ms += by_ms
+            if latest.quiet_since_ms is not None:
+                latest.quiet_since_ms += by_ms
             latest.stamped_here &= restamp
             if latest.stamped_here:
                 latest.time_ms += by_ms
@@ -131,7 +144,7 @@ class Sighting:
         if not latest and len(self.channels) >= MAX_CHANNELS:
             self.problem = f"it has more than the limit of {MAX_CHANNELS} channels, and the rest are left out"
         elif latest or not name_problem(name):
-            self.channels[name] = Latest(unit, reading.kind)
+            self.channels[name] = Latest(unit, reading.kind, rhythm=latest.rhythm if latest else Rhythm())
         return self.channels.get(name)
 
 

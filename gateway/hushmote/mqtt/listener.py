@@ -37,6 +37,7 @@ class Sink(Protocol):
 
     def observe(self, observation: Observation) -> None: ...
     def lose_touch(self, kinds: Collection[str]) -> None: ...
+    def regain_touch(self, kinds: Collection[str]) -> None: ...
 
 
 class Adapter(Protocol):
@@ -65,6 +66,7 @@ class Listener:
             inbox, connection = _Inbox(self, sink), Connection(self.config, role="listener")
             try:
                 await connection.open()
+                sink.regain_touch(OVER_MQTT)
                 refused = await connection.subscribe(inbox.filters, inbox.receive)
                 if refused:
                     log.warning("the MQTT broker does not let us read %s", ", ".join(refused))
@@ -89,11 +91,10 @@ class _Inbox:
         self._room = threading.Semaphore(_MOST_IN_HAND)
         self._closed = False
         self._complained_s = -float(_COMPLAIN_S)
-        lose_hub = partial(self._hand_over, partial(sink.lose_touch, ["zigbee2mqtt"]))
         self._adapters: list[Adapter] = [
             Esphome(),
             Tasmota(),
-            Zigbee2Mqtt(config.zigbee2mqtt, lose_hub),
+            Zigbee2Mqtt(config.zigbee2mqtt, self._hub_state),
             AnyTopic(config.topics, listener.adopted),
         ]
         # Mosquitto drops retained messages past its queue's limit, so single topics are asked for first.
@@ -117,6 +118,9 @@ class _Inbox:
     def close(self) -> None:
         self._closed = True
         self._room.release()
+
+    def _hub_state(self, is_up: bool) -> None:
+        self._hand_over(partial(self._sink.regain_touch if is_up else self._sink.lose_touch, ["zigbee2mqtt"]))
 
     def _hand_over(self, call: Callable[[], None]) -> None:
         if not self._closed and self._room.acquire():

@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Protocol
 
+from hushmote.alerts.parts import BROKER
 from hushmote.mqtt import discovery
 from hushmote.mqtt.connection import reconnecting
 from hushmote.mqtt.messages import Message, gateway_message, news_message
@@ -25,6 +26,7 @@ class Source(discovery.Source, Protocol):
 
     def present(self) -> list[News]: ...
     async def sync(self) -> None: ...
+    def part_state(self, name: str, problem: str = "") -> None: ...
 
 
 class Publisher:
@@ -64,6 +66,7 @@ class Publisher:
                 log.info("connected to the MQTT broker at %s", place)
                 backoff.reset()
                 self.problem = ""
+                self._source.part_state(BROKER)
                 self._sender = sender
                 self._queue_the_present()
                 self.flush()
@@ -77,6 +80,7 @@ class Publisher:
                 if problem != self.problem:
                     log.warning("%s. Storing goes on, and it will catch up.", problem)
                 self.problem = problem
+                self._source.part_state(BROKER, problem)
             finally:
                 self._sender, self._queue = None, []
                 sender.close()

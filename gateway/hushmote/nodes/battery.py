@@ -2,7 +2,7 @@
 
 import json
 
-from hushmote.alerts.watch import Watch
+from hushmote.alerts.engine import AlertEngine
 from hushmote.nodes.live import FAULTS, LiveModel
 from hushmote.site.calibration import correction_at
 from hushmote.site.config import ChannelConfig
@@ -14,8 +14,10 @@ _RECOVERY = 0.05  # of the threshold: more than a cell gains from a rest or a wa
 
 
 class Battery:
-    def __init__(self, store: Store, watch: Watch, node: str, channel: ChannelConfig, low: float) -> None:
-        self._watch = watch
+    def __init__(
+        self, store: Store, engine: AlertEngine, node: str, channel: ChannelConfig, low: float
+    ) -> None:
+        self._engine = engine
         self._store = store
         self._node = node
         self._channel = channel
@@ -39,9 +41,9 @@ class Battery:
             self._store.events.add(Event(kind, now_ms, message, self._node, channel.name, details=details))
         subject = Subject(BATTERY, self._node, channel.name)
         if self._is_low:
-            self._watch.begin(subject, f"{self._node} {channel.name} is low", now_ms)
+            self._engine.begin(subject, f"{self._node} {channel.name} is low", now_ms)
         else:
-            self._watch.end(subject, now_ms)
+            self._engine.end(subject, now_ms)
 
 
 def is_low(store: Store, node: str, channel: str) -> bool:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from hushmote.nodes.channel_units import as_read
 from hushmote.nodes.cipher import HostCcm
+from hushmote.nodes.clones import CloneDetector
 from hushmote.nodes.history import HistoryWriter, Record, read_records
 from hushmote.nodes.live import LiveModel, models_as_text, read_models
 from hushmote.nodes.log import Log
@@ -18,6 +19,7 @@ from hushmote.site.keys import Key
 from hushmote.store.boards import BOOT_BITS, BoardRow, BootRow
 from hushmote.store.contacts import Contact
 from hushmote.store.store import Store
+from hushmote_node.core.ccm import Forged
 from hushmote_node.core.download import Download, are_sound, next_piece
 from hushmote_node.core.frame import (
     SECTION_OVERHEAD,
@@ -47,6 +49,15 @@ class Opened(NamedTuple):
     live: list[tuple[int, int, tuple[int, int, int]]]
     history: History | None
     records: list[Record] | None  # likewise None
+    excursion: list[int]  # one that is over, if the node has any to tell of
+
+
+class Taken(NamedTuple):
+    """What a frame has added to the history."""
+
+    boot: BootRow
+    held_before: int
+    records: list[Record]
 
 
 class Board:
@@ -57,7 +68,7 @@ class Board:
         self._seal = Seal(key.address, bytes.fromhex(key.secret), HostCcm)
         self.revisions = Revisions(store, row.id)
         self.as_read = as_read(store, key, row.id, node)
-        self.wanted: Settings | None = None  # None while site.toml asks for what only flashing can give
+        self.wanted: Settings | None = None  # what to offer it
         self.timing = Timing(store.contacts, self._boot(row.boot), row.drift)
         self.models = read_models(row.models, self.revisions.get)
         self.update: Update | None = None  # while there is one to offer
@@ -65,6 +76,14 @@ class Board:
         self._description = Download()
         self._proof = Proof(store, key.fingerprint)
         self._heard_in_this_run = False
+        self.clones = CloneDetector(row.counter, row.boot, self.timing.latest.node_ms)
+
+    def peek(self, sealed: bytes) -> ReceivedFrame | None:
+        """Reads a frame that has been refused for its counter."""
+        try:
+            return decode_frame(self._seal.open_frame(sealed))
+        except (Forged, Malformed):
+            return None
 
     def open(self, counter: int, sealed: bytes) -> Opened:
         """Raises Forged or Malformed."""
@@ -72,7 +91,8 @@ class Board:
         live, history, records = frame.live(), frame.history(), None
         if frame.boot >> BOOT_BITS or frame.time_ms > _LIFE_MS or (history and history.boot > frame.boot):
             raise Malformed("no such boot")
-        if live and max(live)[0] >= len(self.key.layout):
+        excursion = frame.excursion()
+        if max([index for index, _, _ in live] + excursion[:1], default=0) >= len(self.key.layout):
             raise Malformed("no such channel")
         if SETTINGS_PROGRESS in frame.sections and len(unpack(frame.sections[SETTINGS_PROGRESS])) < 2:
             raise Malformed("no such progress")
@@ -83,7 +103,7 @@ class Board:
         if history and (coded_by := self.revisions.get(history.revision)):
             until_ms = frame.time_ms + _SLACK_MS if history.boot == frame.boot else _LIFE_MS
             records = read_records(history.records, coded_by, until_ms)
-        return Opened(counter, frame, self.revisions.get(frame.revision), live, history, records)
+        return Opened(counter, frame, self.revisions.get(frame.revision), live, history, records, excursion)
 
     def challenge(self, opened: Opened, sealed: bytes, now_ms: int) -> bytes | None:
         """The receipt for a frame that may be a recording, and so must change nothing."""
@@ -116,21 +136,22 @@ class Board:
 
     def take_history(
         self, opened: Opened, writer: HistoryWriter, series_of: Callable[[int, int], int]
-    ) -> tuple[BootRow, int] | None:
-        """Stores the records if they follow on. Returns their boot, and what it held before."""
+    ) -> Taken | None:
+        """Stores the records if they follow on."""
         history = opened.history
         if not history or opened.records is None:
             return None
         boot = self.timing.boot if history.boot == self.row.boot else self._boot(history.boot)
-        held_before = boot.held
+        taken = Taken(boot, boot.held, [])
         if history.after <= boot.held or history.from_oldest:
             for record in opened.records:
                 if writer.write(series_of(record.channel, history.revision), boot, record):
                     self.row.readings += record.readings
+                    taken.records.append(record)
             boot.held = max(boot.held, history.through)
         if boot is not self.timing.boot:
             self._store.boards.save_boot(boot)
-        return boot, held_before
+        return taken
 
     def answer(self, opened: Opened, sealed: bytes, marks: tuple[int, int] | None, now_ms: int) -> bytes:
         history = opened.history

@@ -1,14 +1,14 @@
 """A node as subscribers see it: whether it is there, and what its channels read now."""
 
-from hushmote.alerts.watch import Watch
+from hushmote.alerts.monitor import Monitor
+from hushmote.nodes.alerting import ChannelAlerts
 from hushmote.nodes.battery import Battery
-from hushmote.nodes.board import Board, Opened
-from hushmote.nodes.judging import judge
+from hushmote.nodes.board import Board, Opened, Taken
 from hushmote.nodes.live import FAULTS, LiveValue
 from hushmote.nodes.liveness import NodePresence, Presence, allowance_ms
 from hushmote.nodes.showing import live_value
 from hushmote.site.config import NodeConfig
-from hushmote.store.alerts import OFFLINE, Subject
+from hushmote.store.alerts import CLONED, OFFLINE, Subject
 from hushmote.store.events import Event
 from hushmote.store.store import Store
 from hushmote.times import duration
@@ -19,14 +19,16 @@ News = LiveValue | NodePresence
 
 
 class Node:
-    def __init__(self, store: Store, config: NodeConfig, watch: Watch) -> None:
+    def __init__(self, store: Store, config: NodeConfig, monitor: Monitor) -> None:
         self._store = store
-        self._watch = watch
+        self._monitor = monitor
+        self._engine = monitor.engine
         self.name = config.name
         self.board: Board | None = None  # the newest that has been heard
-        self._awaited: Board | None = None  # the newest with a key, while none has been heard
+        self.awaited: Board | None = None  # the newest with a key, while none has been heard
         self._deadline_ms = 0
         self._series: dict[tuple[int, int], int] = {}
+        self._alerts: dict[str, ChannelAlerts] = {}
         self._presence: NodePresence | None = None
         self._values: dict[str, LiveValue] = {}
         self._changes_ms: dict[int, int] = {}  # when each channel's value is next to be worked out
@@ -38,12 +40,22 @@ class Node:
         self.config = config = self.board.as_read.config if self.board else config
         self._declared = {channel.name: channel for channel in config.channels}
         self._batteries = {
-            channel.name: Battery(self._store, self._watch, self.name, channel, channel.low)
+            channel.name: Battery(self._store, self._engine, self.name, channel, channel.low)
             for channel in config.channels
             if channel.low is not None
         }
         self._series.clear()
+        self._alerts.clear()
         self._changes_ms.clear()
+
+    def units(self) -> dict[str, str]:
+        """Of the declared channels that its board has."""
+        board = self.board or self.awaited
+        return (
+            {name: self._declared[name].unit for name, _ in board.key.layout if name in self._declared}
+            if board
+            else {}
+        )
 
     def resume(self, board: Board, now_ms: int, in_doubt: bool) -> None:
         """Carries on from the store. A node is not blamed for silence while the gateway was away."""
@@ -57,14 +69,15 @@ class Node:
 
     def expect(self, board: Board, now_ms: int) -> None:
         """A board that has a key and is never heard goes offline like any other."""
-        if not self.board and self._awaited is not board:
-            self._awaited, self._deadline_ms = board, now_ms + self._allowance_ms(board)
+        if not self.board and self.awaited is not board:
+            self.awaited, self._deadline_ms = board, now_ms + self._allowance_ms(board)
             self._changes_ms.clear()
 
     def heard(self, board: Board, opened: Opened, now_ms: int) -> None:
         earlier, self.board = self.board, board
         if earlier is not board:
             self.configure(self.config)
+            self._engine.end(Subject(CLONED, self.name), now_ms)
         if not earlier or earlier.row.offline:
             self._event("online", now_ms, "is online")
         if earlier is board and opened.frame.boot != board.row.boot:
@@ -75,15 +88,31 @@ class Node:
                 self._announce_status(board.key.layout[index][0], status, now_ms)
         board.row.offline = False
         board.take_live(opened, now_ms)
-        if self._watch.minds(self.name) or any(status in FAULTS for _, status, _ in opened.live):
-            self._watch.end(Subject(OFFLINE, self.name), now_ms)
-            judge(self._watch, self.config, board, opened, now_ms)
         if self._batteries and opened.settings:
             for index, _, _ in opened.live:
                 if battery := self._batteries.get(board.key.layout[index][0]):
                     battery.heard(board.models[index], index, opened.frame.time_ms, now_ms)
         self._changes_ms.clear()
         self._deadline_ms = now_ms + self._allowance_ms(board)
+
+    def judge(self, board: Board, opened: Opened, taken: Taken | None, now_ms: int) -> None:
+        """Raises and ends alerts by a frame, once it has been stored."""
+        layout = board.key.layout
+        if self._engine.in_force:
+            self._engine.end(Subject(OFFLINE, self.name), now_ms)
+        if opened.excursion and (alerts := self._alerts_of(layout[opened.excursion[0]][0])):
+            alerts.take_excursion(board, opened, now_ms)
+        for entry in opened.live:
+            if alerts := self._alerts_of(layout[entry[0]][0]):
+                alerts.take_live(board, opened, entry, now_ms)
+        if taken:
+            for record in taken.records:
+                if alerts := self._alerts_of(layout[record.channel][0]):
+                    alerts.take_history(taken.boot.id, record, not opened.excursion, now_ms)
+
+    def report_clone(self, now_ms: int) -> None:
+        message = f"two boards use the key of {self.name}. Switch the copy off, and flash the node again"
+        self._engine.begin(Subject(CLONED, self.name), message, now_ms)
 
     def shift(self, by_ms: int) -> None:
         """Follows a jump of the gateway's clock."""
@@ -104,14 +133,14 @@ class Node:
     @property
     def presence(self) -> Presence:
         if not self.board:
-            return Presence.OFFLINE if self._awaited and self._awaited.row.offline else Presence.WAITING
+            return Presence.OFFLINE if self.awaited and self.awaited.row.offline else Presence.WAITING
         if self.board.row.offline:
             return Presence.OFFLINE
         return Presence.STALE if self.board.row.stale else Presence.ONLINE
 
     def refresh(self, now_ms: int, with_values: bool) -> list[News]:
         """What has changed since the last call."""
-        board, watched = self.board, self.board or self._awaited
+        board, watched = self.board, self.board or self.awaited
         news: list[News] = []
         if watched and not watched.row.offline and now_ms >= self._deadline_ms:
             self._go_offline(watched, now_ms)
@@ -148,7 +177,15 @@ class Node:
             "since it got its key" if heard_ms is None else f"for {duration((now_ms - heard_ms) / 1000)}"
         )
         self._event("offline", now_ms, f"is offline: it has not been heard {silence}")
-        self._watch.begin(Subject(OFFLINE, self.name), f"{self.name} is offline", now_ms)
+        self._engine.begin(Subject(OFFLINE, self.name), f"{self.name} is offline", now_ms)
+        self._monitor.pause(now_ms, self.name)
+
+    def _alerts_of(self, channel: str) -> ChannelAlerts | None:
+        if channel not in self._alerts and channel in self._declared:
+            self._alerts[channel] = ChannelAlerts(
+                self._store, self._monitor, self.name, self._declared[channel]
+            )
+        return self._alerts.get(channel)
 
     def _allowance_ms(self, board: Board) -> int:
         running = board.revisions.get(board.row.revision)

@@ -3,9 +3,6 @@
 import zlib
 from functools import lru_cache
 
-from hushmote.nodes.channel_units import AsRead
-from hushmote.site.config import SiteConfig
-from hushmote.site.limits import wanted_settings
 from hushmote.store.revision_units import ChannelUnits, RevisionUnits, Units
 from hushmote.store.store import Store
 from hushmote_node.core.settings import REVISIONS, Settings, decode_settings
@@ -35,12 +32,11 @@ class Revisions:
             self._known[settings.revision] = settings
             self._store.boards.add_revision(self._board, settings.revision, settings.encode())
 
-    def for_config(self, config: SiteConfig, node: AsRead, now_ms: int) -> Settings:
+    def numbered(self, settings: Settings, units: Units) -> Settings:
         """The number is a hash, not a count, so a restored store does not give it a second meaning."""
-        settings = wanted_settings(config, node.config, now_ms)
         settings.revision = zlib.crc32(settings.encode()) % REVISIONS
         while (known := self.get(settings.revision)) and (
-            known.encode() != settings.encode() or self.units(settings.revision, node.units) != node.units
+            known.encode() != settings.encode() or self.units(settings.revision, units) != units
         ):
             settings.revision = (settings.revision + 1) % REVISIONS
         return _shared(settings.encode())

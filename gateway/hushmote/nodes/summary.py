@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from hushmote.alerts.coverage import with_threshold_units
 from hushmote.nodes.battery import is_low
 from hushmote.nodes.channel_units import as_read
 from hushmote.nodes.liveness import Presence, allowance_ms
@@ -9,6 +10,7 @@ from hushmote.nodes.revisions import Revisions
 from hushmote.nodes.update import progress_text
 from hushmote.site.config import SiteConfig
 from hushmote.site.keys import Key
+from hushmote.site.limits import wanted_settings
 from hushmote.store.boards import BoardRow
 from hushmote.store.store import Store
 
@@ -34,6 +36,7 @@ class NodeSummary:
 
 
 def summarise(store: Store, config: SiteConfig, keys: list[Key], now_ms: int) -> list[NodeSummary]:
+    config = with_threshold_units(store, config)
     by_fingerprint, provisioned = {key.fingerprint: key for key in keys}, {key.node for key in keys}
     heard: dict[str, list[BoardRow]] = {name: [] for name in config.nodes}
     heard |= {series.node: [] for series in store.series.all()}
@@ -70,5 +73,5 @@ def _state(store: Store, site: SiteConfig, key: Key, row: BoardRow, now_ms: int)
         presence = Presence.OFFLINE
     if (channels := as_read(store, key, row.id, config)).needs_flashing:
         return presence, "needs flashing"
-    wanted = revisions.for_config(site, channels, now_ms)
+    wanted = revisions.numbered(wanted_settings(site, channels.config, now_ms), channels.units)
     return presence, "current" if wanted.revision == row.revision else "pending"

@@ -8,11 +8,14 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from hushmote.alerts.coverage import end_undeclared, review_coverage, with_threshold_units
+from hushmote.alerts.engine import AlertEngine
+from hushmote.alerts.monitor import Monitor
 from hushmote.alerts.owners_log import log_settings
-from hushmote.alerts.watch import Watch
 from hushmote.analyses.registry import all_analyses
 from hushmote.analyses.seam import DerivedValue, Findings, Step, take_step
 from hushmote.building.places import keep_places
+from hushmote.devices.device import Device
 from hushmote.devices.devices import Devices
 from hushmote.nodes.history import HistoryWriter
 from hushmote.nodes.live import LiveValue
@@ -29,6 +32,7 @@ from hushmote.series.calibrating import keep_calibrations
 from hushmote.series.recording import Points, Recorded, record_points
 from hushmote.site.config import SiteConfig
 from hushmote.site.keys import Key
+from hushmote.site.thresholds import thresholds_of
 from hushmote.store.events import Event
 from hushmote.store.store import Store
 from hushmote_node.core.ccm import Forged
@@ -48,16 +52,22 @@ News = LiveValue | NodePresence | DerivedValue | Withdrawn
 
 class Pipeline:
     def __init__(
-        self, store: Store, tell: Callable[[News], None] | None = None, drift: float = BOARD_DRIFT
+        self,
+        store: Store,
+        tell: Callable[[News], None] | None = None,
+        drift: float = BOARD_DRIFT,
+        alerts: bool = False,
     ) -> None:
-        """With nobody to `tell`, live values are not worked out, and no alert is raised."""
+        """With nobody to `tell`, live values are not worked out, and alerts are raised only if asked for."""
         self.store = store
         self._tell = tell or (lambda news: None)
         self._watched = tell is not None
         self.config = SiteConfig({})
-        self._watch = Watch(store, on_duty=self._watched)
-        self.roster = Roster(store, drift, self._watch)
-        self.devices = Devices(store, self._tell, self._watch)
+        self._keyed: set[str] | None = None  # the names that boards hold keys for, once it is configured
+        self.alerts = AlertEngine(store, on_duty=alerts or self._watched)
+        self._monitor = Monitor(store, self.alerts)
+        self.roster = Roster(store, drift, self._monitor)
+        self.devices = Devices(store, self._tell, self._monitor)
         self.safety = Safety()
         self.analyses = all_analyses()
         self.refused = Counter({why: store.bookmarks.get(f"refused:{why}", 0) for why in REFUSALS})
@@ -68,12 +78,13 @@ class Pipeline:
 
     def configure(self, config: SiteConfig, keys: Iterable[Key], now_ms: int, in_doubt: bool = True) -> None:
         """`in_doubt` says that the stored models of nodes that join may have been overtaken."""
-        self.config = config
+        self.config = config = with_threshold_units(self.store, config)
+        keys, is_starting = list(keys), self._keyed is None
+        self._keyed = {key.node for key in keys}
         in_doubt |= self._unvouched.resume()
         keep_calibrations(self.store, config)
         keep_places(self.store, config, now_ms)
         log_settings(self.store, config, now_ms)
-        self._watch.configure(config, now_ms, in_doubt)
         for node in self.roster.configure(config, keys, now_ms, in_doubt):
             for news in node.published():
                 self._tell(Withdrawn(*news.subject))
@@ -81,6 +92,11 @@ class Pipeline:
             self._tell(Withdrawn(*news.subject))
         for name in self.roster.nodes:
             self._schedule.add(name, now_ms)
+        end_undeclared(self.alerts, config, now_ms)
+        self._review(now_ms)
+        if is_starting and in_doubt:  # values may have changed unheard
+            self._monitor.pause(self.store.bookmarks.get("alive_ms", 0))
+        self.devices.judge_present(now_ms)
 
     def receive(self, sealed: bytes, now_ms: int) -> bytes | None:
         """Returns the receipt. A frame that gets none has changed nothing but a tally."""
@@ -95,6 +111,8 @@ class Pipeline:
                 return self._refuse("unknown")
             node, board = found
             if counter <= board.row.counter:
+                if (frame := board.peek(sealed)) and board.clones.is_conflict(counter, frame, now_ms):
+                    node.report_clone(now_ms)
                 return self._refuse("replayed")
             opened = board.open(counter, sealed)
         except Malformed:
@@ -103,28 +121,41 @@ class Pipeline:
             return self._refuse("forged")
         if challenge := board.challenge(opened, sealed, now_ms):
             return challenge
+        if board.clones.is_conflict(counter, opened.frame, now_ms):
+            node.report_clone(now_ms)
+        if board.clones.is_disputed(now_ms):
+            return self._refuse("replayed")
 
         self.roster.follow_calibration(now_ms)
         self._unvouched.note(board, opened.frame, now_ms)
+        earlier = node.board or node.awaited
         node.heard(board, opened, now_ms)
+        if not earlier or earlier.key.layout != board.key.layout:
+            self._review(now_ms)
         taken = board.take_history(opened, self._history, node.series_of)
         board.save()
+        if self.alerts.on_duty:
+            node.judge(board, opened, taken, now_ms)
         self._refresh(node, now_ms)
-        return board.answer(opened, sealed, self.safety.marks(*taken) if taken else None, now_ms)
+        marks = self.safety.marks(taken.boot, taken.held_before) if taken else None
+        return board.answer(opened, sealed, marks, now_ms)
 
     def record(self, points: Points) -> Recorded:
         return record_points(self.store, points)
 
     def advance(self, now_ms: int) -> None:
+        self._monitor.advance(now_ms)
         for name in self._schedule.take_due(now_ms):
             if node := self.roster.nodes.get(name):
                 self._refresh(node, now_ms)
         self.devices.advance(now_ms)
-        self._watch.advance(now_ms)
+        if self.devices.has_new_channels:
+            self._review(now_ms)
+        self.alerts.advance(now_ms)
 
     def next_due(self) -> int | None:
         """When to call `advance`."""
-        times = self._schedule.next_due(), self.devices.next_due(), self._watch.due_ms
+        times = self._schedule.next_due(), self.devices.next_due(), self._monitor.due_ms, self.alerts.due_ms
         return min((each for each in times if each is not None), default=None)
 
     def present(self) -> list[News]:
@@ -174,18 +205,40 @@ class Pipeline:
     def clock_jumped(self, by_ms: int, now_ms: int) -> None:
         """The new time is taken for the true one, and stamps from the unproven clock are moved to fit."""
         self._unvouched.shift(by_ms)
+        self._monitor.clock_jumped(by_ms)
+        self.alerts.clock_jumped(by_ms, now_ms)
         self._schedule = Schedule()
         for node in self.roster.nodes.values():
             node.shift(by_ms)
             self._refresh(node, now_ms)
         self.devices.clock_jumped(by_ms, now_ms)
-        self._watch.clock_jumped(by_ms, now_ms)
         message = f"the gateway's clock jumped by {by_ms / 1000:+.0f} s"
         self.store.events.add(Event("clock_jump", now_ms, message, details={"by_s": by_ms / 1000}))
 
     def save_tallies(self) -> None:
         for why, count in self.refused.items():
             self.store.bookmarks.set(f"refused:{why}", count)
+
+    def _review(self, now_ms: int) -> None:
+        """Matches the thresholds with the channels that nodes and devices really have."""
+        self.devices.has_new_channels = False
+        sources: dict[str, Node | Device] = {
+            **self.roster.nodes,
+            **{each.config.name: each for each in self.devices.adopted.values()},
+        }
+        named = {each.channel for each in thresholds_of(self.config)}
+        units = {
+            (name, channel): unit
+            for name, source in (sources.items() if named else ())
+            for channel, unit in source.units().items()
+            if channel in named
+        }
+        before, self.config = self.config, with_threshold_units(self.store, self.config, units)
+        if thresholds_of(before) != thresholds_of(self.config):
+            self.roster.follow_thresholds(self.config, now_ms)
+        if self.alerts.on_duty:
+            self._monitor.configure(thresholds_of(self.config), units, now_ms)
+            review_coverage(self.store, self.alerts, self.config, units, self._keyed or (), now_ms)
 
     def _unload(self, findings: Findings) -> None:
         for mark in findings.marks:

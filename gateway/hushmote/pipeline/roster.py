@@ -3,21 +3,22 @@
 from bisect import bisect
 from collections.abc import Iterable
 
-from hushmote.alerts.watch import Watch
+from hushmote.alerts.monitor import Monitor
 from hushmote.nodes.board import Board
 from hushmote.nodes.channel_units import as_read
 from hushmote.nodes.node import Node
 from hushmote.nodes.update import Update
 from hushmote.site.config import Kind, SiteConfig
 from hushmote.site.keys import Key
+from hushmote.site.limits import wanted_settings, with_limits
 from hushmote.store.store import Store
 
 
 class Roster:
-    def __init__(self, store: Store, drift: float, watch: Watch) -> None:
+    def __init__(self, store: Store, drift: float, monitor: Monitor) -> None:
         self._store = store
         self._drift = drift
-        self._watch = watch
+        self._monitor = monitor
         self._config = SiteConfig({})
         self._calibrated_ms: list[int] = []  # when each correction takes over, in order
         self._limited_ms = 0  # the time whose calibration the wanted settings follow
@@ -37,7 +38,7 @@ class Roster:
         ]
         for name, declared in config.nodes.items():
             if name not in self.nodes:
-                self.nodes[name] = Node(self._store, declared, self._watch)
+                self.nodes[name] = Node(self._store, declared, self._monitor)
 
         rows = {row.fingerprint: row for row in self._store.boards.all()}
         kept, self.boards = self.boards, {}
@@ -68,9 +69,12 @@ class Roster:
     def follow_calibration(self, now_ms: int) -> None:
         """Nodes judge thresholds in raw counts, so a dated correction changes their settings."""
         if bisect(self._calibrated_ms, now_ms) != bisect(self._calibrated_ms, self._limited_ms):
-            self._limited_ms = now_ms
-            for board in list(self.boards.values()):
-                self._admit(board)
+            self.follow_thresholds(self._config, now_ms)
+
+    def follow_thresholds(self, config: SiteConfig, now_ms: int) -> None:
+        self._config, self._limited_ms = config, now_ms
+        for board in list(self.boards.values()):
+            self._admit(board)
 
     def enrol(self, key: Key) -> Board:
         """Takes a key that the store has not seen."""
@@ -88,8 +92,13 @@ class Roster:
 
     def _admit(self, board: Board) -> Board:
         self.boards[board.key.address] = board
-        board.wanted = None
-        if not board.as_read.needs_flashing:
-            board.wanted = board.revisions.for_config(self._config, board.as_read, self._limited_ms)
-            board.revisions.learn(board.wanted, board.as_read.units)
+        (config, units, needs_flashing), wanted = board.as_read, None
+        if not needs_flashing:
+            wanted = wanted_settings(self._config, config, self._limited_ms)
+        elif running := board.revisions.get(board.row.revision):
+            wanted = with_limits(self._config, config, board.key.layout, running, self._limited_ms)
+            units = board.revisions.units(running.revision, units)
+        board.wanted = wanted and board.revisions.numbered(wanted, units)
+        if board.wanted:
+            board.revisions.learn(board.wanted, units)
         return board

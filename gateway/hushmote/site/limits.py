@@ -1,7 +1,7 @@
 """Turns thresholds into the limits that a node judges, in its own raw counts."""
 
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -10,10 +10,10 @@ from hushmote.site.calibration import Correction, correction_at
 from hushmote.site.config import ChannelConfig, Kind, NodeConfig, SiteConfig
 from hushmote.site.counts import node_settings
 from hushmote.site.table import Table, suggestion
-from hushmote.site.thresholds import Threshold, thresholds_of, thresholds_on
+from hushmote.site.thresholds import Threshold, thresholds_of
 from hushmote_node.core.limits import MOST_LIMITS, encode_limit
 from hushmote_node.core.page import PIECE_SIZE
-from hushmote_node.core.settings import MAX_COUNTS, Settings
+from hushmote_node.core.settings import MAX_COUNTS, Settings, decode_settings
 
 if TYPE_CHECKING:
     from hushmote_node.core.limits import Limit
@@ -24,16 +24,39 @@ _LONGEST_LIMIT = 13
 
 
 def wanted_settings(config: SiteConfig, node: NodeConfig, now_ms: int) -> Settings:
-    """Limits follow the calibration that is in force."""
     settings = node_settings(node)
-    for channel, counted in zip(node.channels, settings.channels, strict=True):
-        correction, _ = correction_at(channel.calibration, now_ms)
-        # Without their names, many nodes' thresholds are one, and are worked out once.
-        alike = (replace(each, name="", node="") for each in _judged_on_node(config, node, channel))
-        counted.limits = b"".join(
-            encode_limit(limit_of(each, correction, counted.decimals, node.period_s)) for each in alike
-        )
+    _put_limits(config, node, node.channels, settings, now_ms)
     return settings
+
+
+def with_limits(
+    config: SiteConfig, node: NodeConfig, layout: Sequence[tuple[str, Kind]], running: Settings, now_ms: int
+) -> Settings | None:
+    """For a board that needs flashing: the settings that it runs, with thresholds for its channels."""
+    declared = {(channel.name, channel.kind): channel for channel in node.channels}
+    settings = decode_settings(running.encode())
+    settings.revision = 0
+    _put_limits(config, node, [declared.get(each) for each in layout], settings, now_ms)
+    return settings if len(settings.encode()) <= _LONGEST_SETTINGS else None
+
+
+def _put_limits(
+    config: SiteConfig,
+    node: NodeConfig,
+    channels: Sequence[ChannelConfig | None],
+    settings: Settings,
+    now_ms: int,
+) -> None:
+    """Limits follow the calibration that is in force."""
+    for channel, counted in zip(channels, settings.channels, strict=True):
+        counted.limits = b""
+        if channel:
+            correction, _ = correction_at(channel.calibration, now_ms)
+            for each in _judged_on_node(config, node, channel):
+                alike = replace(each, name="", node="")  # many nodes' are then one, and are worked out once
+                counted.limits += encode_limit(
+                    limit_of(alike, correction, counted.decimals, settings.period_s)
+                )
 
 
 @lru_cache(4096)
@@ -60,6 +83,12 @@ def check_limits(config: SiteConfig, root: Table) -> None:
             if threshold.channel not in names:
                 problem = f'"{node.name}" has no such channel. {suggestion(threshold.channel, names)}'
                 root.table("thresholds").table(threshold.name).fail("channel", problem)
+            unit = node.channels[names.index(threshold.channel)].unit
+            if not threshold.in_unit(unit):
+                problem = (
+                    f'"{node.name}" reads that channel in {unit}, which {threshold.unit} does not convert to'
+                )
+                root.table("thresholds").table(threshold.name).fail("unit", problem)
     for node in config.nodes.values():
         counts = [len(_judged_on_node(config, node, channel)) for channel in node.channels]
         if not any(counts):
@@ -70,6 +99,7 @@ def check_limits(config: SiteConfig, root: Table) -> None:
             root.fail("thresholds", f'too many apply to "{node.name}". It can judge {most}')
 
 
-def _judged_on_node(config: SiteConfig, node: NodeConfig, channel: ChannelConfig) -> tuple[Threshold, ...]:
+def _judged_on_node(config: SiteConfig, node: NodeConfig, channel: ChannelConfig) -> list[Threshold]:
     """Each change of a state is sent anyway, so the gateway judges those."""
-    return () if channel.kind in (Kind.STATE, Kind.BINARY) else thresholds_on(config, node.name, channel.name)
+    is_state = channel.kind in (Kind.STATE, Kind.BINARY)
+    return [] if is_state else thresholds_of(config).watching(node.name, channel.name, channel.unit)

@@ -1,24 +1,21 @@
-"""The [thresholds] table of site.toml, and when samples cross one."""
+"""The [thresholds] table of site.toml."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
+from hushmote.quantities import quantity_of
 from hushmote.site.config import SiteConfig, name_problem
 from hushmote.site.table import Table
+from hushmote.units import SAME, conversion, symbol, tidy
 
 if TYPE_CHECKING:  # every command reads site.toml, and many have no other use for numpy
     import numpy as np
     from numpy.typing import ArrayLike, NDArray
 
 MAX_DURATION_S = 7 * 86_400
-
-
-class Crossing(NamedTuple):
-    time_ms: int  # of the sample that settled it, so after the duration
-    is_past: bool  # False on the way back
 
 
 @dataclass(frozen=True)
@@ -30,6 +27,18 @@ class Threshold:
     above: bool
     hysteresis: float = 0  # how far back a value must come before the crossing is over
     duration_s: int = 0  # how long it must stay past the level to count
+    unit: str = ""
+    assumed_unit: str = ""  # where it states none: that of the channels that it first watched
+
+    def in_unit(self, unit: str) -> Threshold | None:
+        """For a channel in this unit, or None if that measures something else."""
+        own, quantity = self.unit or self.assumed_unit, quantity_of(self.channel, unit)
+        way = conversion(own, unit) or (quantity and quantity.conversion(own, unit)) if own and unit else SAME
+        if not way:
+            return None
+        level, hysteresis = way.value(self.level), way.difference(self.hysteresis)
+        level, hysteresis = (level, hysteresis) if way is SAME else (tidy(level), tidy(hysteresis))
+        return replace(self, level=level, hysteresis=hysteresis, unit=unit or own, assumed_unit="")
 
     def excess(self, value: ArrayLike) -> NDArray[np.float64]:
         """How far past the level: positive beyond it, whichever way that is."""
@@ -41,27 +50,18 @@ class Threshold:
         # A reading exactly at the edge is back, though 0.3 - 0.1 is not 0.2 in binary.
         return self.excess(value) <= -self.hysteresis * (1 - 1e-9)
 
-    def crossings(self, time_ms: ArrayLike, value: ArrayLike, is_past: bool = False) -> list[Crossing]:
-        """`is_past` is the state before the first sample. A gap (NaN) only restarts the duration.
-
-        To carry on from earlier samples, give the last `duration_s` of them again.
-        """
-        import numpy as np
-
-        times, beyond = np.asarray(time_ms, np.int64), self.excess(value) > 0
-        run_start = np.maximum.accumulate(np.where(beyond, 0, np.arange(1, len(times) + 1)))
-        held = beyond & (times - times[np.minimum(run_start, len(times) - 1)] >= self.duration_s * 1000)
-        settled = np.flatnonzero(held | self.is_back(value))
-        flips = settled[np.diff(held[settled], prepend=is_past)]
-        return [Crossing(int(times[at]), bool(held[at])) for at in flips]
-
 
 class Thresholds(tuple[Threshold, ...]):
     """In the order of site.toml. Each of thousands of nodes may have its own."""
 
-    def watching(self, node: str, channel: str) -> list[Threshold]:
+    def naming(self, node: str, channel: str) -> list[Threshold]:
+        """By name, so that moving lines in site.toml changes no node's settings."""
         places = self._places.get(("", channel), []) + self._places.get((node, channel), [])
-        return [self[at] for at in sorted(places)] if places else []
+        return sorted((self[at] for at in places), key=lambda each: each.name) if places else []
+
+    def watching(self, node: str, channel: str, unit: str) -> list[Threshold]:
+        """The same, in the channel's unit."""
+        return [found for each in self.naming(node, channel) if (found := each.in_unit(unit))]
 
     @cached_property
     def _places(self) -> dict[tuple[str, str], list[int]]:
@@ -84,15 +84,10 @@ def thresholds_of(config: SiteConfig) -> Thresholds:
     return found
 
 
-def thresholds_on(config: SiteConfig, node: str, channel: str) -> tuple[Threshold, ...]:
-    """By name, so that moving lines in site.toml changes no node's settings."""
-    return tuple(sorted(thresholds_of(config).watching(node, channel), key=lambda each: each.name))
-
-
 def _threshold(name: str, table: Table) -> Threshold:
     if problem := name_problem(name):
         table.fail(None, problem)
-    table.allow("node", "channel", "above", "below", "hysteresis", "duration_s")
+    table.allow("node", "channel", "above", "below", "hysteresis", "duration_s", "unit")
     above = "above" in table
     if above == ("below" in table):
         table.fail(None, "give either `above` or `below`. A range takes two thresholds")
@@ -104,4 +99,5 @@ def _threshold(name: str, table: Table) -> Threshold:
         above,
         table.number("hysteresis", 0, 0.0),
         table.whole("duration_s", 0, MAX_DURATION_S, 0),
+        symbol(table.text("unit", "")),
     )

@@ -1,4 +1,4 @@
-"""Alerts, the crossings that may become one, and what each notifier has been told."""
+"""Alerts, what is being counted towards one, and what each notifier has been told."""
 
 import sqlite3
 from collections.abc import Iterable, Sequence
@@ -6,17 +6,20 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 THRESHOLD, OFFLINE, FAULT, BATTERY = "threshold", "offline", "fault", "battery"
+UNRELIABLE, UNWATCHED, CLONED, DOWN = "unreliable", "unwatched", "cloned", "down"
 
 _OPEN = "(ended_ms IS NULL OR acknowledged_ms IS NULL)"
+_SUBJECT = "(kind, node, channel, name) = (?, ?, ?, ?)"
+_ABOUT = f"{_SUBJECT} AND {_OPEN}"
 
 
 class Subject(NamedTuple):
     """What an alert is about."""
 
     kind: str
-    node: str
+    node: str = ""
     channel: str = ""
-    name: str = ""  # a threshold's
+    name: str = ""  # a threshold's, or that of a part of the gateway
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,7 @@ class Alert:
     ended_ms: int | None  # None while it is in force
     acknowledged_ms: int | None
     times: int  # that it has been raised
+    began_ms: int  # the latest time. It is before `raised_ms` if that was learnt of late
 
     @property
     def subject(self) -> Subject:
@@ -44,11 +48,6 @@ class Alert:
     @property
     def is_open(self) -> bool:
         return self.ended_ms is None or self.acknowledged_ms is None
-
-
-class Pending(NamedTuple):
-    since_ms: int
-    message: str
 
 
 class Telling(NamedTuple):
@@ -68,42 +67,38 @@ class Alerts:
         return next(iter(self._where("id = ?", alert)), None)
 
     def within(self, start_ms: int, end_ms: int) -> list[Alert]:
-        return self._where("raised_ms < ?2 AND coalesce(ended_ms, ?1) >= ?1 ORDER BY id", start_ms, end_ms)
+        condition = "min(raised_ms, began_ms) < ?2 AND coalesce(ended_ms, ?1) >= ?1 ORDER BY id"
+        return self._where(condition, start_ms, end_ms)
 
-    def begin(self, subject: Subject, message: str, now_ms: int) -> None:
-        """The subject must have no alert in force."""
+    def add(
+        self, subject: Subject, message: str, now_ms: int, began_ms: int, ended_ms: int | None = None
+    ) -> None:
+        """One that is over but still open is raised again, under its number."""
         again = self._db.execute(
-            "UPDATE alerts SET ended_ms = NULL, message = ?, times = times + 1"
-            f" WHERE (kind, node, channel, name) = (?, ?, ?, ?) AND {_OPEN}",
-            (message, *subject),
+            "UPDATE alerts SET (message, began_ms, ended_ms, times) = (?, ?, ?, times + 1) WHERE id ="
+            f" (SELECT max(id) FROM alerts WHERE {_ABOUT} AND ended_ms IS NOT NULL)",
+            (message, began_ms, ended_ms, *subject),
         )
         if not again.rowcount:
             self._db.execute(
-                "INSERT INTO alerts (kind, node, channel, name, message, raised_ms)"
-                " VALUES (?, ?, ?, ?, ?, ?)",
-                (*subject, message, now_ms),
+                "INSERT INTO alerts (kind, node, channel, name, message, raised_ms, began_ms, ended_ms)"
+                " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                (*subject, message, now_ms, began_ms, ended_ms),
             )
 
-    def end(self, subject: Subject, now_ms: int) -> None:
-        self._db.execute(
-            f"UPDATE alerts SET ended_ms = ? WHERE (kind, node, channel, name) = (?, ?, ?, ?) AND {_OPEN}",
-            (now_ms, *subject),
-        )
+    def end(self, subject: Subject, now_ms: int) -> str:
+        """Gives its message."""
+        query = f"UPDATE alerts SET ended_ms = ? WHERE {_ABOUT} AND ended_ms IS NULL RETURNING message"
+        return "".join(message for (message,) in self._db.execute(query, (now_ms, *subject)))
+
+    def backdate(self, subject: Subject, began_ms: int) -> None:
+        query = f"UPDATE alerts SET began_ms = ? WHERE {_ABOUT} AND ended_ms IS NULL"
+        self._db.execute(query, (began_ms, *subject))
 
     def acknowledge(self, alerts: Iterable[int], now_ms: int) -> None:
         self._db.executemany(
             "UPDATE alerts SET acknowledged_ms = ? WHERE id = ?", [(now_ms, alert) for alert in alerts]
         )
-
-    def pending(self) -> dict[Subject, Pending]:
-        rows = self._db.execute("SELECT * FROM crossings")
-        return {Subject(THRESHOLD, *row[:3]): Pending(*row[3:]) for row in rows}
-
-    def set_pending(self, subject: Subject, pending: Pending | None) -> None:
-        if pending:
-            self._db.execute("INSERT INTO crossings VALUES (?, ?, ?, ?, ?)", (*subject[1:], *pending))
-        else:
-            self._db.execute("DELETE FROM crossings WHERE (node, channel, name) = (?, ?, ?)", subject[1:])
 
     def to_tell(self, notifier: str) -> list[tuple[Alert, Telling | None]]:
         """The open alerts, and those that have closed since this notifier last spoke of them."""
@@ -125,3 +120,46 @@ class Alerts:
 
     def _where(self, condition: str, *values: object) -> list[Alert]:
         return [Alert(*row) for row in self._db.execute(f"SELECT * FROM alerts WHERE {condition}", values)]
+
+
+class Timers:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def of_kind(self, kind: str) -> dict[Subject, str]:
+        rows = self._db.execute("SELECT * FROM timers WHERE kind = ?", (kind,))
+        return {Subject(*row[:4]): row[4] for row in rows}
+
+    def get(self, subject: Subject) -> str | None:
+        row = self._db.execute(f"SELECT state FROM timers WHERE {_SUBJECT}", subject).fetchone()
+        return row[0] if row else None
+
+    def set(self, subject: Subject, state: str | None) -> None:
+        if state:
+            self._db.execute("INSERT INTO timers VALUES (?, ?, ?, ?, ?)", (*subject, state))
+        else:
+            self._db.execute(f"DELETE FROM timers WHERE {_SUBJECT}", subject)
+
+
+class Watched:
+    """What thresholds have watched, so that an edit or a device cannot change that unnoticed."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def all(self) -> dict[tuple[str, str, bool], str]:
+        """Thresholds' names by node, channel and direction. Each device has a row of its own too."""
+        rows = self._db.execute("SELECT * FROM watched")
+        return {(node, channel, bool(above)): name for node, channel, above, name in rows}
+
+    def replace(self, watched: dict[tuple[str, str, bool], str]) -> None:
+        self._db.execute("DELETE FROM watched")
+        rows = [(*key, name) for key, name in watched.items()]
+        self._db.executemany("INSERT INTO watched VALUES (?, ?, ?, ?)", rows)
+
+    def units(self) -> dict[str, str]:
+        return dict(self._db.execute("SELECT * FROM threshold_units"))
+
+    def set_units(self, units: dict[str, str]) -> None:
+        self._db.execute("DELETE FROM threshold_units")
+        self._db.executemany("INSERT INTO threshold_units VALUES (?, ?)", units.items())

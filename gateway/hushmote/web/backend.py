@@ -23,6 +23,7 @@ class Unstored:
     derived: Mapping[tuple[str, str, str], str] = field(default_factory=dict)
     heads: Mapping[str, str] = field(default_factory=dict)  # that each node's latest frame came through
     links: Mapping[str, str] = field(default_factory=dict)  # "up", "starting", or why it is down
+    broker: str = ""  # why it cannot be reached
 
 
 @dataclass(frozen=True)

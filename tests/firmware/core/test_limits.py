@@ -4,7 +4,7 @@ from hushmote_node.core.settings import MAX_COUNTS, Settings, decode_settings
 from hushmote_node.core.snapshot import freeze, thaw
 from tests.firmware.rig import thermometer
 
-COLD = (-1, 10, 5, 2)  # below -10 for three samples in a row, and back at -5
+COLD = (-1, 10, 5, 2)  # below -10 for two periods, and back at -5
 
 
 def settings_with(*limits):
@@ -29,7 +29,7 @@ def test_only_a_change_of_side_calls_for_a_frame_even_through_deep_sleeps():
             sent.append((number, channels.all[1].sides))
         saved, channels = freeze(channels.save()), Channels(settings, 0, 100, lambda record: None)
         channels.load(thaw(saved))
-    assert sent == [(0, CLEAR), (2, NEAR), (7, HELD), (10, CLEAR)]
+    assert sent == [(0, CLEAR), (2, NEAR), (5, HELD), (10, CLEAR)]
 
 
 def test_a_silent_sample_is_not_reviewed():

@@ -1,5 +1,7 @@
 import math
 
+import pytest
+
 from hushmote.devices.observation import Observation, Reading
 from hushmote.store.alerts import Alerts
 from tests.gateway.devices.home import ID, SHED, Home
@@ -29,15 +31,38 @@ def test_a_duration_runs_on_through_silence_and_a_jump_of_the_clock(tmp_path):
     assert in_force(home)
 
 
-def test_what_is_cached_old_or_from_before_a_long_absence_raises_nothing(tmp_path):
+def test_what_is_cached_or_from_before_a_long_absence_raises_nothing(tmp_path):
     home = Home(tmp_path, FROST)
     home.observe(Observation(ID, "", {"temperature": Reading(1, "°C")}, heard=False))
-    home.observe(Observation(ID, "", {"temperature": Reading(2, "°C")}, age_ms=3_600_000))
     home.declare(FROST + "duration_s = 600")
     home.hear(temperature=1)
     home.restart(away_s=3600, in_doubt=True)
     home.wait(1000)
     assert not home.store.table(Alerts).open()
+
+
+def test_a_message_that_was_held_up_alerts_with_the_time_of_its_reading(tmp_path):
+    home = Home(tmp_path, FROST)
+    home.observe(Observation(ID, "", {"temperature": Reading(2, "°C")}, age_ms=3_600_000))
+    (alert,) = home.store.table(Alerts).open()
+    assert alert.raised_ms - alert.began_ms == 3_600_000
+
+
+@pytest.mark.parametrize(("away_s", "alerts"), [(5, True), (900, False)])
+def test_a_duration_runs_on_only_through_a_brief_loss_of_the_broker(tmp_path, away_s, alerts):
+    home = Home(tmp_path, FROST + "duration_s = 600")
+    home.hear(temperature=2)
+    home.carrier("bthome", is_up=False)
+    home.wait(away_s)
+    home.carrier("bthome", is_up=True)
+    home.wait(600)
+    assert bool(in_force(home)) == alerts
+
+
+def test_a_device_that_is_never_heard_goes_offline(tmp_path):
+    home = Home(tmp_path)
+    home.wait(25 * 3600)
+    assert in_force(home) == ["shed is offline"]
 
 
 def test_a_fault_a_low_battery_and_silence_alert_until_the_device_is_removed(tmp_path):

@@ -14,10 +14,14 @@ from hushmote.site.parsing import load_config
 from hushmote.site.thresholds import Threshold, Thresholds
 from hushmote.store.alerts import Alerts
 from hushmote.store.marks import OWNER, Mark
+from hushmote.times import parse_iso
+from hushmote_node.core import flash
+from tests.gateway.alerts.rule import excursions, is_in_force
 from tests.world import HOUR, MINUTE, START_MS, World
 
 CHANNEL = ChannelConfig("temperature", Kind.ANALOGUE, "°C", 2, 0.1, decimals=2)
 WARM = Threshold("warm", "", "temperature", 8, above=True, hysteresis=0.5)
+TEN_MINUTES = replace(WARM, duration_s=600)
 
 
 class Fridge(World):
@@ -29,11 +33,21 @@ class Fridge(World):
     def start_gateway(self, in_doubt=False):
         self.pipeline = Pipeline(self.store, self._tell)
         self.declare(*self.thresholds, in_doubt=in_doubt)
+        self.disk = self.backup()
 
     def declare(self, *thresholds, in_doubt=True):
         self.thresholds = thresholds
         config = SiteConfig({"room": self.config}, parts={"thresholds": Thresholds(thresholds)})
         self.pipeline.configure(config, [self.key], self.now_ms, in_doubt)
+
+    def lack_limits(self):
+        """As a board does whose settings have no room for them."""
+        self.pipeline.roster.boards[self.key.address].wanted = None
+
+    def raised(self):
+        """When each threshold alert says that it began and ended, in samples from the start."""
+        times = [(it.details["began"], it.details.get("ended")) for it in self.events("threshold")]
+        return [tuple(it and round((parse_iso(it) - START_MS) / 30_000) for it in pair) for pair in times]
 
     def read(self, *values):
         """Takes a sample of each, and gives what is then in force."""
@@ -65,11 +79,13 @@ def test_after_every_sample_the_alerts_are_those_of_the_raw_samples(tmp_path, se
         level = 0.9 * level + chance.gauss(0, 0.3)
         raw = round(level, 1) if chance.random() > 0.03 or not values else math.nan
         values.append(correction.value(raw))
-        times = range(0, 30_000 * len(values), 30_000)
-        assert fridge.read(raw) == [it.name for it in thresholds if len(it.crossings(times, values)) % 2]
-    assert fridge.events("threshold")
+        samples = list(zip(range(0, 30_000 * len(values), 30_000), values, strict=True))
+        in_force = [name for name in fridge.read(raw) if name != "unreliable"]
+        assert in_force == [it.name for it in thresholds if is_in_force(it, samples)]
     assert fridge.events("threshold_over")
     fridge.finish()
+    fridge.pipeline.advance(fridge.now_ms + MINUTE)
+    assert len(fridge.events("threshold")) == sum(len(excursions(it, samples)) for it in thresholds)
     assert channel.calibration != (Correction(),) or not fridge.check_history()
     fridge.check_frames()
 
@@ -91,7 +107,7 @@ def test_a_crossing_is_sent_at_once_but_alerts_only_after_its_duration(tmp_path)
     sent = len(fridge.frames)
     assert fridge.read(8.1) == []
     assert len(fridge.frames) == sent + 1
-    assert fridge.read(*[7.9, 8.1] * 10, *[8.1] * 9) == []
+    assert fridge.read(*[7.9, 8.1] * 9, 7.9) == []
     assert len(fridge.frames) == sent + 1
     assert fridge.read(8.1) == ["warm"]
 
@@ -130,14 +146,78 @@ def test_a_crossing_gets_a_try_while_the_node_backs_off(tmp_path):
     assert fridge.read(9) == ["warm"]
 
 
-def test_an_excursion_that_is_over_when_the_backlog_arrives_raises_nothing(tmp_path):
-    fridge = Fridge(tmp_path, WARM)
+def test_a_probe_that_fails_every_20th_read_alerts_for_its_excursion_and_for_itself(tmp_path):
+    fridge = Fridge(tmp_path, TEN_MINUTES)
+    assert fridge.read(*[20] * 19, math.nan, 20) == []
+    assert fridge.read(20) == ["warm"]
+    assert fridge.read(*[math.nan, *[20] * 19] * 15) == ["unreliable", "warm"]
+    assert fridge.read(*[5] * 800) == []
+
+
+def test_a_probe_that_fails_once_an_hour_raises_nothing(tmp_path):
+    fridge = Fridge(tmp_path)
+    fridge.read(*[*[5] * 119, math.nan] * 12)
+    assert not fridge.events("unreliable")
+
+
+@pytest.mark.parametrize(("boot_samples", "boots"), [(2, 20), (5, 5), (10, 3), (19, 2)])
+def test_a_node_that_keeps_losing_power_still_reaches_the_duration(tmp_path, boot_samples, boots):
+    fridge = Fridge(tmp_path, TEN_MINUTES)
+    for _ in range(boots):
+        assert not fridge.raised()
+        fridge.read(*[20] * boot_samples)
+        fridge.reboot_node()
+    assert fridge.read(20) == ["warm"]
+
+
+def test_a_damaged_file_of_timers_counts_nothing(tmp_path):
+    fridge = Fridge(tmp_path, TEN_MINUTES)
+    fridge.read(20, 20, 20)
+    sound = fridge.flash.files[flash.TIMERS]
+    for bit in range(8 * len(sound)):
+        fridge.flash.files[flash.TIMERS] = (int.from_bytes(sound) ^ 1 << bit).to_bytes(len(sound))
+        fridge.reboot_node()
+        assert fridge.reporter.channels.limited[0].timers[0].counted == 0
+
+
+@pytest.mark.parametrize("warm", [12, 8.01])
+def test_an_excursion_that_is_over_when_the_link_returns_alerts_with_its_times(tmp_path, warm):
+    fridge = Fridge(tmp_path, TEN_MINUTES)
     fridge.read(5)
     fridge.connected = False
-    assert fridge.read(*[12] * 20, *[5] * 130) == ["offline"]
+    assert fridge.read(*[5] * 9, *[warm] * 30, *[5] * 20) == []
+    fridge.connected = True
+    assert fridge.read(*[5] * 200) == []
+    assert fridge.raised() == [(10, 40)]
+    (alert,) = fridge.store.table(Alerts).open()
+    assert alert.message == "room temperature was above 8 °C (warm)"
+
+
+def test_each_excursion_of_a_long_outage_alerts_once_even_after_a_power_cut(tmp_path):
+    fridge = Fridge(tmp_path, TEN_MINUTES)
+    fridge.read(5)
+    fridge.connected = False
+    fridge.read(*[*[5] * 99, *[12] * 30, 5] * 2)
+    fridge.reboot_node()
+    fridge.read(*[12] * 40)
+    fridge.connected = True
+    assert fridge.read(*[12] * 200) == ["warm"]
+    assert sorted(fridge.raised())[:2] == [(100, 130), (230, 260)]
+    assert len(fridge.raised()) == 3
+    (in_force,) = [alert for alert in fridge.store.table(Alerts).open() if alert.ended_ms is None]
+    assert round((in_force.began_ms - START_MS) / 30_000) == 261
+
+
+def test_a_door_that_was_open_while_the_link_was_down_alerts(tmp_path):
+    ajar = Threshold("ajar", "room", "door", 0, above=True, duration_s=120)
+    fridge = Fridge(tmp_path, ajar, channel=ChannelConfig("door", Kind.BINARY))
+    fridge.read(0)
+    fridge.connected = False
+    fridge.read(1, 1, 0, 0, *[1] * 6, 0, *[1] * 9)
+    fridge.connected = True
     fridge.finish()
-    assert fridge.read(5) == []
-    assert not fridge.events("threshold")
+    assert fridge.read(1) == ["ajar"]
+    assert fridge.raised() == [(5, 11), (12, None)]
 
 
 def test_an_alert_outlasts_restarts_of_both_ends_and_then_still_ends(tmp_path):
@@ -160,12 +240,34 @@ def test_a_new_threshold_reaches_the_node_and_a_removed_one_ends_its_alert(tmp_p
     assert fridge.read() == []
 
 
-def test_a_node_that_lacks_the_limit_alerts_only_when_its_bound_leaves_no_doubt(tmp_path):
+def test_a_node_that_lacks_the_limit_alerts_at_once_when_its_bound_leaves_no_doubt(tmp_path):
     fridge = Fridge(tmp_path)
     fridge.declare(WARM)
-    fridge.pipeline.roster.boards[fridge.key.address].wanted = None  # as when it needs flashing
+    fridge.lack_limits()
     assert fridge.read(0, 8.5) == []
     assert fridge.read(20) == ["warm"]
+
+
+def test_a_node_that_lacks_the_limit_is_judged_by_its_history(tmp_path):
+    fridge = Fridge(tmp_path)
+    fridge.declare(TEN_MINUTES)
+    fridge.lack_limits()
+    assert fridge.read(*[7.99] * 300) == []
+    assert fridge.read(*[8.45] * 300) == ["warm"]
+    assert fridge.read(*[7.2] * 300) == []
+    assert fridge.raised() == [(300, None)]
+
+
+def test_a_node_that_needs_flashing_still_gets_a_new_threshold(tmp_path):
+    fridge = Fridge(tmp_path)
+    fridge.read(8.01)
+    declared, fridge.config = (
+        fridge.config,
+        replace(fridge.config, channels=(replace(CHANNEL, name="a"), CHANNEL)),
+    )
+    fridge.declare(TEN_MINUTES)
+    fridge.config = declared  # which is what the board samples
+    assert fridge.read(*[8.01] * 145) == ["warm"]
 
 
 def test_limits_follow_a_dated_calibration(tmp_path):

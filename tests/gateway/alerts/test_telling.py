@@ -23,7 +23,7 @@ class Phone:
         self.now_ms, self.notices = 0, []
 
     def begin(self, subject):
-        self.alerts.begin(subject, subject.node, self.now_ms)
+        self.alerts.add(subject, subject.node, self.now_ms, self.now_ms)
 
     def wait(self, seconds):
         """Gives the titles that arrived meanwhile."""

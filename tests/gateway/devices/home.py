@@ -40,6 +40,10 @@ class Home:
         readings = {name: it if isinstance(it, Reading) else Reading(it, "°C") for name, it in values.items()}
         self.observe(Observation(device_id, "Thermometer", readings))
 
+    def carrier(self, kind, is_up):
+        devices = self.pipeline.devices
+        (devices.regain_touch if is_up else devices.lose_touch)([kind], self.now_ms)
+
     def wait(self, seconds):
         end_ms = self.now_ms + round(seconds * 1000)
         while (due_ms := self.pipeline.next_due()) is not None and due_ms <= end_ms:

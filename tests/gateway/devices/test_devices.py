@@ -130,7 +130,7 @@ def test_a_hubs_word_keeps_a_quiet_device_online_but_revives_none(home):
     home.pipeline.devices.lose_touch(["bthome"], home.now_ms)
     home.observe(Observation(ID, heard=False, available=True))
     home.wait(26 * HOUR_S)
-    assert home.events() == ["online", "offline"]
+    assert home.events() == ["online", "down", "offline"]
 
 
 @pytest.mark.parametrize(("more", "presence"), [("", "offline"), ("trust_availability = false", "online")])

@@ -99,8 +99,7 @@ class Hub(Home):
         self.connect()
 
     def connect(self):
-        devices = self.pipeline.devices
-        self.adapter = Zigbee2Mqtt("z", lambda: devices.lose_touch(["zigbee2mqtt"], self.now_ms))
+        self.adapter = Zigbee2Mqtt("z", lambda is_up: self.carrier("zigbee2mqtt", is_up))
         self.publish("bridge/devices", DEVICE_LIST, retained=True)
 
     def publish(self, name, payload, retained=False):

@@ -1,44 +1,28 @@
-import math
-from random import Random
-
 import pytest
 
 from hushmote.errors import UserError
 from hushmote.site.parsing import load_config
-from hushmote.site.thresholds import Threshold, thresholds_of
-
-
-def one_at_a_time(threshold, samples):
-    is_past, since_ms, sign = False, None, 1 if threshold.above else -1
-    for time_ms, value in samples:
-        excess = sign * (value - threshold.level)
-        since_ms = (time_ms if since_ms is None else since_ms) if excess > 0 else None
-        held = since_ms is not None and time_ms - since_ms >= threshold.duration_s * 1000
-        if excess <= -threshold.hysteresis if is_past else held:
-            is_past = not is_past
-            yield time_ms, is_past
-
-
-@pytest.mark.parametrize("seed", range(20))
-def test_crossings_heed_direction_hysteresis_duration_and_gaps(seed):
-    chance = Random(seed)
-    threshold = Threshold("t", "", "co2", 3, seed % 2 == 0, chance.choice((0, 1)), chance.choice((0, 2, 3)))
-    samples = [(1000 * at, chance.choice((*range(7), math.nan))) for at in range(300)]
-    expected = list(one_at_a_time(threshold, samples))
-    assert expected
-    assert threshold.crossings(*zip(*samples, strict=True)) == expected
-
-
-def test_no_samples_cross_nothing():
-    assert Threshold("t", "", "co2", 3, True).crossings([], [], is_past=True) == []
+from hushmote.site.thresholds import thresholds_of
 
 
 def test_a_threshold_with_no_node_watches_every_node(tmp_path):
     (file := tmp_path / "site.toml").write_text('[thresholds.frost]\nchannel = "temperature"\nbelow = -1.5\n')
     (frost,) = thresholds = thresholds_of(load_config(file))
-    assert thresholds.watching("shed", "temperature") == [frost]
-    assert not thresholds.watching("shed", "light")
-    assert frost.crossings([0, 1], [0, -2]) == [(1, True)]
+    assert thresholds.naming("shed", "temperature") == [frost]
+    assert not thresholds.naming("shed", "light")
+
+
+def test_a_threshold_converts_to_the_unit_of_its_channel(tmp_path):
+    table = '[thresholds.warm]\nchannel = "temperature"\nabove = 8\nhysteresis = 0.5\nunit = "degC"\n'
+    (file := tmp_path / "site.toml").write_text(table)
+    thresholds = thresholds_of(load_config(file))
+    (warm,) = thresholds.watching("shed", "temperature", "°F")
+    assert (warm.level, warm.hysteresis, warm.unit) == (46.4, 0.9, "°F")
+    assert not thresholds.watching("shed", "temperature", "V")
+
+    file.write_text(table.replace("degC", "ppm") + 'node = "a"\n[nodes.a]\nchannels.temperature = {}')
+    with pytest.raises(UserError, match=r"line 5.*in °C, which ppm does not convert to"):
+        load_config(file)
 
 
 @pytest.mark.parametrize("levels", ["", "above = 1\nbelow = 0"])

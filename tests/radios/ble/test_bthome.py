@@ -25,7 +25,11 @@ class Ear:
 
     def values(self, data):
         seen = self.hear(data)
-        return {name: reading.value for name, reading in seen.readings.items()} if seen else {}
+        return (
+            {name: reading.value for name, reading in seen.readings.items() if not reading.cached}
+            if seen
+            else {}
+        )
 
     def entry_of(self, device_id):
         return Table(Document(Path("site.toml"), ""), (((), self.entry),)) if device_id == ID else None
@@ -85,7 +89,8 @@ def test_a_repeat_is_a_sign_of_life_now_and_then_but_no_sample():
     assert ear.values(plain("1A01")) == {"door": 1}
     assert ear.hear(plain("1A01"), after_s=1) is None
     again = ear.hear(plain("1A01"))
-    assert (again.heard, again.readings) == (True, {})
+    assert again.heard
+    assert all(reading.cached for reading in again.readings.values())
     assert [ear.values(plain(each)) for each in ("1A00", "1A01")] == [{"door": 0}, {"door": 1}]
 
 

@@ -50,7 +50,12 @@ class Gateway(ExitStack):
             self._loop.call_soon(reply, frame[::-1])
 
     def samples(self):
-        return [each.value for seen in list(self.observations) for each in seen.readings.values()]
+        return [
+            each.value
+            for seen in list(self.observations)
+            for each in seen.readings.values()
+            if not each.cached
+        ]
 
     async def _keep(self, link):
         self._loop, self._task = asyncio.get_running_loop(), asyncio.current_task()

@@ -44,7 +44,12 @@ def run(args: argparse.Namespace) -> None:
 
 
 def alert_fields(alert: Alert) -> dict[str, object]:
-    times = {"raised": alert.raised_ms, "ended": alert.ended_ms, "acknowledged": alert.acknowledged_ms}
+    times = {
+        "began": alert.began_ms,
+        "raised": alert.raised_ms,
+        "ended": alert.ended_ms,
+        "acknowledged": alert.acknowledged_ms,
+    }
     fields = {name: value for name, value in vars(alert).items() if not name.endswith("_ms")}
     return fields | {name: None if time_ms is None else iso(time_ms) for name, time_ms in times.items()}
 
@@ -54,10 +59,20 @@ def alert_table(alerts: Iterable[Alert]) -> str:
         return "" if time_ms is None else iso(time_ms // 1000 * 1000)
 
     rows = [
-        [it.id, it.message, when(it.raised_ms), it.times, when(it.ended_ms), when(it.acknowledged_ms)]
+        [
+            it.id,
+            it.message,
+            when(it.began_ms),
+            when(it.raised_ms),
+            it.times,
+            when(it.ended_ms),
+            when(it.acknowledged_ms),
+        ]
         for it in alerts
     ]
-    return tabulate(rows, ["id", "alert", "raised", "times", "over", "acknowledged"], disable_numparse=True)
+    return tabulate(
+        rows, ["id", "alert", "began", "raised", "times", "over", "acknowledged"], disable_numparse=True
+    )
 
 
 def _listing(site: Site, as_json: bool) -> str:
@@ -69,7 +84,7 @@ def _listing(site: Site, as_json: bool) -> str:
     if as_json:
         return json.dumps([alert_fields(alert) for alert in alerts])
     listing = alert_table(alerts) if alerts else "No open alerts."
-    at_work = {each for names in channels for each in thresholds_of(config).watching(*names)}
+    at_work = {each for names in channels for each in thresholds_of(config).naming(*names)}
     for threshold in thresholds_of(config):
         if threshold not in at_work:
             listing += f'\n\nThreshold "{threshold.name}" watches nothing so far. Check its node and channel.'

@@ -6,6 +6,7 @@ import math
 import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 from tabulate import tabulate
@@ -14,10 +15,13 @@ from hushmote.daemon.declared import read_declared
 from hushmote.errors import UserError
 from hushmote.names import composed
 from hushmote.pipeline.pipeline import Pipeline
-from hushmote.site.config import DEFAULT_HEARTBEAT_S, MAX_HEARTBEAT_S, Kind
+from hushmote.site.config import DEFAULT_HEARTBEAT_S, MAX_HEARTBEAT_S, Kind, SiteConfig
 from hushmote.site.folder import Site
+from hushmote.site.limits import check_limits
 from hushmote.site.lock import locked
+from hushmote.site.thresholds import Thresholds, thresholds_of
 from hushmote.store.store import Store
+from hushmote.times import iso, parse_iso
 from hushmote_node.core.frame import MAX_FRAME_SIZE, MIN_FRAME_SIZE
 from hushmote_node.core.settings import MAX_PERIOD_S
 from hushmote_tools.cli.progress import progress
@@ -28,6 +32,8 @@ from hushmote_tools.simulator.node_replay import Conditions, Outcome
 from hushmote_tools.simulator.plan import Plan, Wishes, make_plan
 from hushmote_tools.simulator.replay import replay
 from hushmote_tools.simulator.trace import gather
+
+_MOST_LISTED = 20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -51,6 +57,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     option(
         "--loss", type=_within(0, 0.9, float), default=0, help="share of frames and of receipts that is lost"
     )
+    option("--outage", type=_span, action="append", default=[], metavar="FROM/TO",
+           help="the link is down between these times (may be repeated)")  # fmt: skip
     option("--seed", type=int, default=1, help="for the losses")
     option("--live-csv", type=Path, metavar="FILE", help="write what a subscriber held at each sample")
     option("--json", action="store_true", help="report for programs")
@@ -58,8 +66,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    config = SiteConfig({})
     if args.site and Site(args.site).exists():
-        declared = read_declared(Site(args.site))
+        config = (declared := read_declared(Site(args.site))).config
         if declared.keys or declared.config.nodes:
             raise UserError(
                 f"{args.site} has real nodes, and a replay would mix with them. Name a new folder."
@@ -69,6 +78,9 @@ def run(args: argparse.Namespace) -> None:
     with progress(f"Reading {args.trace.name}") as report:
         recording = gather(read_recording(args.trace, recording_options(args), report))
     plan = make_plan(recording, Wishes(dict(args.live), dict(args.history), args.period, args.heartbeat))
+    if config.table:
+        check_limits(replace(config, nodes=plan.nodes), config.table)
+    conditions = Conditions(args.frame_size, args.loss, args.seed, tuple(args.outage), thresholds_of(config))
 
     with ExitStack() as stack:
         site = Site(args.site or Path(stack.enter_context(tempfile.TemporaryDirectory()))).ensure()
@@ -78,9 +90,9 @@ def run(args: argparse.Namespace) -> None:
             raise UserError(f'{site.folder} has history for "{taken[0]}" already. Name a new folder.')
         live_csv = args.live_csv and stack.enter_context(args.live_csv.open("w", encoding="utf-8"))
         with progress("Replaying") as report:
-            outcome = replay(store, plan, Conditions(args.frame_size, args.loss, args.seed), live_csv, report)
+            outcome = replay(store, plan, conditions, live_csv, report)
         store.commit()
-        facts = _facts(plan, outcome)
+        facts = _facts(plan, conditions.thresholds, outcome)
         plan.lives.clear()  # the analyses need their memory
         if args.site:
             pipeline = Pipeline(store)
@@ -91,7 +103,13 @@ def run(args: argparse.Namespace) -> None:
     print(json.dumps(facts) if args.json else _summary(facts))
 
 
-def _facts(plan: Plan, outcome: Outcome) -> dict[str, object]:
+def _facts(plan: Plan, thresholds: Thresholds, outcome: Outcome) -> dict[str, object]:
+    at_work = {
+        each
+        for node in plan.nodes.values()
+        for it in node.channels
+        for each in thresholds.naming(node.name, it.name)
+    }
     channels = {channel.name: channel for node in plan.nodes.values() for channel in node.channels}
     return {
         "frames": outcome.frames,
@@ -105,6 +123,11 @@ def _facts(plan: Plan, outcome: Outcome) -> dict[str, object]:
             | ({"live": each.live, "history": each.history} if each.kind is Kind.ANALOGUE else {})
             for name, each in channels.items()
         ],
+        "alerts": [
+            {"time": iso(time_ms), **subject._asdict(), "message": message}
+            for time_ms, subject, message in sorted(outcome.alerts)
+        ],
+        "idle_thresholds": [each.name for each in thresholds if each not in at_work],
     }
 
 
@@ -127,7 +150,27 @@ def _summary(facts: dict) -> str:  # type: ignore[type-arg]
         )
     if facts["out_of_range"]:
         lines.append(f"{facts['out_of_range']:,} values were too large for a node, and are gaps.")
+    lines += (f'Threshold "{name}" matches no channel in the file.' for name in facts["idle_thresholds"])
+    if alerts := facts["alerts"]:
+        listed = [[each["time"], each["message"]] for each in alerts[:_MOST_LISTED]]
+        lines += ["", f"A gateway would have raised these alerts, {len(alerts):,} in all:", ""]
+        lines.append(tabulate(listed, ["time", "alert"], disable_numparse=True))
+        if len(alerts) > _MOST_LISTED:
+            lines.append("--json lists them all.")
+    else:
+        lines.append("A gateway would have raised no alert.")
     return "\n".join(lines)
+
+
+def _span(text: str) -> tuple[int, int]:
+    try:
+        start_ms, end_ms = map(parse_iso, text.split("/"))
+    except (ValueError, UserError):
+        example = "2027-03-01T09:00Z/2027-03-01T09:40Z"
+        raise argparse.ArgumentTypeError(f"write it like {example}, not {text}") from None
+    if end_ms <= start_ms:
+        raise argparse.ArgumentTypeError(f"it must end after it begins, and {text} does not")
+    return start_ms, end_ms
 
 
 def _bound(text: str) -> tuple[str, float]:

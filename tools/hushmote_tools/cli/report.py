@@ -9,6 +9,7 @@ from typing import Any
 
 from tabulate import tabulate
 
+from hushmote.alerts.coverage import with_threshold_units
 from hushmote.alerts.period import Gap, Summary, sum_up
 from hushmote.devices.summary import list_devices, with_devices
 from hushmote.errors import UserError
@@ -18,7 +19,7 @@ from hushmote.series.reader import Reader
 from hushmote.site.config import SiteConfig
 from hushmote.site.parsing import load_config
 from hushmote.site.table import suggestion
-from hushmote.site.thresholds import thresholds_on
+from hushmote.site.thresholds import thresholds_of
 from hushmote.store.alerts import Alerts
 from hushmote.store.deeds import Deed, Deeds
 from hushmote.store.store import Store
@@ -81,11 +82,12 @@ def _summaries(
     silences = defaultdict(list)
     for event in store.events.overlapping("gap", *period):
         silences[event.node, event.channel].append(Gap(event.time_ms, event.end_ms or event.time_ms))
+    thresholds = thresholds_of(with_threshold_units(store, config))
     reader, summaries = Reader(store, current(store, config)), []
     for series in store.series.all():
         if not nodes or series.node in nodes:
             names = series.node, series.channel
-            watching = thresholds_on(config, *names)
+            watching = thresholds.watching(*names, series.unit)
             summaries.append(sum_up(reader, series, period, watching, silences[names], heard_ms[series.node]))
     return summaries
 

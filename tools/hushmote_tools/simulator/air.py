@@ -1,12 +1,16 @@
-"""A radio that loses frames and receipts at random, straight into the gateway's pipeline."""
+"""A radio that loses frames and receipts at random and in outages, straight into the gateway's pipeline."""
 
+from collections.abc import Sequence
 from random import Random
 
 from hushmote.pipeline.pipeline import Pipeline
 
 
 class LossyAir:
-    def __init__(self, pipeline: Pipeline, loss: float, chance: Random) -> None:
+    def __init__(
+        self, pipeline: Pipeline, loss: float, chance: Random, outages: Sequence[tuple[int, int]] = ()
+    ) -> None:
+        self._outages = outages
         self._pipeline = pipeline
         self._loss = loss
         self._chance = chance
@@ -14,7 +18,7 @@ class LossyAir:
         self.now_ms = 0
 
     def send(self, frame: bytes) -> None:
-        if self._arrives():
+        if not any(start <= self.now_ms < end for start, end in self._outages) and self._arrives():
             receipt = self._pipeline.receive(frame, self.now_ms)
             self._receipt = receipt if self._arrives() else None
 

@@ -13,9 +13,12 @@ from typing import Any
 import numpy as np
 
 from hushmote.actions.provision import board_files
+from hushmote.alerts.excursions import SETTLING_MS
 from hushmote.pipeline.pipeline import Pipeline
 from hushmote.site.config import NodeConfig, SiteConfig
 from hushmote.site.keys import new_key
+from hushmote.site.thresholds import Thresholds
+from hushmote.store.alerts import Subject
 from hushmote.store.store import Store
 from hushmote_node.core.channel import DUE
 from hushmote_node.core.contact import exchange
@@ -36,6 +39,8 @@ class Conditions:
     frame_size: int = MAX_FRAME_SIZE
     loss: float = 0
     seed: int = 1
+    outages: tuple[tuple[int, int], ...] = ()  # in UTC
+    thresholds: Thresholds = field(default_factory=Thresholds)
 
 
 @dataclass
@@ -44,6 +49,7 @@ class Outcome:
     samples: int = 0  # the frames of nodes that never keep quiet
     out_of_range: int = 0
     asked_by: Counter[str] = field(default_factory=Counter)  # frames that each channel called for
+    alerts: list[tuple[int, Subject, str]] = field(default_factory=list)  # when, about what, and the message
 
     def add(self, other: "Outcome") -> None:
         for name, value in vars(other).items():
@@ -78,11 +84,19 @@ class _Run:
         key = new_key(config, conditions.frame_size, [], chance)
         self._name, self._channels = config.name, [channel.name for channel in config.channels]
         self._subscriber = subscriber
-        self._pipeline = Pipeline(store, subscriber.tell if subscriber else None, drift=0)
-        self._pipeline.configure(SiteConfig({config.name: config}), [key], start_ms)
-        self._air = LossyAir(self._pipeline, conditions.loss, chance)
-        self._flash = MemoryFlash(board_files(self._pipeline.roster.boards[key.address]))
         self.outcome = Outcome()
+        self._pipeline = Pipeline(store, subscriber.tell if subscriber else None, drift=0, alerts=True)
+        self._pipeline.alerts.on_raise = lambda *alert: self.outcome.alerts.append(alert)
+        thresholds = Thresholds(
+            each
+            for channel in config.channels
+            for each in conditions.thresholds.naming(config.name, channel.name)
+        )
+        self._pipeline.configure(
+            SiteConfig({config.name: config}, parts={"thresholds": thresholds}), [key], start_ms
+        )
+        self._air = LossyAir(self._pipeline, conditions.loss, chance, conditions.outages)
+        self._flash = MemoryFlash(board_files(self._pipeline.roster.boards[key.address]))
 
     def live(self, life: Life, next_start_ms: int) -> None:
         """Times from here on are the node's, except those given to the gateway and the subscriber."""
@@ -108,6 +122,7 @@ class _Run:
             self._send(reporter.due_ms)
         if not reporter.drained():  # a very bad radio: its next life carries on
             reporter.spill()
+        self._advance_gateway(min(self._air.now_ms + SETTLING_MS, next_start_ms))
 
     def _send(self, now_ms: int) -> None:
         self._air.now_ms = self._start_ms + now_ms

@@ -1,5 +1,6 @@
 """Warns once when a forecast crosses a threshold that the channel has not yet crossed."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -7,6 +8,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from hushmote.alerts.timer import crossings
 from hushmote.analyses.seam import Findings, Scene
 from hushmote.site.thresholds import Threshold, thresholds_of
 from hushmote.store.events import Event
@@ -25,9 +27,9 @@ def warn(scene: Scene, series: Sequence[Series], outlook: Outlook, now_ms: int, 
     """When each warning was given is kept in the store, so that a restart does not repeat it."""
     changed: dict[str, int] = {}
     thresholds = thresholds_of(scene.config)
-    watched: dict[Threshold, list[int]] = {threshold: [] for threshold in thresholds}
+    watched: dict[Threshold, list[int]] = defaultdict(list)
     for row in np.flatnonzero(~np.isnan(outlook.present)).tolist():
-        for threshold in thresholds.watching(series[row].node, series[row].channel):
+        for threshold in thresholds.watching(series[row].node, series[row].channel, series[row].unit):
             watched[threshold].append(row)
     for threshold, rows in watched.items():
         for row in rows:
@@ -54,8 +56,8 @@ def _crossing_in_ms(threshold: Threshold, path: NDArray[np.float64]) -> int | No
     minutes_ms = np.arange(0, HOUR * BIN_MS + 1, 60_000)
     values = np.interp(minutes_ms, np.arange(len(path)) * BIN_MS, path)
     duration_s = min(threshold.duration_s, _LONGEST_DURATION_S)
-    crossings = replace(threshold, duration_s=duration_s).crossings(minutes_ms, values)
-    return crossings[0].time_ms - duration_s * 1000 if crossings else None
+    found = crossings(replace(threshold, duration_s=duration_s), minutes_ms, values)
+    return found[0].began_ms if found else None
 
 
 def _event(threshold: Threshold, series: Series, value: float, now_ms: int, in_ms: int) -> Event:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from hushmote.alerts.timer import Timer, Zone, zones
 from hushmote.analyses.routines.sources import Source, What
 from hushmote.analyses.seam import Scene
 from hushmote.nodes.channel_units import converted
@@ -31,8 +32,7 @@ class _Follower:
     boot: BootRow | None = None
     heard_ms: int = 0
     due_ms: int = _NEVER_MS
-    is_past: bool | None = None  # None while nothing is known of the moment before
-    beyond: tuple[int, float] | None = None  # the first time and value of the present run past the level
+    timer: Timer | None = None  # None while nothing is known of the moment before
 
     @property
     def settings(self) -> object:
@@ -40,7 +40,7 @@ class _Follower:
 
     def hear(self, model: LiveModel | None, boot: BootRow, heard_ms: int) -> None:
         if not (self.boot and self.boot.id == boot.id and self._is_trusted(heard_ms)):
-            self.is_past = self.beyond = None
+            self.timer = None
         self.model, self.boot, self.heard_ms, self.due_ms = model, boot, heard_ms, heard_ms
 
     def has_crossed(self, now_ms: int) -> bool:
@@ -51,18 +51,13 @@ class _Follower:
         counts, change_ms = self.model.evaluate(self.index, node_ms)
         reading = counts / 10 ** self.model.settings.channels[self.index].decimals
         value = correction_at(self.calibration, now_ms)[0].value(reading)
-        self.beyond = (self.beyond or (now_ms, value)) if self.threshold.excess(value) > 0 else None
+        zone = Zone(int(zones(self.threshold, value)))
+        self.timer = self.timer or Timer(is_held=zone is Zone.PAST)
+        crossing = self.timer.take(now_ms, zone, self.threshold.duration_s)
         if change_ms is not None:
             self.due_ms = now_ms + change_ms - node_ms
-        if self.is_past is None:
-            self.is_past = bool(self.beyond)
-        since_ms, first = self.beyond or (now_ms, value)
-        crossings = self.threshold.crossings([since_ms, now_ms], [first, value], self.is_past)
-        if crossings:
-            self.is_past = crossings[-1].is_past
-        elif self.beyond and not self.is_past:
-            self.due_ms = min(self.due_ms, since_ms + self.threshold.duration_s * 1000)
-        return bool(crossings)
+        self.due_ms = min(self.due_ms, self.timer.due_ms(self.threshold.duration_s) or _NEVER_MS)
+        return bool(crossing)
 
     def _is_trusted(self, now_ms: int) -> bool:
         model = self.model
@@ -108,7 +103,7 @@ class LiveCrossings:
             if follower.due_ms <= now_ms and follower.has_crossed(now_ms):
                 marks = scene.store.marks.within(follower.source.series.id, now_ms, now_ms + 1)
                 if not marks or marks[-1].quality == GOOD:
-                    yield follower.source.what(bool(follower.is_past)), now_ms
+                    yield follower.source.what(bool(follower.timer and follower.timer.is_held)), now_ms
 
     def _hear(self, store: Store, row: BoardRow) -> None:
         revisions, boot = Revisions(store, row.id), store.boards.boot(row.id << BOOT_BITS | row.boot)

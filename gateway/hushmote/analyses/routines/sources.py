@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hushmote.alerts.timer import crossings
 from hushmote.series.reader import ALWAYS, Reader
 from hushmote.series.samples import GOOD, LOST, RESTART, UNHEARD, Samples
 from hushmote.series.text import shown
@@ -81,7 +82,7 @@ def sources_of(all_series: Iterable[Series], config: SiteConfig) -> list[Source]
         if series.kind in (Kind.BINARY, Kind.STATE) or (node and (series.channel, Kind.STATE) in node.layout):
             found.append(Source(series))
         else:
-            watching = thresholds_of(config).watching(series.node, series.channel)
+            watching = thresholds_of(config).watching(series.node, series.channel, series.unit)
             found += (Source(series, threshold) for threshold in watching)
     return found
 
@@ -113,8 +114,8 @@ def _crossings(samples: Samples, threshold: Threshold) -> tuple[Times, Floats]:
     read = np.flatnonzero(~np.isnan(values))
     if not len(read):
         return read, values[read]
-    found = threshold.crossings(samples.time_ms, values, bool(threshold.excess(values[read[0]]) > 0))
-    time_ms, is_past = np.array(found, np.int64).reshape(-1, 2).T
+    found = crossings(threshold, samples.time_ms, values, bool(threshold.excess(values[read[0]]) > 0))
+    time_ms, is_past = np.array([each[:2] for each in found], np.int64).reshape(-1, 2).T
     places = np.searchsorted(samples.time_ms, time_ms)
     was_seen = ~np.isin(places, read[_is_found(samples, read)]) & (samples.quality[places - 1] != LOST)
     return places[was_seen], is_past[was_seen].astype(float)
@@ -128,6 +129,6 @@ def _from_a_known_side(
     for back_ms in _LOOKS_BACK_MS:
         before = reader.read(series.id, start_ms - back_ms, start_ms + 1)
         good = before[before.quality == GOOD]
-        if threshold.is_back(good.value).any() or threshold.crossings(good.time_ms, good.value):
+        if threshold.is_back(good.value).any() or crossings(threshold, good.time_ms, good.value):
             break
     return Samples.merged([before, reader.read(series.id, start_ms + 1, end_ms)])

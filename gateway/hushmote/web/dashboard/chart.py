@@ -15,7 +15,7 @@ from hushmote.series.hours import DAY_MS, HOUR_MS, hourly
 from hushmote.series.reader import ALWAYS, Reader
 from hushmote.site.config import Kind
 from hushmote.site.local import time_zone
-from hushmote.site.thresholds import thresholds_on
+from hushmote.site.thresholds import thresholds_of
 from hushmote.store.boards import BoardRow
 from hushmote.store.lately import Lately
 from hushmote.store.series import Series
@@ -78,7 +78,10 @@ def chart(view: View, number: int, window: Window) -> dict[str, object]:
         "forecast": forecast,
         "sent": _sent(view, series.node, start_ms, end_ms, width_ms),
         "faults": [[each.start_ms / 1000, each.end_ms / 1000] for each in faults],
-        "thresholds": [each.level for each in thresholds_on(view.config, series.node, series.channel)],
+        "thresholds": [
+            each.level
+            for each in thresholds_of(view.config).watching(series.node, series.channel, series.unit)
+        ],
     }
 
 

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from aiohttp import web
 
+from hushmote.alerts.parts import BROKER
 from hushmote.building.places import locate
 from hushmote.building.plan import Zone
 from hushmote.nodes.liveness import Presence
 from hushmote.series.hours import DAY_MS
-from hushmote.store.alerts import FAULT, OFFLINE, Alerts
+from hushmote.store.alerts import DOWN, FAULT, OFFLINE, Alerts
 from hushmote.store.lately import Lately
 from hushmote.store.marks import OWNER
 from hushmote.web.dashboard.faults import faults_among
@@ -74,7 +75,7 @@ def _troubles(view: View, devices: Mapping[str, Device]) -> Iterator[Concern]:
         in_force, waiting = alert.ended_ms is None, alert.acknowledged_ms is None
         note = " (over)" if not in_force else "" if waiting else " (acknowledged)"
         number = alert.id if waiting else None
-        yield Concern(alert.kind, alert.node, alert.message + note, alert.raised_ms, in_force, number)
+        yield Concern(alert.kind, alert.node, alert.message + note, alert.began_ms, in_force, number)
     alerted = {(each.kind, each.node, each.channel) for each in alerts if each.ended_ms is None}
     for name, device in devices.items():
         if device.presence == Presence.OFFLINE and (OFFLINE, name, "") not in alerted:
@@ -84,9 +85,12 @@ def _troubles(view: View, devices: Mapping[str, Device]) -> Iterator[Concern]:
                 yield Concern(
                     FAULT, name, f"{name} {channel} reports {live.status}", live.time_ms, is_urgent=True
                 )
+    down = {each.name for each in alerts if each.kind == DOWN and each.ended_ms is None}
     for name, state in view.unstored.links.items():
-        if state not in ("up", "starting"):
+        if state not in ("up", "starting") and f"link {name}" not in down:
             yield Concern("link", "", state or name, None, is_urgent=True)
+    if view.unstored.broker and BROKER not in down:
+        yield Concern(BROKER, "", view.unstored.broker, None, is_urgent=True)
 
 
 def _doubts(view: View) -> Iterator[Concern]:

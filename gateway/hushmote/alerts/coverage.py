@@ -1,0 +1,155 @@
+"""Raises an alert when something that should be watched is not, which would otherwise pass for health."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+from hushmote.alerts.engine import AlertEngine
+from hushmote.quantities import quantity_of
+from hushmote.site.config import SiteConfig
+from hushmote.site.thresholds import Threshold, Thresholds, thresholds_of
+from hushmote.store.alerts import BATTERY, CLONED, FAULT, OFFLINE, UNRELIABLE, UNWATCHED, Subject, Watched
+from hushmote.store.store import Store
+from hushmote.units import symbol
+
+_SETTING_UP_MS = 3_600_000  # for flashing a node, or for a device's first message
+_MOST_NAMED = 3
+
+Channels = Mapping[tuple[str, str], str]  # the unit of each that a node or device reports
+
+
+def with_threshold_units(store: Store, config: SiteConfig, channels: Channels | None = None) -> SiteConfig:
+    """Gives each threshold that states no unit the one of the channels that it first watched.
+
+    So a device that is switched to °F does not take the level with it. With `channels`, new ones are noted.
+    """
+    declared, table = thresholds_of(config), store.table(Watched)
+    units = known = table.units()
+    if channels is not None:
+        seen = _units_seen(declared, channels)
+        units = {
+            each.name: unit
+            for each in declared
+            if not each.unit and (unit := known.get(each.name) or _first_unit(each, seen[each.name]))
+        }
+        if units != known:
+            table.set_units(units)
+    assumed = Thresholds(
+        each if each.unit else replace(each, assumed_unit=units.get(each.name, "")) for each in declared
+    )
+    return config if assumed == declared else replace(config, parts=config.parts | {"thresholds": assumed})
+
+
+def review_coverage(
+    store: Store,
+    engine: AlertEngine,
+    config: SiteConfig,
+    channels: Channels,
+    keyed: Collection[str],
+    now_ms: int,
+) -> None:
+    """`keyed` are the names that boards hold keys for."""
+    thresholds, table = thresholds_of(config), store.table(Watched)
+    watched = {(device.name, "", False): "" for device in config.devices.values()}
+    at_work = set()
+    for (node, channel), unit in channels.items():
+        for each in thresholds.watching(node, channel, unit):
+            watched[node, channel, each.above] = each.name
+            at_work.add(each.name)
+
+    lost = defaultdict(list)
+    if (before := table.all()) != watched:
+        table.replace(watched)
+        for node, channel, above in sorted(before.keys() - watched.keys()):
+            lost[before[node, channel, above]].append(f"{node} {channel}".strip())
+
+    problems = {Subject(UNWATCHED, node): _orphan(node) for node in keyed if node not in config.nodes}
+    problems |= _unit_problems(thresholds, channels)
+    idle = _idle(store, config, [each for each in thresholds if each.name not in at_work])
+    engine.end_all(lambda it: it.kind == UNWATCHED and it not in problems and it not in idle, now_ms)
+    for name, names in lost.items():
+        subject, what = Subject(UNWATCHED, name=name), f'threshold "{name}"' if name else "site.toml"
+        message = f"{what} no longer watches {_some(names)}"
+        if subject in idle:
+            engine.begin(subject, message, now_ms)
+        else:
+            engine.record(subject, message, now_ms, now_ms, now_ms)
+    for subject, message in problems.items():
+        engine.begin(subject, message, now_ms)
+    for subject, message in idle.items():
+        engine.begin_after(_SETTING_UP_MS, subject, message, now_ms)
+
+
+def end_undeclared(engine: AlertEngine, config: SiteConfig, now_ms: int) -> None:
+    """Ends the alerts about nodes, devices and channels that have left site.toml. They stay open."""
+    ignored = {
+        device.name: {each.name for each in device.channels.values() if each.ignore}
+        for device in config.devices.values()
+    }
+
+    def is_gone(subject: Subject) -> bool:
+        if subject.kind not in (OFFLINE, CLONED, FAULT, UNRELIABLE, BATTERY):
+            return False
+        if not (node := config.nodes.get(subject.node)):
+            return subject.node not in ignored or subject.channel in ignored[subject.node]
+        channel = next((each for each in node.channels if each.name == subject.channel), None)
+        return bool(subject.channel) and (not channel or (subject.kind == BATTERY and channel.low is None))
+
+    engine.end_all(is_gone, now_ms)
+
+
+def _units_seen(thresholds: Thresholds, channels: Channels) -> dict[str, set[str]]:
+    seen = defaultdict[str, set[str]](set)
+    for (node, channel), unit in channels.items():
+        for each in thresholds.naming(node, channel):
+            seen[each.name] |= {symbol(unit)} - {""}
+    return seen
+
+
+def _first_unit(threshold: Threshold, seen: set[str]) -> str:
+    """Where they differ, the quantity's usual one."""
+    usual = {found.unit for unit in seen if (found := quantity_of(threshold.channel, unit))}
+    return min(seen & usual or seen, default="")
+
+
+def _orphan(node: str) -> str:
+    return (
+        f"{node} is not in site.toml, so its board is refused and nothing watches it. "
+        "Put the name back, or retire it with `hushmote revoke`"
+    )
+
+
+def _unit_problems(thresholds: Thresholds, channels: Channels) -> dict[Subject, str]:
+    problems = {}
+    for (node, channel), unit in channels.items():
+        for each in thresholds.naming(node, channel):
+            start = f'{node} {channel} is in {unit}, and threshold "{each.name}"'
+            if not each.in_unit(unit):
+                problem = f"{start} cannot watch it, being in {each.unit or each.assumed_unit}"
+            elif each.assumed_unit and symbol(unit) not in ("", each.assumed_unit):
+                problem = f"{start} is taken to be in {each.assumed_unit}. Give it a `unit` to be sure"
+            else:
+                continue
+            problems[Subject(UNWATCHED, node, channel, each.name)] = problem
+    return problems
+
+
+def _idle(store: Store, config: SiteConfig, thresholds: list[Threshold]) -> dict[Subject, str]:
+    """Leaves out those that serve the reports on imported files."""
+    if thresholds:
+        live = {series.node for series in store.series.ever_live()} | config.nodes.keys()
+        imported = [series for series in store.series.all() if series.node not in live]
+        named = thresholds_of(config).naming
+        reported = {each.name for series in imported for each in named(series.node, series.channel)}
+        thresholds = [each for each in thresholds if each.name not in reported]
+    return {
+        Subject(UNWATCHED, name=each.name): f'threshold "{each.name}" watches nothing: '
+        + (f'"{each.node}" reports no' if each.node else "nothing reports a")
+        + f' channel "{each.channel}"'
+        for each in thresholds
+    }
+
+
+def _some(names: list[str]) -> str:
+    more = len(names) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
