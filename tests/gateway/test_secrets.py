@@ -4,11 +4,12 @@ import pytest
 
 from hushmote.daemon.declared import read_declared
 from hushmote.errors import UserError
+from hushmote.site.driver_file import built_in_paths
+from hushmote.site.driver_options import built_in_keys
 from hushmote.site.folder import Site
-from hushmote.site.wiring import DRIVER_KEYS, RADIO_KEYS
+from hushmote.site.wiring import RADIO_KEYS
 from hushmote.store import database
 from hushmote.store.secrets import HIDDEN, concealed
-from hushmote_tools.flashing.drivers import DRIVERS
 
 NODE = "[nodes.a]\nchannels.co2 = {}\n"
 SECRET = "swordfish"
@@ -40,12 +41,11 @@ def test_an_unknown_key_is_refused_wherever_it_is_without_its_value(tmp_path, te
 
 
 def test_every_built_in_setting_but_the_password_is_logged():
-    assert DRIVER_KEYS.keys() == DRIVERS.keys()
     settings = {
         f"nodes.a.radio.{key}": "1" for keys in RADIO_KEYS.values() for key in keys if key != "cluster"
     }
-    for driver, keys in DRIVER_KEYS.items():
-        settings |= {f"nodes.a.sensors.{driver}.{key}": "1" for key in keys}
+    for driver in built_in_paths():
+        settings |= {f"nodes.a.sensors.{driver}.{key}": "1" for key in built_in_keys(driver)}
         settings[f"nodes.a.sensors.{driver}.driver"] = json.dumps(driver)
     assert [path for path, text in concealed(settings).items() if HIDDEN in text] == [
         "nodes.a.radio.password"

@@ -1,4 +1,8 @@
-"""A sensor gives readings. Each driver here has `create(board, options)`."""
+"""Sensor drivers. Each is one file, with `create(board, options)` and its own declarations.
+
+The computer that flashes a node reads QUANTITIES, PINS, OPTIONS, `charge` and the like from the file's
+text, and leaves them out of what it copies to the board. The manual's page on drivers lists them.
+"""
 
 from ..core.frame import OUT_OF_RANGE
 

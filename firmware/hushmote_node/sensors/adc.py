@@ -8,6 +8,15 @@ if TYPE_CHECKING:
 
     from ..boards import Board
 
+PINS = {"pin": "adc"}
+OPTIONS = {
+    "quantity": {"default": "voltage"},
+    "scale": {"default": 1.0},
+    "offset": {"default": 0.0},
+    "lowest_v": {"range": (0, 3.3), "default": 0.15},
+    "highest_v": {"range": (0, 3.3), "default": 2.45},
+}
+
 _CONVERSIONS = 16  # averaged, since a single one on an ESP32 is noisy
 
 
@@ -26,6 +35,17 @@ class Adc:
         # Beyond its range the converter sticks at a likely value.
         volts = within(total_uv / (_CONVERSIONS * 1_000_000), options["lowest_v"], options["highest_v"])
         return float(volts * options["scale"] + options["offset"])
+
+
+def quantities(options: "dict[str, Any]") -> dict[str, str]:
+    return {options["quantity"]: "V" if options["quantity"] in ("voltage", "battery") else ""}
+
+
+def problems(options: "dict[str, Any]") -> "dict[str, Any]":
+    return {
+        "scale": options["scale"] == 0 and "cannot be 0. For a divider of two equal resistors it is 2",
+        "lowest_v": options["lowest_v"] >= options["highest_v"] and "`lowest_v` must be below `highest_v`",
+    }
 
 
 def charge(options: "dict[str, Any]") -> dict[str, float]:

@@ -10,7 +10,12 @@ if TYPE_CHECKING:
 
     from ..boards import Board
 
-DEFAULTS = {"exposure": 31}
+QUANTITIES = {"light": "lx"}
+BUS = "i2c"
+OPTIONS = {
+    "address": {"choices": (0x23, 0x5C), "default": 0x23},
+    "exposure": {"range": (31, 254), "default": 31},
+}
 
 _POWER_ON, _MEASURE_ONCE, _EXPOSURE_HIGH, _EXPOSURE_LOW = 0x01, 0x20, 0x40, 0x60
 

@@ -11,6 +11,10 @@ if TYPE_CHECKING:
 
     from ..boards import Board
 
+QUANTITIES = {"temperature": "°C", "humidity": "%", "pressure": "hPa"}
+BUS = "i2c"
+OPTIONS = {"address": {"choices": (0x76, 0x77), "default": 0x76}}
+
 _TRIM, _CHIP_ID, _HUMIDITY_TRIM, _STATUS = 0x88, 0xD0, 0xE1, 0xF3
 _BME280, _BMP280 = 0x60, 0x58
 
@@ -96,6 +100,10 @@ def _percent(raw: int, celsius: float, h1: int, trim: bytes) -> float:
     x = (celsius - 15) * 5 / 65536
     percent = (raw - 64 * h4 - 4096 * h5 * x) * h2 / 65536 * (1 + h6 * x * (1 + h3 * x))
     return float(min(max(percent * (1 - h1 * percent / 524288), 0), 100))
+
+
+def timing(options: "dict[str, Any]") -> dict[str, int]:
+    return {"measuring_ms": _MEASURING_MS}
 
 
 def charge(options: "dict[str, Any]") -> dict[str, float]:

@@ -1,4 +1,4 @@
-"""A pin that is on or off: a reed switch, a button or a PIR's output. The node does the debouncing."""
+"""A pin that is on or off: a reed switch or a button. The node does the debouncing."""
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -6,7 +6,9 @@ if TYPE_CHECKING:
 
     from ..boards import Board
 
-DEFAULTS = {"pull": "up"}
+QUANTITIES = {"open": ("", "binary", "state")}
+PINS = {"pin": "wake"}
+OPTIONS = {"pull": {"choices": ("up", "down", "none"), "default": "up"}, "invert": {"default": False}}
 
 
 class Contact:

@@ -12,7 +12,12 @@ if TYPE_CHECKING:
 
     from ..boards import Board
 
-DEFAULTS = {"bits": 12}
+QUANTITIES = {"temperature": "°C"}
+BUS = "onewire"
+OPTIONS = {
+    "rom": {"type": "rom", "family": 0x28, "default": ""},
+    "bits": {"range": (9, 12), "default": 12},
+}
 
 _FAMILY = 0x28
 _CONVERT, _WRITE_SCRATCHPAD, _READ_SCRATCHPAD, _READ_SUPPLY = b"\x44", b"\x4e", b"\xbe", b"\xb4"
@@ -74,6 +79,10 @@ class Ds18b20:
     def _tell(self, command: bytes) -> None:
         self._wire.select_rom(self._rom)
         self._wire.write(command)
+
+
+def timing(options: "dict[str, Any]") -> dict[str, int]:
+    return {"measuring_ms": (_MEASURING_MS >> (12 - options["bits"])) + 1}
 
 
 def charge(options: "dict[str, Any]") -> dict[str, float]:

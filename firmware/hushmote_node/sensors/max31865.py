@@ -9,6 +9,21 @@ if TYPE_CHECKING:
 
     from ..boards import Board
 
+QUANTITIES = {"temperature": "°C"}
+BUS = "spi"
+OPTIONS = {
+    "probe": {"choices": ("pt100", "pt1000"), "default": "pt100"},
+    # A guess at either of the next two would give a wrong temperature that looks right.
+    "wires": {"range": (2, 4), "help": "It is 2, 3 or 4, and must agree with the module's jumpers"},
+    "reference_ohm": {
+        "type": "number",
+        "help": "Read it off the module's resistor: 4300 is 430 Ω, and 4301 is 4300 Ω",
+    },
+    "mains_hz": {"choices": (50, 60), "default": 50},
+}
+
+_NOMINAL_OHM = {"pt100": 100, "pt1000": 1000}
+
 # Bits of the configuration register.
 _BIAS, _ONE_SHOT, _THREE_WIRES, _CLEAR_FAULTS, _REJECT_50_HZ = 0x80, 0x20, 0x10, 0x02, 0x01
 _BEGIN_CABLE_TEST, _END_CABLE_TEST = 0x08, 0x0C
@@ -26,7 +41,7 @@ class Max31865:
         self._board = board
         self._bus = board.spi(options["sck"], options["mosi"], options["miso"], 1)
         self._select = board.output(options["cs"], 1)
-        self._ratio_per_count = options["reference_ohm"] / options["nominal_ohm"] / 32768
+        self._ratio_per_count = options["reference_ohm"] / _NOMINAL_OHM[options["probe"]] / 32768
         self._resting = _THREE_WIRES * (options["wires"] == 3) | _REJECT_50_HZ * (options["mains_hz"] == 50)
         self._registers = b""
 
@@ -84,6 +99,16 @@ def _celsius(ratio: float) -> float:
         excess = 1 - ratio + t * (_A + t * (_B + c * t * (t - 100)))
         t -= excess / (_A + t * (2 * _B + c * t * (4 * t - 300)))
     return t
+
+
+def problems(options: "dict[str, Any]") -> "dict[str, Any]":
+    ohm = _NOMINAL_OHM[options["probe"]]
+    suits = 1.5 <= options["reference_ohm"] / ohm <= 6
+    return {"reference_ohm": not suits and f"does not suit a PT{ohm}, which needs about {4 * ohm} Ω"}
+
+
+def timing(options: "dict[str, Any]") -> dict[str, int]:
+    return {"measuring_ms": 2 * _TEST_STEP_MS + _SETTLING_MS + _MEASURING_MS}
 
 
 def charge(options: "dict[str, Any]") -> dict[str, float]:

@@ -13,6 +13,9 @@ if TYPE_CHECKING:
 
     from ..boards import Board
 
+QUANTITIES = {"*": ""}  # only the node knows the file's columns
+OPTIONS = {"path": {"type": "text"}, "step_ms": {"range": (1, 1_000_000_000)}}
+
 
 class Playback:
     def __init__(self, board: "Board", path: str, step_ms: int) -> None:

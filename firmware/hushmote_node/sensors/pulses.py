@@ -6,6 +6,14 @@ if TYPE_CHECKING:
 
     from ..boards import Board
 
+QUANTITIES = {"total": ("", "counter")}
+PINS = {"pin": "wake"}
+OPTIONS = {
+    "pull": {"choices": ("up", "down", "none"), "default": "up"},
+    "debounce_ms": {"range": (0, 1000), "default": 10},
+    "per_pulse": {"range": (1e-9, 1e6), "default": 1},
+}
+
 
 class Pulses:
     def __init__(self, board: "Board", options: "dict[str, Any]") -> None:

@@ -14,6 +14,19 @@ if TYPE_CHECKING:
 
     from ..boards import Board
 
+QUANTITIES = {"co2": "ppm", "temperature": "°C", "humidity": "%"}
+BUS = "i2c"
+OPTIONS = {
+    "address": {"choices": (0x62,), "default": 0x62},
+    "model": {
+        "choices": ("scd40", "scd41", "scd43"),
+        "help": 'It is "scd40", "scd41" or "scd43": they take different commands',
+    },
+    "altitude_m": {"range": (0, 3000), "default": 0},
+    "self_heating_c": {"range": (0, 20.0), "default": 0},
+    "self_calibration": {"default": True},
+}
+
 _ADDRESS = 0x62
 _SINGLE_SHOT, _START_SLOW_SERIES, _STOP_SERIES = b"\x21\x9d", b"\x21\xac", b"\x3f\x86"
 _GET_READY, _GET_MEASUREMENT, _GET_ALTITUDE = b"\xe4\xb8", b"\xec\x05", b"\x23\x22"
@@ -89,6 +102,12 @@ class Scd4x:
         self._tell(command)
         data: bytes = self._bus.readfrom(_ADDRESS, 3 * words)
         return data
+
+
+def timing(options: "dict[str, Any]") -> dict[str, int]:
+    series = {"measuring_ms": 2 * _COMMAND_MS, "shortest_period_s": 35}
+    shots = {"measuring_ms": _SHOT_MS + 2 * _COMMAND_MS, "shortest_period_s": 10}
+    return series if options["model"] == "scd40" else shots
 
 
 def charge(options: "dict[str, Any]") -> dict[str, float]:

@@ -10,6 +10,10 @@ if TYPE_CHECKING:
 
     from ..boards import Board
 
+QUANTITIES = {"temperature": "°C", "humidity": "%"}
+BUS = "i2c"
+OPTIONS = {"address": {"choices": (0x44, 0x45), "default": 0x44}}
+
 
 def sampling(options: "dict[str, Any]") -> "dict[str, Any]":
     """A single shot at high repeatability, without clock stretching."""

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from hushmote.site.config import SiteConfig
+from hushmote.site.driver_file import site_drivers
 from hushmote.store.deeds import Deed, Deeds
 from hushmote.store.secrets import HIDDEN, SETTINGS, concealed
 from hushmote.store.store import Store
@@ -28,7 +29,7 @@ def log_settings(store: Store, config: SiteConfig, now_ms: int) -> None:
     if not config.table:
         return
     before = json.loads(store.bookmarks.get(SETTINGS, "null"))
-    after = concealed(dict(_settings("", config.table.layers[0][1])))
+    after = concealed(dict(_settings("", config.table.layers[0][1])), site_drivers(config.folder))
     if before == after:
         return
     store.bookmarks.set(SETTINGS, json.dumps(after))

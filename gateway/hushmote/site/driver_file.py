@@ -4,6 +4,7 @@ import ast
 import json
 import operator
 from collections.abc import Callable, Mapping
+from functools import cache, lru_cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -23,13 +24,15 @@ _OPERATORS: dict[type[ast.AST], Callable[[Any, Any], Any]] = {
     ast.BitAnd: operator.and_,
     ast.BitOr: operator.or_,
 }
-
-
-def driver_path(name: str, site_folder: Path | None = None) -> Path:
-    """The site's own driver of this name if it has one, or else where a built-in one would be."""
-    if site_folder and (own := site_folder / "drivers" / f"{name}.py").is_file():
-        return own
-    return Path(str(files("hushmote_node")), "sensors", f"{name}.py")
+_COMPARISONS: dict[type[ast.AST], Callable[[Any, Any], bool]] = {
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.In: lambda item, items: item in items,
+}
 
 
 class DriverFile:
@@ -37,22 +40,38 @@ class DriverFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._names: dict[str, ast.AST] = {}
         try:
             if path.stat().st_size > MAX_SOURCE_BYTES:
                 raise ValueError(f"it is larger than the limit of {MAX_SOURCE_BYTES // 1000} kB")
-            statements = ast.parse(path.read_bytes()).body
+            self._names = _top_level_names(path.read_bytes())
         except SyntaxError as error:
             raise ValueError(f"{path}, line {error.lineno or 1}: {error.msg}") from None
         except (RecursionError, MemoryError):
             raise ValueError(f"{path} nests its code too deeply") from None
         except (OSError, ValueError) as problem:
             raise ValueError(f"{path}: {problem}") from None
-        for statement in statements:
-            self._names |= _assigned(statement)
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.path.parent == _built_in_folder()
+
+    @property
+    def module(self) -> str:
+        """The one whose `create` the node calls: the file's own, unless it takes another driver's."""
+        match self._names.get("create"):
+            case ast.ImportFrom(module=str(module), level=1) if self.is_built_in:
+                return module
+        return self.path.stem
 
     def __contains__(self, name: str) -> bool:
         return name in self._names
+
+    def text(self, name: str) -> str:
+        """A word such as BUS. It is empty if the file does not have it."""
+        match self._names.get(name):
+            case ast.Constant(str(text)):
+                return text
+        return ""
 
     def constant(self, name: str) -> dict[str, Any]:
         """A dict such as QUANTITIES, as JSON would carry it. It is empty if the file does not have it."""
@@ -65,11 +84,13 @@ class DriverFile:
             ) from None
 
     def call(self, name: str, options: Mapping[str, Any]) -> dict[str, Any]:
-        """The dict that a function such as `charge(options)` returns. Options are laid over DEFAULTS."""
+        """The dict that a function such as `charge(options)` returns. It is empty if there is none."""
+        if name not in self:
+            return {}
         rule = "must return a dict made only of numbers, text, lists, constants, options and arithmetic"
         match self._names[name]:
             case ast.FunctionDef(args=ast.arguments(args=[argument]), body=[*body, ast.Return(value)]):
-                names = self._names | {argument.arg: self.constant("DEFAULTS") | dict(options)}
+                names = self._names | {argument.arg: dict(options)}
             case _:
                 raise ValueError(f"{self.path}: `{name}(options)` {rule}")
         for statement in body:
@@ -84,10 +105,40 @@ class DriverFile:
             raise ValueError(f"{self.path}: `{name}` {rule}") from None
 
 
+def site_drivers(site_folder: Path | None) -> dict[str, Path]:
+    """The files in a site's `drivers` folder. One with a built-in driver's name takes its place."""
+    paths = sorted((site_folder / "drivers").glob("*.py")) if site_folder else []
+    return {path.stem: path for path in paths if path.is_file()}
+
+
+@cache
+def built_in_paths() -> Mapping[str, Path]:
+    """The firmware's drivers, without the modules that they share."""
+    paths = sorted(_built_in_folder().glob("*.py"))
+    return {path.stem: path for path in paths if b"\nOPTIONS = " in path.read_bytes()}
+
+
+@cache
+def built_in_driver(name: str) -> DriverFile:
+    return DriverFile(built_in_paths()[name])
+
+
+@cache
+def _built_in_folder() -> Path:
+    return Path(str(files("hushmote_node")), "sensors")
+
+
+@lru_cache(maxsize=32)  # many nodes share a driver
+def _top_level_names(source: bytes) -> dict[str, ast.AST]:
+    return {name: value for each in ast.parse(source).body for name, value in _assigned(each).items()}
+
+
 def _assigned(statement: ast.stmt) -> dict[str, ast.AST]:
     match statement:
         case ast.FunctionDef(name=name):
             return {name: statement}
+        case ast.ImportFrom(names=aliases):
+            return {alias.asname or alias.name: statement for alias in aliases}
         case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, ast.expr() as value):
             return {name: value}
         case ast.Assign([ast.Tuple(targets)], ast.Tuple(values)):
@@ -110,8 +161,24 @@ def _evaluate(node: ast.AST | None, names: Mapping[str, Any]) -> Any:
             return {value_of(key): value_of(value) for key, value in zip(keys, values, strict=True)}
         case ast.Subscript(container, key):
             return value_of(container)[value_of(key)]
-        case ast.IfExp(ast.Compare(left, [ast.Eq()], [right]), then, otherwise):
-            return value_of(then if value_of(left) == value_of(right) else otherwise)
+        case ast.JoinedStr(parts):
+            return "".join(str(value_of(part)) for part in parts)
+        case ast.FormattedValue(field, -1, None):
+            return value_of(field)
+        case ast.IfExp(test, then, otherwise):
+            return value_of(then if value_of(test) else otherwise)
+        case ast.Compare(left, signs, rights) if all(type(sign) in _COMPARISONS for sign in signs):
+            values = [value_of(each) for each in (left, *rights)]
+            return all(_COMPARISONS[type(sign)](*values[at : at + 2]) for at, sign in enumerate(signs))
+        case ast.BoolOp(sign, [*firsts, last]):
+            for value in map(value_of, firsts):
+                if bool(value) == isinstance(sign, ast.Or):
+                    return value
+            return value_of(last)
+        case ast.UnaryOp(ast.Not(), operand):
+            return not value_of(operand)
+        case ast.UnaryOp(ast.USub(), operand):
+            return -value_of(operand)
         case ast.BinOp(left, sign, right) if type(sign) in _OPERATORS:
             numbers = value_of(left), value_of(right)
             if all(isinstance(number, int | float) for number in numbers):

@@ -110,7 +110,7 @@ class Table:
             self.fail(key, f'"{value}" is not known. {suggestion(value, choices)}')
         return value
 
-    def flag(self, key: str, default: bool) -> bool:
+    def flag(self, key: str, default: bool | None) -> bool:
         return bool(self._value(key, default, bool, "true or false, without quotes"))
 
     def is_off(self, key: str) -> bool:

@@ -6,12 +6,12 @@ one would be ignored until then, and may hold a password.
 
 from collections.abc import Mapping
 
+from hushmote.site.driver_file import built_in_paths, site_drivers
+from hushmote.site.driver_options import built_in_keys
 from hushmote.site.table import Table
 
-_I2C = ("sda", "scl", "address")
 _UART = ("uart", "baud", "tx", "rx", "frame_size", "listen_ms")
 _UDP = ("gateway", "port", "listen_ms")
-_CONTACT = ("pin", "pull", "invert")
 
 BOARD_KEYS = ("sleep", "wake_mc", "board_ua")
 WIFI_KEYS = ("ssid", "password", "gateway", "address", "router")
@@ -24,25 +24,11 @@ RADIO_KEYS: Mapping[str, tuple[str, ...]] = {
     "xbee": (*_UART, "sleep_pin", "router", "link"),
 }
 CLUSTER_KEYS = ("battery_heads", "epoch", "duty_percent")
-DRIVER_KEYS: Mapping[str, tuple[str, ...]] = {
-    "adc": ("pin", "quantity", "scale", "offset", "lowest_v", "highest_v"),
-    "bh1750": (*_I2C, "exposure"),
-    "bme280": _I2C,
-    "contact": _CONTACT,
-    "ds18b20": ("pin", "rom", "bits"),
-    "max31865": ("sck", "mosi", "miso", "cs", "probe", "wires", "reference_ohm", "mains_hz"),
-    "pir": _CONTACT,
-    "playback": ("path", "step_ms"),
-    "pulses": ("pin", "pull", "debounce_ms", "per_pulse"),
-    "scd4x": (*_I2C, "model", "altitude_m", "self_heating_c", "self_calibration"),
-    "sht3x": _I2C,
-    "sht4x": _I2C,
-}
 _ANY_RADIO = tuple({key: None for keys in RADIO_KEYS.values() for key in keys})
 
 
 def check_wiring_keys(node: Table) -> None:
-    """Those that a node or a template gives itself. A site's own driver takes any."""
+    """Those that a node or a template gives itself. Those of a site's own driver wait for flashing."""
     own = Table(node.document, node.layers[:1])
     for key in ("board", "radio"):
         if not own.is_table(key):
@@ -55,8 +41,9 @@ def check_wiring_keys(node: Table) -> None:
         (cluster := radio.table("cluster")).allow_values("mains", "charge", *CLUSTER_KEYS, tables=["charge"])
         cluster.table("charge").allow_values("channel", "empty", "full")
     for name, sensor in own.tables("sensors"):
-        if keys := DRIVER_KEYS.get(node.table("sensors").table(name).text("driver", "")):
-            sensor.allow_values("driver", *keys)
+        driver = node.table("sensors").table(name).text("driver", "")
+        if driver in built_in_paths() and driver not in site_drivers(node.document.path.parent):
+            sensor.allow_values(*built_in_keys(driver))
 
 
 def radio_kind(node: Table) -> str:

@@ -4,7 +4,9 @@ import hashlib
 import json
 import re
 import sqlite3
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from functools import cache
+from importlib.resources import files
 
 HIDDEN = "(hidden)"
 SETTINGS = "settings"  # the bookmark with each setting as it was last put into effect
@@ -23,19 +25,17 @@ _PUBLIC_KEYS = re.compile(
     # Boards and radios.
     "|address|battery_heads|baud|board|channel|empty|epoch|frame_size|full|gateway|link|mains|radio|router|rx"
     "|sleep|sleep_pin|ssid|tx|uart"
-    # The drivers that come with the firmware.
-    "|bits|cs|driver|exposure|invert|miso|model|mosi|offset|path|per_pulse|pin|probe|pull|rom|scale|sck"
-    "|scl|sda|self_calibration|wires"
+    # Sensors. Of the firmware's own drivers, any number or flag is shown too.
+    "|driver|model|path|probe|pull|rom"
 )
 _MEASURE = re.compile(r".*_(s|ms|m|c|v|ua|mc|hz|ohm|dbm|percent)")  # such as period_s
 _NUMBER = re.compile(r"-?[\d.]+")
-_BUILT_IN = re.compile('"(adc|bh1750|bme280|contact|ds18b20|max31865|pir|playback|pulses|scd4x|sht[34]x)"')
 _NEEDS_VACUUM = "needs_vacuum"
 
 
-def concealed(settings: Mapping[str, str]) -> dict[str, str]:
+def concealed(settings: Mapping[str, str], site_drivers: Collection[str] = ()) -> dict[str, str]:
     """Settings by path, as JSON. One that may be a secret becomes a digest, which shows only a change."""
-    own = _own_sensors(settings.items())
+    own = _own_sensors(settings.items(), site_drivers)
     return {
         path: text if _may_show(path, text, own) else HIDDEN + hashlib.sha256(text.encode()).hexdigest()[:8]
         for path, text in settings.items()
@@ -77,6 +77,8 @@ def _may_show(path: str, text: str | None, own_sensors: set[str]) -> bool:
         return True
     if names[2:3] == ["sensors"] and own_sensors.intersection(names[3:4]):
         return names[4:] == ["driver"]
+    if names[2:3] == ["sensors"] and (_NUMBER.fullmatch(text) or text in ("true", "false")):
+        return True
     if "{" in text and names[-1] != "calibration":  # a list of tables, with keys of its own
         return False
     return bool(
@@ -84,7 +86,13 @@ def _may_show(path: str, text: str | None, own_sensors: set[str]) -> bool:
     )
 
 
-def _own_sensors(settings: Iterable[tuple[str, str | None]]) -> set[str]:
+def _own_sensors(settings: Iterable[tuple[str, str | None]], site_drivers: Collection[str] = ()) -> set[str]:
     """Those with a site's own driver, whose options may mean anything."""
     drivers = ((_NAME.findall(path), text) for path, text in settings if path.endswith(".driver"))
-    return {names[-2] for names, text in drivers if text and not _BUILT_IN.fullmatch(text)}
+    built_in = _built_in_drivers().difference(site_drivers)
+    return {names[-2] for names, text in drivers if text and text.strip('"') not in built_in}
+
+
+@cache
+def _built_in_drivers() -> frozenset[str]:
+    return frozenset(it.name.removesuffix(".py") for it in (files("hushmote_node") / "sensors").iterdir())

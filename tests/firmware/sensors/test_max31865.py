@@ -16,7 +16,7 @@ BIAS = 0x80
 
 def wired(bench=None, **changes):
     options = {"sck": 6, "mosi": 7, "miso": 2, "cs": 10, "wires": 4, "mains_hz": 50}
-    options.update(nominal_ohm=100, reference_ohm=400)
+    options.update(probe="pt100", reference_ohm=400)
     options.update(changes)
     bench = bench or Bench()
     return bench, max31865.create(bench, options), Max31865(bench, options["cs"])
@@ -29,7 +29,7 @@ def register_at(t, reference_ratio):
 
 def test_the_data_sheets_table_comes_out_within_one_step_of_the_converter():
     for nominal_ohm in (100, 1000):
-        bench, sensor, chip = wired(nominal_ohm=nominal_ohm, reference_ohm=4 * nominal_ohm)
+        bench, sensor, chip = wired(probe="pt%d" % nominal_ohm, reference_ohm=4 * nominal_ohm)
         for celsius, chip.register in TABLE_9.items():
             assert near(sample(bench, sensor, "temperature"), celsius, 0.03), celsius
 

@@ -1,6 +1,7 @@
 import json
 import re
 import runpy
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
@@ -9,8 +10,11 @@ import pytest
 from hushmote.errors import UserError
 from hushmote.site.charge import SensorCharge
 from hushmote.site.config import Kind
+from hushmote.site.driver_file import built_in_paths
+from hushmote.site.driver_options import Need
+from hushmote.site.parsing import load_config
 from hushmote.site.table import read_toml
-from hushmote_tools.flashing.drivers import DRIVERS, Bus, Need, Output, PinUse, check_sensor
+from hushmote_tools.flashing.sensors import Bus, Output, PinUse, check_sensor
 from tests.firmware.sensors import i2c_chips, one_wire, spi_chips
 from tests.firmware.sensors.bench import Bench, Fault, sample
 
@@ -51,7 +55,7 @@ def bench_for(plan):
 
 
 def test_the_manual_has_an_example_of_each_driver():
-    assert {re.match(r'driver = "(\w+)"', example)[1] for example in EXAMPLES} >= set(DRIVERS)
+    assert {re.match(r'driver = "(\w+)"', example)[1] for example in EXAMPLES} >= set(built_in_paths())
 
 
 @pytest.mark.parametrize("example", [each for each in EXAMPLES if not re.search("playback|lm75", each)])
@@ -169,6 +173,22 @@ PINS = {{"trigger": "output"}}
     assert plan.source_file == tmp_path / "drivers" / "tank.py"
 
 
+def test_a_copy_of_a_built_in_driver_is_planned_alike_in_a_site(check, tmp_path):
+    for example in (each for each in EXAMPLES if not re.search("pir|lm75|tmp102", each)):
+        name = re.match(r'driver = "(\w+)"', example)[1]
+        copied = check(example.replace(f'"{name}"', '"mine"', 1), mine=built_in_paths()[name].read_text())
+        assert copied.source_file == tmp_path / "drivers/mine.py"
+        assert replace(copied, source_file=None, options=copied.options | {"kind": name}) == check(example)
+
+
+def test_a_sites_driver_keeps_its_name_when_the_firmware_gains_one_of_that_name(check, tmp_path):
+    plan = check('driver = "sht3x", heater = true', sht3x=OWN)
+    assert (plan.options, set(plan.quantities)) == ({"kind": "sht3x", "heater": True}, {"depth"})
+    node = 'nodes.a = { channels.co2 = {}, sensors.x = { driver = "sht3x", heater = true } }'
+    (tmp_path / "site.toml").write_text(node)
+    assert "a" in load_config(tmp_path / "site.toml").nodes
+
+
 def test_an_own_drivers_options_lie_over_its_templates(check, tmp_path):
     check('driver = "tank"', tank=OWN)
     path = tmp_path / "site.toml"
@@ -203,7 +223,13 @@ def test_an_own_drivers_options_lie_over_its_templates(check, tmp_path):
         ("tank", ON_I2C, OWN + SAMPLING.replace("wait_ms", "wait"), 'has no key "wait"'),
         ("tank", ON_I2C, OWN + SAMPLING.replace("depth", "level"), 'no word for "depth"'),
         ("my-tank", "", OWN, "letters, digits or _"),
-        ("pir", "", OWN, "the firmware has its own `pir`"),
+        ("tank", "", OWN + "BUS = 'I2C'", "Did you mean `i2c`"),
+        ("tank", "", OWN + "OPTIONS = {'size': 3}", '"size" needs a rule like'),
+        ("tank", "", OWN + "OPTIONS = {'size': {'rang': (1, 2)}}", '"size" needs a rule like'),
+        ("tank", ", size = 1", OWN + "OPTIONS = {'size': {'range': (1,)}}", '"size" needs a rule like'),
+        ("tank", ", sise = 1", OWN + "OPTIONS = {'size': {'default': 2}}", "Did you mean `size`"),
+        ("tank", ", size = 1.5", OWN + "OPTIONS = {'size': {'default': 2}}", "must be a whole number"),
+        ("tank", "", OWN + "def timing(options): return {'measuring': 1}", "Did you mean `measuring_ms`"),
         ("sensirion", "", OWN, "the firmware has its own `sensirion`"),
     ],
     ids=lambda value: value[-30:],

@@ -17,6 +17,8 @@ from hushmote.errors import UserError
 
 PACKAGE = "hushmote_node"
 
+_DECLARATIONS = {"QUANTITIES", "BUS", "PINS", "OPTIONS", "quantities", "problems", "timing", "charge"}
+
 
 @dataclass(frozen=True)
 class Module:
@@ -34,10 +36,25 @@ def firmware_modules() -> Mapping[str, Module]:
     """All that this installation ships, by name."""
     root = Path(str(files(PACKAGE)))
     found = [
-        Module(path.relative_to(root.parent).as_posix(), _folded(path.read_bytes()), str(path))
+        Module(path.relative_to(root.parent).as_posix(), _folded(_source_for_board(path)), str(path))
         for path in sorted(root.rglob("*.py"))
     ]
     return {module.name: module for module in found}
+
+
+def _source_for_board(path: Path) -> bytes:
+    """Blanks the declarations of a driver that only a computer reads, which would cost each wake time."""
+    source = path.read_bytes()
+    if path.parent.name != "sensors":
+        return source
+    tree, lines = ast.parse(source), source.split(b"\n")
+    used = {it.id for it in ast.walk(tree) if isinstance(it, ast.Name) and isinstance(it.ctx, ast.Load)}
+    for statement in tree.body:
+        match statement:
+            case ast.FunctionDef(name) | ast.Assign([ast.Name(name)]) if name in _DECLARATIONS - used:
+                for line in range(statement.lineno - 1, statement.end_lineno or 0):
+                    lines[line] = b""
+    return b"\n".join(lines)
 
 
 def _folded(source: bytes) -> bytes:

@@ -6,7 +6,7 @@ from hushmote.nodes.channel_units import converted
 from hushmote.site.config import ChannelConfig
 from hushmote.site.table import Table, suggestion
 from hushmote.units import conversion
-from hushmote_tools.flashing.drivers import Output, SensorPlan
+from hushmote_tools.flashing.sensors import Output, SensorPlan
 
 
 def source_of(channel: ChannelConfig, table: Table, sensors: Mapping[str, SensorPlan]) -> tuple[str, str]:

@@ -6,17 +6,18 @@ from itertools import combinations
 from typing import Any
 
 from hushmote.site.config import NodeConfig, SiteConfig
+from hushmote.site.driver_options import Need
 from hushmote.site.folder import Site
 from hushmote.site.table import Table
 from hushmote_tools.flashing.boards import BoardPlan, check_board
-from hushmote_tools.flashing.drivers import Need, SensorPlan, check_sensor
 from hushmote_tools.flashing.radios import RadioPlan, check_radio
+from hushmote_tools.flashing.sensors import ADDRESS_KEYS, SensorPlan, check_sensor
 from hushmote_tools.flashing.sources import source_of
 
 _SHARING = {
-    "i2c": ("address", "Sensors on one bus need different addresses"),
-    "spi": ("cs", "Sensors on one bus need different `cs` pins"),
-    "onewire": ("rom", "Sensors on one wire each need a `rom` of their own"),
+    "i2c": "Sensors on one bus need different addresses",
+    "spi": "Sensors on one bus need different `cs` pins",
+    "onewire": "Sensors on one wire each need a `rom` of their own",
 }
 
 
@@ -89,6 +90,6 @@ def _check_addresses(tables: Mapping[str, Table], sensors: Mapping[str, SensorPl
     for (first, one), (second, other) in combinations(sensors.items(), 2):
         addresses = one.address, other.address
         if one.bus and one.bus == other.bus and None not in addresses:
-            key, rule = _SHARING[one.bus.kind]
+            key, rule = ADDRESS_KEYS[one.bus.kind], _SHARING[one.bus.kind]
             if one.address == other.address or "" in addresses:
                 tables[second].fail(key, f"it cannot be told from sensor `{first}`. {rule}")

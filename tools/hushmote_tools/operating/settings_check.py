@@ -20,8 +20,8 @@ from hushmote.site.table import Table, suggestion
 from hushmote.site.thresholds import thresholds_of
 from hushmote.store.store import Store
 from hushmote_tools.flashing.boards import check_board
-from hushmote_tools.flashing.drivers import check_sensor
 from hushmote_tools.flashing.radios import check_radio
+from hushmote_tools.flashing.sensors import check_sensor
 from hushmote_tools.flashing.sources import source_of
 from hushmote_tools.flashing.wiring import check_wiring
 

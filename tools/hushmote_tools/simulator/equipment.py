@@ -11,7 +11,7 @@ from hushmote.site.charge import SensorCharge, together
 from hushmote.site.config import ChannelConfig, Kind
 from hushmote.site.document import Document
 from hushmote.site.table import Table
-from hushmote_tools.flashing.drivers import SensorPlan, check_sensor
+from hushmote_tools.flashing.sensors import SensorPlan, check_sensor
 
 _I2C = {"sda": 13, "scl": 14}  # pins that the ULP of either chip can drive
 

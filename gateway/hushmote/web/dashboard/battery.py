@@ -10,7 +10,7 @@ from hushmote.series.hours import DAY_MS, hourly
 from hushmote.series.reader import Reader
 from hushmote.site import charge
 from hushmote.site.config import ChannelConfig, NodeConfig
-from hushmote.site.driver_file import DriverFile, driver_path
+from hushmote.site.driver_options import find_driver, read_options
 from hushmote.site.table import Table
 from hushmote.store.store import Store
 
@@ -61,11 +61,10 @@ def trend(store: Store, node: str, channel: ChannelConfig, now_ms: int) -> Trend
 
 def _sensor_charge(sensor: Table) -> charge.SensorCharge | None:
     """None for a driver that declares none. Flashing says what is wrong with one that cannot be read."""
-    options = {key: value for _, values in reversed(sensor.layers) for key, value in values.items()}
     try:
-        driver = DriverFile(driver_path(sensor.text("driver"), sensor.document.path.parent))
-        return charge.sensor_charge(driver, options)
-    except ValueError:
+        driver = find_driver(sensor, sensor.document.path.parent)
+        return charge.sensor_charge(driver, read_options(driver, sensor))
+    except (ValueError, UserError):
         return None
 
 

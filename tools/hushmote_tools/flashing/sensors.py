@@ -1,0 +1,135 @@
+"""Plans a node's sensor from its entry in site.toml and from what its driver declares."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from hushmote.site.charge import SensorCharge, sensor_charge
+from hushmote.site.config import Kind
+from hushmote.site.driver_file import DriverFile
+from hushmote.site.driver_options import BUS_PINS, Need, bus_of, find_driver, one_of, pins_of, read_options
+from hushmote.site.table import Table
+from hushmote_tools.flashing.sampling import Sampling, read_sampling
+
+ADDRESS_KEYS = {"i2c": "address", "spi": "cs", "onewire": "rom"}  # what tells the sensors of one bus apart
+
+_TIMING_KEYS = ("measuring_ms", "shortest_period_s")
+_ANY_QUANTITY = "*"
+
+
+@dataclass(frozen=True)
+class PinUse:
+    key: str
+    number: int
+    need: Need
+    pull: str = "none"
+
+
+@dataclass(frozen=True)
+class Bus:
+    """Sensors with equal buses may share these pins, if their addresses differ."""
+
+    kind: str  # "i2c", "spi" or "onewire"
+    pins: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Output:
+    unit: str  # empty if the channel may choose
+    kinds: frozenset[Kind] = frozenset({Kind.ANALOGUE})
+
+
+@dataclass(frozen=True)
+class SensorPlan:
+    options: dict[str, Any]
+    quantities: dict[str, Output] = field(default_factory=dict)
+    pins: tuple[PinUse, ...] = ()
+    bus: Bus | None = None
+    address: int | str | None = None  # I²C address, select pin or ROM code; "" takes the whole bus
+    measuring_ms: int = 0
+    shortest_period_s: int = 1
+    source_file: Path | None = None
+    any_quantity: bool = False  # only the node knows the names
+    sampling: Sampling | None = None  # how the ULP can read it
+    charge: SensorCharge | None = None
+
+    @property
+    def least_period_s(self) -> int:
+        return max(self.shortest_period_s, self.measuring_ms // 1000 + 1)
+
+    def output(self, quantity: str) -> Output | None:
+        return Output("", frozenset(Kind)) if self.any_quantity else self.quantities.get(quantity)
+
+
+def check_sensor(table: Table, site_folder: Path | None) -> SensorPlan:
+    try:
+        return _plan(table, find_driver(table, site_folder))
+    except ValueError as problem:
+        table.fail("driver", str(problem))
+
+
+def _plan(table: Table, driver: DriverFile) -> SensorPlan:
+    """Raises ValueError for a mistake in the driver."""
+    if "create" not in driver:
+        raise ValueError(f"{driver.path}: it needs a function `create(board, options)`")
+    options = read_options(driver, table)
+    if "kind" in options:
+        table.fail("kind", "a driver cannot have an option of this name")
+    pins, quantities = _pins(table, driver, options), _quantities(driver, options)
+    timing, sampling = _timing(driver, options), read_sampling(driver, options)
+    if sampling and (unread := set(quantities) - set(sampling.words)):
+        raise ValueError(f'{driver.path}: `sampling` has no word for "{min(unread)}"')
+    bus, address = None, None
+    if kind := bus_of(driver, options):
+        bus = Bus(kind, tuple(options[key] for key in BUS_PINS[kind] if key != ADDRESS_KEYS[kind]))
+        address = options.get(ADDRESS_KEYS[kind])
+    any_quantity = quantities.pop(_ANY_QUANTITY, None) is not None
+    return SensorPlan(
+        options | {"kind": driver.module},
+        quantities,
+        pins,
+        bus,
+        address,
+        measuring_ms=sampling.wait_ms if sampling else timing.get("measuring_ms", 0),
+        shortest_period_s=timing.get("shortest_period_s", 1),
+        source_file=None if driver.is_built_in else driver.path,
+        any_quantity=any_quantity,
+        sampling=sampling,
+        charge=sensor_charge(driver, options),
+    )
+
+
+def _pins(table: Table, driver: DriverFile, options: dict[str, Any]) -> tuple[PinUse, ...]:
+    pins: dict[int, PinUse] = {}
+    for key, need in pins_of(driver, options).items():
+        if (number := options[key]) in pins:
+            table.fail(key, f"pin {number} is already this sensor's `{pins[number].key}`")
+        pins[number] = PinUse(key, number, need, options.get("pull", "none") if need is Need.WAKE else "none")
+    return tuple(pins.values())
+
+
+def _quantities(driver: DriverFile, options: dict[str, Any]) -> dict[str, Output]:
+    declared = driver.constant("QUANTITIES") or driver.call("quantities", options)
+    if not declared:
+        raise ValueError(f'{driver.path}: it needs a line like QUANTITIES = {{"distance": "cm"}}')
+    return {name: _output(driver, each) for name, each in declared.items()}
+
+
+def _output(driver: DriverFile, declared: object) -> Output:
+    match declared:
+        case str(unit):
+            return Output(unit)
+        case [str(unit), *kinds] if kinds:
+            return Output(unit, frozenset(Kind(one_of(driver, kind, list(Kind))) for kind in kinds))
+    raise ValueError(
+        f'{driver.path}: in QUANTITIES, {declared!r} must be a unit, or a pair like ("L", "counter")'
+    )
+
+
+def _timing(driver: DriverFile, options: dict[str, Any]) -> dict[str, int]:
+    timing = driver.call("timing", options)
+    for key, value in timing.items():
+        one_of(driver, key, _TIMING_KEYS)
+        if type(value) is not int or value < 0:
+            raise ValueError(f'{driver.path}: `timing` must give a whole number for "{key}"')
+    return timing
