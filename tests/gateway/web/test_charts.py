@@ -168,7 +168,8 @@ def test_the_model_of_wider_bounds_is_near_a_real_replay(store):
         ('board = { kind = "esp32", sleep = "light" }\nperiod_s = 100\nradio = "wifi"', 800 + 5 + 6 + 100),
         ('board = { kind = "esp32", sleep = "none" }', 50_000 + 15 + 4.4),
         (
-            'board = "esp32c3"\nperiod_s = 300\nsensors.air = { driver = "scd4x", model = "scd41" }',
+            'board = "esp32c3"\nperiod_s = 300\n'
+            'sensors.air = { driver = "scd4x", model = "scd41", sda = 4, scl = 5 }',
             5 + 5 + 150 + 4.4 + 450,
         ),
         ('board = "mica"', None),
