@@ -6,10 +6,15 @@ from dataclasses import dataclass, replace
 from hushmote.descriptions.attached import quantity_of
 from hushmote.descriptions.description import Description, Fact
 from hushmote.descriptions.ontology import QUANTITIES
+from hushmote.quantities import QUANTITIES as CHANNEL_QUANTITIES
 from hushmote.site.config import ChannelConfig, Kind, SiteConfig
 from hushmote.store.descriptions import Plausible
 from hushmote.store.store import Store
 from hushmote.units import convert, convert_difference
+
+# A datasheet may raise a bound to this many times its quantity's default. A larger figure is more likely
+# misread than true, and a bound that is too wide hides real changes.
+_MOST_LOOSENING = 4
 
 
 @dataclass(frozen=True)
@@ -19,6 +24,7 @@ class Proposal:
     plausible: Plausible | None
     live: float | None  # bounds are for nodes only
     history: float | None
+    explanations: Sequence[str] = ()  # each change, and each figure that is not used, with its source
 
 
 def proposals(config: SiteConfig, store: Store, node: str, description: Description) -> list[Proposal]:
@@ -53,32 +59,67 @@ def _proposals(
 ) -> Iterator[Proposal]:
     for channel in channels:
         quantity = quantity_of(channel.name, description, len(channels) == 1)
-        if not quantity or channel.kind is not Kind.ANALOGUE:
-            continue
-        ranges, steps, errors = (
-            [fact for fact in description.about(concept, quantity) if fact.numbers]
-            for concept in ("measuring_range", "resolution", "accuracy")
-        )
-        # A unit that the owner gave stays: changing it would relabel readings, not convert them.
-        unit = channel.unit or next((fact.unit for fact in ranges if fact.unit), QUANTITIES[quantity].unit)
-        live = history = None
-        if has_bounds:
-            step, error = _difference(steps, unit), _difference(errors, unit)
-            history = max(channel.history, step) if channel.history else 0  # lossless stays lossless
-            live = max(channel.live, error, step, history)
-        yield Proposal(channel.name, unit, _plausible(ranges, unit), live, history)
+        if quantity and channel.kind is Kind.ANALOGUE:
+            yield _proposal(channel, quantity, description, has_bounds)
 
 
-def _difference(facts: Sequence[Fact], unit: str) -> float:
-    """The first that can be had in the channel's unit. A resolution in bits cannot."""
-    found = (convert_difference(abs(fact.typical or fact.numbers[0]), fact.unit, unit) for fact in facts)
-    return next((number for number in found if number), 0)
-
-
-def _plausible(ranges: Sequence[Fact], unit: str) -> Plausible | None:
+def _proposal(channel: ChannelConfig, quantity: str, description: Description, has_bounds: bool) -> Proposal:
+    # A unit that the owner gave stays: changing it would relabel readings, not convert them.
+    ranges, explanations = description.about("measuring_range", quantity), []
+    unit = channel.unit or QUANTITIES[quantity].unit or next((fact.unit for fact in ranges if fact.unit), "")
+    if unit != channel.unit:
+        explanations.append(f"unit none -> {unit}, in which {quantity} is kept")
+    plausible = None
     for fact in ranges:
-        if fact.low is not None and fact.high is not None:
-            low, high = convert(fact.low, fact.unit, unit), convert(fact.high, fact.unit, unit)
-            if low is not None and high is not None and low < high:
-                return Plausible(low, high, unit)
+        if plausible := _plausible(fact, unit):
+            explanations.append(f"plausible {plausible.low:g} to {plausible.high:g} {unit}, {_source(fact)}")
+            break
+    if not has_bounds:
+        return Proposal(channel.name, unit, plausible, None, None, explanations)
+    bounds = {"live": channel.live, "history": channel.history}
+    for name, concepts in (("history", ["resolution"]), ("live", ["accuracy", "resolution"])):
+        figures = [found for each in concepts if (found := _figure(description.about(each, quantity), unit))]
+        if not figures or (name == "history" and not channel.history):  # lossless stays lossless
+            continue
+        (figure, fact), old = max(figures, key=lambda each: each[0]), bounds[name]
+        if figure > max(old, widest := _widest_bound(quantity, name, unit)):
+            why = (
+                f"a datasheet may raise it to {widest:g} at most"
+                if widest
+                else "set it yourself if you agree"
+            )
+            explanations.append(f"{name} bound stays {old:g}, not {figure:g} {unit} {_source(fact)}: {why}")
+        elif figure > old:
+            bounds[name] = figure
+            explanations.append(f"{name} bound {old:g} -> {figure:g} {unit}, {_source(fact)}")
+    if bounds["history"] > bounds["live"]:
+        explanations.append(f"live bound {bounds['live']:g} -> {bounds['history']:g} {unit}, as for history")
+    return Proposal(channel.name, unit, plausible, max(bounds.values()), bounds["history"], explanations)
+
+
+def _widest_bound(quantity: str, name: str, unit: str) -> float:
+    """The most that a datasheet may set. It is 0 for a quantity with no default bounds to judge by."""
+    known = CHANNEL_QUANTITIES.get(quantity)
+    if not known or not known.bounds:
+        return 0
+    return known.convert_difference(_MOST_LOOSENING * known.bounds[name == "history"], "", unit) or 0
+
+
+def _figure(facts: Sequence[Fact], unit: str) -> tuple[float, Fact] | None:
+    """The first accuracy or resolution that converts to the channel's unit. One in bits does not."""
+    for fact in facts:
+        stated = fact.typical or min(map(abs, fact.numbers), default=0)
+        if fact.unit and (figure := convert_difference(abs(stated), fact.unit, unit)):
+            return figure, fact
     return None
+
+
+def _plausible(fact: Fact, unit: str) -> Plausible | None:
+    if fact.low is None or fact.high is None:
+        return None
+    low, high = convert(fact.low, fact.unit, unit), convert(fact.high, fact.unit, unit)
+    return Plausible(low, high, unit) if low is not None and high is not None and low < high else None
+
+
+def _source(fact: Fact) -> str:
+    return f'from "{fact.words}" ({f"page {fact.page}" if fact.page else "your correction"})'

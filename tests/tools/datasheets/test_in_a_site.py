@@ -13,6 +13,7 @@ from hushmote.site.parsing import load_config
 from hushmote.store.descriptions import Descriptions
 from hushmote.store.store import Store
 from hushmote.times import iso
+from hushmote_tools.cli import main
 from tests.tools.datasheets.samples import MARKDOWN
 
 SITE = """\
@@ -86,6 +87,29 @@ def test_proposals_change_nothing_until_they_are_accepted(annotate, site):
     assert bounds(site, "attic")["temperature"] == ("°C", 0.5, 0.1)
     assert "# mine" in site.config_file.read_text()
     assert "# a remark" in site.config_file.read_text()
+
+
+@pytest.mark.parametrize(
+    ("accuracy", "resolution", "taken", "said"),
+    [
+        ("±2", "0.4", (2, 0.4), 'live bound 0.5 -> 2 °C, from "Temperature accuracy | ±2 | °C" (page 1)'),
+        ("±40", "0.25", (0.5, 0.25), 'live bound stays 0.5, not 40 °C from "Temperature accuracy | ±40'),
+        ("±0.2", "12", (0.5, 0.1), "history bound stays 0.1, not 12 °C"),
+    ],
+)
+def test_a_datasheet_loosens_a_bound_only_so_far_and_each_change_is_shown_with_its_words(
+    site, tmp_path, capsys, accuracy, resolution, taken, said
+):
+    (path := tmp_path / "sheet.md").write_text(MARKDOWN.replace("±0.8", accuracy).replace("0.25", resolution))
+    assert main(["annotate", str(path), "--site", str(site.folder), "--attach", "cellar", "--accept"]) == 0
+    assert bounds(site, "cellar")["temperature"] == ("°C", *taken)
+    assert said in capsys.readouterr().err
+
+
+def test_a_bound_stays_where_its_quantity_has_no_default_to_judge_by(annotate, site):
+    site.config_file.write_text('[nodes.tank]\nchannels.distance = { live = 0.01, unit = "m" }\n')
+    annotate("--attach", "tank", "--accept", text="# Distance sensor\n\n- Accuracy: ±4 m\n")
+    assert bounds(site, "tank")["distance"][1] == 0.01
 
 
 def test_two_sensors_for_one_channel_give_it_the_wider_bound(hushmote, site, tmp_path):

@@ -147,6 +147,7 @@ def _report(node: str, proposals: list[Proposal], is_accepted: bool) -> None:
         if each.live is not None:
             parts.append(f"live bound {each.live:g}, history bound {each.history:g}")
         lines.append(f"  {each.channel}: {', '.join(parts)}")
+        lines += [f"    {explanation}" for explanation in each.explanations]
     print("\n".join(lines), file=sys.stderr)
 
 
