@@ -46,4 +46,4 @@ wheels: install
 
 bench-%: install
 	$(PYTHON) scripts/provide.py micropython mosquitto qemu dbus cc chromium $(PEERS)
-	$(BIN)/python -m hushmote_tools.bench.$* $(ONLY)
+	$(BIN)/python -m benchmarks.$* $(ONLY)

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from hushmote_tools.simulator.qemu_board import QemuBoard
 from hushmote_tools.simulator.unix_board import UnixBoard
 from tests.conftest import ROOT, provided
 from tests.end_to_end.rig import until
+from tests.rigs.qemu_board import QemuBoard
 
 
 class Sim(UnixBoard):

@@ -18,10 +18,9 @@ from types import SimpleNamespace
 
 from hushmote.actions.context import Context
 from hushmote.actions.update import update, update_arguments
-from hushmote.pipeline.pipeline import Pipeline
-from hushmote.site.config import SiteConfig
+from hushmote.config.settings import SiteConfig
+from hushmote.ingest.pipeline import Pipeline
 from hushmote.site.folder import Site
-from hushmote.site.images import Images
 from hushmote_node import folder as folder_module
 from hushmote_node.core.contact import exchange
 from hushmote_node.core.reporter import Reporter
@@ -152,7 +151,7 @@ class Ceiling(World):
     # The owner and the gateway.
 
     def site_config(self):
-        return SiteConfig({"room": self.config}, images=Images(self.site.folder / "updates"))
+        return SiteConfig({"room": self.config}, folder=self.site.folder)
 
     def start_gateway(self, in_doubt=False):
         self.pipeline = Pipeline(self.store, self._tell)
@@ -182,7 +181,7 @@ class Ceiling(World):
 
     @property
     def progress(self):
-        return self.store.updates.of(self.pipeline.roster.boards[self.key.address].row.id)
+        return self.store.updates.of(self.pipeline.registry.boards[self.key.address].row.id)
 
     def log(self):
         return [(entry.kind, entry.text) for entry in self.store.logs.of_node("room")]

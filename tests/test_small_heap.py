@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from hushmote_tools.bench.script import run_to_the_prompt
+from benchmarks.script import run_to_the_prompt
 from hushmote_tools.flashing.modules import compiled, firmware_modules, needed
 from tests.conftest import ROOT, provided
 from tests.firmware.rig import provisioned, thermometer

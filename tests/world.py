@@ -8,12 +8,12 @@ from random import Random
 import numpy as np
 
 from hushmote.actions.provision import board_files
-from hushmote.nodes.live import LiveValue
-from hushmote.nodes.proof import doubt_counters
-from hushmote.pipeline.pipeline import Pipeline
+from hushmote.config.settings import ChannelConfig, Kind, NodeConfig, SiteConfig
+from hushmote.ingest.nodes.live import LiveValue
+from hushmote.ingest.nodes.replay_challenge import doubt_counters
+from hushmote.ingest.pipeline import Pipeline
 from hushmote.series.decoding import decode
 from hushmote.series.reader import Reader
-from hushmote.site.config import ChannelConfig, Kind, NodeConfig, SiteConfig
 from hushmote.site.keys import new_key
 from hushmote.store.boards import BOOT_BITS
 from hushmote.store.chunks import Form
@@ -109,7 +109,7 @@ class World:
         self.store = Store(self.db)
         self.key = new_key(config, frame_size, [], self.chance)
         self.start_gateway()
-        self.flash = MemoryFlash(board_files(self.pipeline.roster.boards[self.key.address]))
+        self.flash = MemoryFlash(board_files(self.pipeline.registry.boards[self.key.address]))
         self.sync()
         self.boot = 0
         self.reboot_node()
@@ -137,7 +137,7 @@ class World:
 
     def sync(self):
         self.disk = self.backup()
-        self.pipeline.safety.synced(self.pipeline.safety.pending())
+        self.pipeline.durable_offsets.synced(self.pipeline.durable_offsets.pending())
 
     def kill_gateway(self):
         self.store.rollback()

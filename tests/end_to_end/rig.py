@@ -10,13 +10,13 @@ from contextlib import ExitStack
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
+from hushmote.config.parsing import load_config
 from hushmote.daemon.session import session
 from hushmote.site.folder import Site
-from hushmote.site.parsing import load_config
 from hushmote_tools.simulator import hosted
-from hushmote_tools.simulator.mosquitto import start_mosquitto
 from hushmote_tools.simulator.ports import free_port
 from tests.conftest import provided
+from tests.rigs.mosquitto import start_mosquitto
 
 
 def until(condition, seconds=60):

@@ -13,18 +13,18 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from hushmote.config.settings import Kind
 from hushmote.series.recording import Points, record_points
-from hushmote.site.config import Kind
 from hushmote.site.owners_key import new_owners_key, owners_key
 from hushmote.store.decisions import Decisions
 from hushmote.store.marks import OWNER, Mark
 from hushmote.store.store import Store
 from hushmote.web.dashboard.rendering import link
-from hushmote_tools.bench.browser import chromium
 from hushmote_tools.simulator.ports import free_port
 from tests.conftest import provided
 from tests.end_to_end.rig import Rig, until
 from tests.gateway.web.client import Client
+from tests.rigs.browser import chromium
 
 NODE, CHANNEL = '<script>alert("x")</script>', "'><img src=x>"
 NAMES = [NODE, "=1+1", "a/b+#", "Büro 2", "..", "{{ 7 * 7 }} &amp;"]

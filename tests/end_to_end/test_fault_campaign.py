@@ -2,9 +2,9 @@
 
 import pytest
 
-from hushmote_tools.bench.faults.campaign import KINDS, run_campaign
-from hushmote_tools.bench.faults.judge import judge
-from hushmote_tools.bench.faults.stage import Programs
+from benchmarks.faults.campaign import KINDS, run_campaign
+from benchmarks.faults.judge import judge
+from benchmarks.faults.stage import Programs
 from tests.conftest import provided
 
 

@@ -305,7 +305,7 @@ def test_the_server_follows_the_settings_and_waits_for_its_port(rig):
 
 
 def test_importing_the_daemon_does_not_import_aiohttp():
-    check = "import sys, hushmote.daemon.gateway, hushmote.site.http; sys.exit('aiohttp' in sys.modules)"
+    check = "import sys, hushmote.daemon.gateway, hushmote.config.http; sys.exit('aiohttp' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
 
 

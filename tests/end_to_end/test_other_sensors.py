@@ -3,7 +3,7 @@
 import json
 
 from tests.end_to_end.rig import until
-from tests.gateway.devices.makers import DEVICE_LIST, TASMOTA_SENSOR
+from tests.gateway.ingest.devices.makers import DEVICE_LIST, TASMOTA_SENSOR
 
 LISTENING = "listening for other makers' sensors"
 

@@ -5,10 +5,10 @@ from random import Random
 
 import pytest
 
+from hushmote.config.parsing import load_config
 from hushmote.mqtt import sender as sending
 from hushmote.mqtt.messages import Message
 from hushmote.mqtt.sender import Sender
-from hushmote.site.parsing import load_config
 from tests.end_to_end.rig import until
 
 WILL = Message("hushmote/status", "offline", True)

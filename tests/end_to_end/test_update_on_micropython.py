@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from hushmote.site.parsing import load_config
+from hushmote.config.parsing import load_config
 from hushmote_tools.flashing.bundle import build_bundle
 from hushmote_tools.simulator.unix_board import UnixBoard
 from tests.conftest import ROOT

@@ -2,9 +2,9 @@
 
 import asyncio
 
+from hushmote.config.mqtt import MqttConfig
 from hushmote.mqtt.messages import Message
 from hushmote.mqtt.sender import Sender
-from hushmote.site.config import MqttConfig
 from tests.fuzz.mutator import fuzz, spoil_bytes
 
 ACCEPTED, ACKNOWLEDGED = b"\x20\x02\0\0", b"\x40\x02\0\x02"

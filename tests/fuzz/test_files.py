@@ -8,25 +8,25 @@ from random import Random
 
 import pytest
 
+from hushmote.building.datasheets.reader.annotator import Annotator
 from hushmote.building.files import load_plan
-from hushmote.building.survey import survey_files
-from hushmote.daemon.declared import read_declared
+from hushmote.building.plan_reader import survey_files
+from hushmote.daemon.config_loader import read_declared
 from hushmote.errors import UserError
+from hushmote.ingest.pipeline import Pipeline
 from hushmote.mqtt.messages import news_message
-from hushmote.pipeline.pipeline import Pipeline
+from hushmote.site.backup import back_up
 from hushmote.site.folder import Site
 from hushmote.site.keys import new_key, save_key
+from hushmote.site.restore import restore
 from hushmote.store.store import Store
 from hushmote_models.datasheets.model import WordModel
 from hushmote_models.model import CARD, UnusableModel, read_model, shipped_folder
-from hushmote_tools.datasheets.annotator import Annotator
 from hushmote_tools.flashing.wiring import check_wiring
-from hushmote_tools.operating.backup import back_up
-from hushmote_tools.operating.restore import restore
 from hushmote_tools.simulator.network.scenario import load_scenario
 from tests.fuzz.mutator import fuzz, spoil_bytes, spoil_text
+from tests.gateway.building.datasheets.samples import MARKDOWN, pdf
 from tests.gateway.building.sites import FLAT
-from tests.tools.datasheets.samples import MARKDOWN, pdf
 from tests.world import START_MS, THERMOMETER
 
 NODE = "[nodes.desk]\nchannels.temperature = {}\n"

@@ -13,12 +13,12 @@ from hushmote.adapters.payloads import Received, Unreadable
 from hushmote.adapters.tasmota import Tasmota
 from hushmote.adapters.zigbee2mqtt import Zigbee2Mqtt
 from hushmote.building.turtle import read_statements
+from hushmote.config.parsing import load_config
 from hushmote.errors import UserError
 from hushmote.mqtt.listener import Listener
-from hushmote.site.parsing import load_config
 from tests.end_to_end.rig import Rig, until
-from tests.gateway.devices.home import Home
-from tests.gateway.devices.makers import entry, numeric
+from tests.gateway.ingest.devices.home import Home
+from tests.gateway.ingest.devices.makers import entry, numeric
 
 
 @pytest.mark.parametrize(

@@ -14,9 +14,9 @@ from hushmote.adapters.zigbee2mqtt import Zigbee2Mqtt
 from hushmote.links.zigbee.messages import parse
 from hushmote.mqtt.messages import news_message
 from tests.fuzz.mutator import fuzz, spoil_bytes, spoil_fields, spoil_text
-from tests.gateway.devices.home import START_MS, Home
-from tests.gateway.devices.makers import DEVICE_LIST, TASMOTA_SENSOR
-from tests.radios.ble.packets import ADDRESS, ID, encrypted, plain
+from tests.gateway.ingest.devices.home import START_MS, Home
+from tests.gateway.ingest.devices.makers import DEVICE_LIST, TASMOTA_SENSOR
+from tests.gateway.links.ble.packets import ADDRESS, ID, encrypted, plain
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

@@ -6,13 +6,12 @@ from dataclasses import replace
 
 import pytest
 
+from hushmote.config.parsing import load_config
+from hushmote.config.settings import Kind
 from hushmote.errors import UserError
-from hushmote.nodes.channel_units import as_read
-from hushmote.site.config import Kind
+from hushmote.ingest.nodes.channel_units import as_read
 from hushmote.site.folder import Site
 from hushmote.site.keys import load_keys, new_key, save_key
-from hushmote.site.parsing import load_config
-from hushmote.site.thresholds import thresholds_of
 from hushmote.store import database
 from hushmote.store.store import Store
 
@@ -32,7 +31,7 @@ def test_site_toml_has_one_spelling_of_names_and_leaves_secrets_alone(tmp_path):
         f'[nodes."{MACS_ROOM}"]\nchannels."{HEAT}".live = 1\n'
         f'[thresholds.hot]\nnode = "{ROOM}"\nchannel = "{MACS_HEAT}"\nabove = 8',
     )
-    assert [it.name for it in thresholds_of(config).naming(ROOM, HEAT)] == ["hot"]
+    assert [it.name for it in config.thresholds.naming(ROOM, HEAT)] == ["hot"]
     assert (list(config.nodes), config.mqtt.password) == ([ROOM], MACS_ROOM)
 
 

@@ -15,10 +15,11 @@ import zipfile
 from pathlib import Path
 from random import Random
 
-from hushmote.adapters.payloads import Received
-from hushmote.adapters.tasmota import Tasmota
 from hushmote.daemon.declared import read_declared
 from hushmote.pipeline.pipeline import Pipeline
+
+from hushmote.adapters.payloads import Received
+from hushmote.adapters.tasmota import Tasmota
 from hushmote.site.folder import Site
 from hushmote.store.store import Store
 from hushmote_node.core.contact import exchange

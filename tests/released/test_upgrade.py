@@ -7,8 +7,8 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from hushmote.daemon.declared import read_declared
-from hushmote.pipeline.pipeline import Pipeline
+from hushmote.daemon.config_loader import read_declared
+from hushmote.ingest.pipeline import Pipeline
 from hushmote.site.folder import Site
 from hushmote.store.store import Store
 from hushmote_node.core.contact import exchange
@@ -77,7 +77,7 @@ class Radio:
     def send(self, frame):
         self.frames.append(frame)
         self.inbox.append(self.pipeline.receive(frame, RECONNECTED_MS))
-        self.pipeline.safety.synced(self.pipeline.safety.pending())
+        self.pipeline.durable_offsets.synced(self.pipeline.durable_offsets.pending())
 
     def receive(self):
         return self.inbox.pop() if self.inbox else None

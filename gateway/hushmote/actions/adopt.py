@@ -5,12 +5,12 @@ import json
 import tomllib
 
 from hushmote.actions.context import Context
-from hushmote.devices.sighting import Sighting
-from hushmote.devices.summary import suggested_name
+from hushmote.config.devices import canonical_id, id_problem, key_problem
+from hushmote.config.settings import SiteConfig
 from hushmote.errors import UserError
-from hushmote.names import composed
-from hushmote.site.config import SiteConfig, name_problem
-from hushmote.site.devices import canonical_id, id_problem, key_problem
+from hushmote.ingest.devices.discovered import DiscoveredDevice
+from hushmote.ingest.devices.summary import suggested_name
+from hushmote.names import composed, name_problem
 from hushmote.site.folder import Site, write_private
 
 
@@ -19,7 +19,7 @@ async def adopt(
 ) -> list[dict[str, object]]:
     """In `bulk`, `device` is how the ids start. Gives each `id` and `name`, and whether it was `seen`."""
     config = context.reload()
-    seen = {sighting.id: sighting for sighting in context.pipeline.devices.in_range}
+    seen = {discovered.id: discovered for discovered in context.pipeline.devices.discovery}
     chosen = _starting_with(device, seen, config) if bulk else [_one(device, seen, config)]
     taken = {*config.nodes, *(each.name for each in config.devices.values())}
     if name in taken:
@@ -29,30 +29,32 @@ async def adopt(
 
     # Only a name that the owner gives may carry on a stored history.
     taken |= {series.node for series in context.pipeline.store.series.all()}
-    names = {sighting.id: name or _free_name(suggested_name(sighting), taken) for sighting in chosen}
+    names = {discovered.id: name or _free_name(suggested_name(discovered), taken) for discovered in chosen}
     _append(context.site, "".join(_entry(device_id, each, key) for device_id, each in names.items()))
     await asyncio.to_thread(context.read)
     context.reload()
     return [{"id": device_id, "name": each, "seen": device_id in seen} for device_id, each in names.items()]
 
 
-def _one(device: str, seen: dict[str, Sighting], config: SiteConfig) -> Sighting:
+def _one(device: str, seen: dict[str, DiscoveredDevice], config: SiteConfig) -> DiscoveredDevice:
     """By its id, or by what its hub calls it."""
-    named = [sighting for sighting in seen.values() if sighting.name == composed(device)]
+    named = [discovered for discovered in seen.values() if discovered.name == composed(device)]
     device_id = named[0].id if len(named) == 1 and ":" not in device else canonical_id(device)
     if device_id in config.devices:
         raise UserError(f'{device_id} is adopted already, as "{config.devices[device_id].name}"')
     if problem := id_problem(device_id, config.mqtt):
         raise UserError(f'"{device}" cannot be adopted: {problem}')
-    return seen.get(device_id, Sighting(device_id))
+    return seen.get(device_id, DiscoveredDevice(device_id))
 
 
-def _starting_with(start: str, seen: dict[str, Sighting], config: SiteConfig) -> list[Sighting]:
+def _starting_with(
+    start: str, seen: dict[str, DiscoveredDevice], config: SiteConfig
+) -> list[DiscoveredDevice]:
     start = canonical_id(start if ":" in start else f"{start}:")
     chosen = [
-        sighting
-        for device_id, sighting in sorted(seen.items())
-        if device_id.startswith(start) and sighting.channels
+        discovered
+        for device_id, discovered in sorted(seen.items())
+        if device_id.startswith(start) and discovered.channels
         if device_id not in config.devices and not id_problem(device_id, config.mqtt)
     ]
     if not chosen:

@@ -4,12 +4,12 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NoReturn, Protocol
 
+from hushmote.config.settings import SiteConfig
 from hushmote.errors import UserError
-from hushmote.site.config import SiteConfig
 from hushmote.site.folder import Site
 
 if TYPE_CHECKING:  # a command that only calls an action has no need to load it
-    from hushmote.pipeline.pipeline import Pipeline
+    from hushmote.ingest.pipeline import Pipeline
 
 
 class Command(Protocol):

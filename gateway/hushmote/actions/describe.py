@@ -6,14 +6,14 @@ from dataclasses import asdict
 from typing import Any
 
 from hushmote.actions.context import Context
+from hushmote.building.datasheets.accepting import with_proposals
+from hushmote.building.datasheets.description import Description
+from hushmote.building.datasheets.proposals import Proposal, coarsest, proposals
 from hushmote.building.places import locate
-from hushmote.descriptions.accepting import with_proposals
-from hushmote.descriptions.description import Description
-from hushmote.descriptions.proposals import Proposal, coarsest, proposals
+from hushmote.config.settings import SiteConfig
+from hushmote.config.table import suggestion
 from hushmote.errors import UserError
-from hushmote.site.config import SiteConfig
 from hushmote.site.folder import write_private
-from hushmote.site.table import suggestion
 from hushmote.store.decisions import Decisions
 from hushmote.store.descriptions import Attachment, Correction, Descriptions, Lesson
 

@@ -8,9 +8,9 @@ from contextlib import suppress
 from hushmote.actions.context import Context
 from hushmote.building.files import FOLDER, load_plan
 from hushmote.building.places import keep_places
+from hushmote.config.parsing import load_config
 from hushmote.errors import UserError
 from hushmote.site.folder import write_private
-from hushmote.site.parsing import load_config
 
 
 async def furnish(context: Context, files: dict[str, str]) -> list[str]:

@@ -4,10 +4,10 @@ import json
 from collections.abc import Sequence
 
 from hushmote.actions.context import Context
+from hushmote.config.table import suggestion
 from hushmote.errors import UserError
-from hushmote.nodes.board import Board
+from hushmote.ingest.nodes.board import Board
 from hushmote.site.keys import load_keys, new_key, save_key
-from hushmote.site.table import suggestion
 from hushmote_node.core import counters, flash
 from hushmote_node.core.frame import MAX_FRAME_SIZE, MIN_FRAME_SIZE
 
@@ -32,7 +32,7 @@ def provision(
         issued.append(key := new_key(config.nodes[name], frame_size, issued, units=units))
         save_key(context.site, key)
         files[name] = {
-            file: data.hex() for file, data in board_files(context.pipeline.roster.enrol(key)).items()
+            file: data.hex() for file, data in board_files(context.pipeline.registry.enrol(key)).items()
         }
     return files
 

@@ -6,8 +6,8 @@ from dataclasses import asdict
 import numpy as np
 
 from hushmote.actions.context import Context
+from hushmote.config.settings import Kind
 from hushmote.series.recording import Points
-from hushmote.site.config import Kind
 
 
 def record(

@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import Any
 
 from hushmote.actions.context import Context
-from hushmote.alerts.owners_log import log_action
+from hushmote.site.audit_log import log_action
 
 ACTIONS = (
     "acknowledge",

@@ -2,9 +2,8 @@
 
 from hushmote.actions.context import Context
 from hushmote.building.places import locate
+from hushmote.config.table import suggestion
 from hushmote.errors import UserError
-from hushmote.site.profiles import profiles_of
-from hushmote.site.table import suggestion
 from hushmote.store.decisions import Decisions, Verdict
 
 FORGOTTEN = "forgotten"
@@ -18,7 +17,7 @@ def relate(context: Context, one: str, other: str, verdict: str) -> None:
         raise UserError("name two different devices")
     config, store = context.reload(), context.pipeline.store
     decisions = store.table(Decisions)
-    names = locate(config, store).nodes | profiles_of(config).devices.keys()
+    names = locate(config, store).nodes | config.profiles.devices.keys()
     if verdict == FORGOTTEN:  # also for a device that has gone
         names |= {name for pair in decisions.all() for name in pair}
     for name in (one, other):

@@ -1,9 +1,9 @@
 """Stops believing every board that was ever flashed for a node. Its name and history stay."""
 
 from hushmote.actions.context import Context
+from hushmote.config.table import suggestion
 from hushmote.errors import UserError
 from hushmote.site.keys import load_keys, revoke_key
-from hushmote.site.table import suggestion
 
 
 def revoke(context: Context, node: str) -> int:

@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from hushmote.actions.context import Context
+from hushmote.config.settings import SiteConfig
+from hushmote.config.table import suggestion
 from hushmote.errors import UserError
-from hushmote.nodes.board import Board
-from hushmote.nodes.update import State, Update
-from hushmote.site.config import SiteConfig
-from hushmote.site.images import MAX_IMAGE_BYTES, Image
-from hushmote.site.table import suggestion
+from hushmote.ingest.nodes.board import Board
+from hushmote.ingest.nodes.update import State, Update
+from hushmote.site.images import MAX_IMAGE_BYTES, Image, Images
 from hushmote.store.store import Store
 from hushmote.units import SAME, conversion
 
@@ -79,8 +79,8 @@ def _offer(
     last = store.updates.of(board.row.id)
     if last and last.contents == offered.contents and (board.update or last.state == State.DONE):
         return "is already getting this firmware" if board.update else "already runs this firmware"
-    assert config.images, "a site on disk has a folder for them"
-    earlier, images = board.update, config.images
+    assert config.folder, "a site on disk has a folder for them"
+    earlier, images = board.update, Images.of(config.folder)
     board.update = Update.begin(store, images, board.key, board.row.id, offered)
     if earlier:
         images.remove(board.key.address, earlier.row.name)
@@ -91,9 +91,9 @@ def _board(context: Context, config: SiteConfig, name: str) -> Board:
     """The one that is believed, or else the last that was flashed."""
     if name not in config.nodes:
         raise UserError(f"is not in {context.site.config_file}. {suggestion(name, config.nodes)}")
-    roster = context.pipeline.roster
-    if heard := roster.nodes[name].board:
+    registry = context.pipeline.registry
+    if heard := registry.nodes[name].board:
         return heard
-    if not (boards := [board for board in roster.boards.values() if board.key.node == name]):
+    if not (boards := [board for board in registry.boards.values() if board.key.node == name]):
         raise UserError("needs flashing: it has no key yet")
     return max(boards, key=lambda board: board.key.serial)

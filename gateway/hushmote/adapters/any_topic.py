@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from paho.mqtt.matcher import MQTTMatcher
 
 from hushmote.adapters.payloads import Received, Unreadable, availability, leaves, parse, reading_of
-from hushmote.devices.observation import Observation, Reading
+from hushmote.ingest.devices.observation import Observation, Reading
 
 
 class AnyTopic:

@@ -14,9 +14,9 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESCCM
 
 from hushmote.adapters.bthome_objects import Payload, read_payload
-from hushmote.devices.observation import Observation
-from hushmote.site.config import Kind
-from hushmote.site.table import Table
+from hushmote.config.settings import Kind
+from hushmote.config.table import Table
+from hushmote.ingest.devices.observation import Observation
 
 SERVICE = "0000fcd2-0000-1000-8000-00805f9b34fb"
 MOST_REMEMBERED = 2000  # of the devices in range, beside those that are adopted

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import NamedTuple
 
-from hushmote.devices.observation import Reading
-from hushmote.site.config import Kind
+from hushmote.config.settings import Kind
+from hushmote.ingest.devices.observation import Reading
 
 
 class _Number(NamedTuple):

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from hushmote.adapters.payloads import Received, Unreadable, availability, parse, reading_of
-from hushmote.devices.observation import Observation, Reading
-from hushmote.site.config import Kind
+from hushmote.config.settings import Kind
+from hushmote.ingest.devices.observation import Observation, Reading
 
 _MOST_DESCRIBED = 20_000
 _LONGEST_TEXT = 300

@@ -6,8 +6,8 @@ from itertools import islice
 from typing import Any
 
 from hushmote.adapters.payloads import MAX_DEPTH, MAX_VALUES, Path, step
-from hushmote.devices.observation import Reading
-from hushmote.site.config import Kind
+from hushmote.config.settings import Kind
+from hushmote.ingest.devices.observation import Reading
 
 _PUBLISHED = (1, 3, 5, 7)  # an `access` with its lowest bit set: the value appears in the state
 _OUR_NAMES = {("battery", "%"): "battery_level", ("illuminance", "lx"): "light"}

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
-from hushmote.devices.observation import Reading
-from hushmote.site.config import MAX_NAME_LENGTH, Kind
+from hushmote.config.settings import Kind
+from hushmote.ingest.devices.observation import Reading
+from hushmote.names import MAX_NAME_LENGTH
 
 MAX_PAYLOAD_BYTES = 64_000
 MAX_DEPTH = 8

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from hushmote.adapters.payloads import Path, Received, Unreadable, availability, leaves, parse
-from hushmote.devices.observation import Observation, Reading
-from hushmote.site.config import Kind
+from hushmote.config.settings import Kind
+from hushmote.ingest.devices.observation import Observation, Reading
 
 _SUBJECTS = ("SENSOR", "STATE", "LWT")
 _UNITS = {

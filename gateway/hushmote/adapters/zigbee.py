@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 
-from hushmote.devices.observation import Observation, Reading
-from hushmote.site.config import Kind
+from hushmote.config.settings import Kind
+from hushmote.ingest.devices.observation import Observation, Reading
 
 IAS_ZONE = 0x0500
 ZONE_TYPE, ZONE_STATUS = 1, 2  # its attributes

@@ -11,7 +11,7 @@ from typing import Any
 
 from hushmote.adapters.exposes import Exposed, channels
 from hushmote.adapters.payloads import Path, Received, Unreadable, availability, leaves, parse
-from hushmote.devices.observation import Observation
+from hushmote.ingest.devices.observation import Observation
 
 MAX_LIST_BYTES = 32_000_000
 _MOST_IN_THE_LIST = 4_000_000  # values, which may take 25 times their bytes once they are read

@@ -5,9 +5,9 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from hushmote.alerts.engine import AlertEngine
+from hushmote.config.settings import SiteConfig
+from hushmote.config.thresholds import Threshold, Thresholds
 from hushmote.quantities import quantity_of
-from hushmote.site.config import SiteConfig
-from hushmote.site.thresholds import Threshold, Thresholds, thresholds_of
 from hushmote.store.alerts import BATTERY, CLONED, FAULT, OFFLINE, UNRELIABLE, UNWATCHED, Subject, Watched
 from hushmote.store.store import Store
 from hushmote.units import symbol
@@ -23,7 +23,7 @@ def with_threshold_units(store: Store, config: SiteConfig, channels: Channels | 
 
     So a device that is switched to °F does not take the level with it. With `channels`, new ones are noted.
     """
-    declared, table = thresholds_of(config), store.table(Watched)
+    declared, table = config.thresholds, store.table(Watched)
     units = known = table.units()
     if channels is not None:
         seen = _units_seen(declared, channels)
@@ -37,7 +37,7 @@ def with_threshold_units(store: Store, config: SiteConfig, channels: Channels | 
     assumed = Thresholds(
         each if each.unit else replace(each, assumed_unit=units.get(each.name, "")) for each in declared
     )
-    return config if assumed == declared else replace(config, parts=config.parts | {"thresholds": assumed})
+    return config if assumed == declared else replace(config, thresholds=assumed)
 
 
 def review_coverage(
@@ -49,7 +49,7 @@ def review_coverage(
     now_ms: int,
 ) -> None:
     """`keyed` are the names that boards hold keys for."""
-    thresholds, table = thresholds_of(config), store.table(Watched)
+    thresholds, table = config.thresholds, store.table(Watched)
     watched = {(device.name, "", False): "" for device in config.devices.values()}
     at_work = set()
     for (node, channel), unit in channels.items():
@@ -139,7 +139,7 @@ def _idle(store: Store, config: SiteConfig, thresholds: list[Threshold]) -> dict
     if thresholds:
         live = {series.node for series in store.series.ever_live()} | config.nodes.keys()
         imported = [series for series in store.series.all() if series.node not in live]
-        named = thresholds_of(config).naming
+        named = config.thresholds.naming
         reported = {each.name for series in imported for each in named(series.node, series.channel)}
         thresholds = [each for each in thresholds if each.name not in reported]
     return {

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 
 from hushmote.alerts.engine import AlertEngine
 from hushmote.alerts.timer import Timer, Zone, zones
+from hushmote.config.thresholds import Threshold
 from hushmote.series.clock import clock_map, utc_at
-from hushmote.site.thresholds import Threshold
 from hushmote.store.alerts import Subject, Timers
 from hushmote.store.store import Store
 from hushmote.units import base_unit, convert

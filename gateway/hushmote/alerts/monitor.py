@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from hushmote.alerts.engine import AlertEngine
 from hushmote.alerts.excursions import Excursions
-from hushmote.site.thresholds import Thresholds
+from hushmote.config.thresholds import Thresholds
 from hushmote.store.alerts import THRESHOLD, Subject, Timers
 from hushmote.store.store import Store
 

@@ -11,14 +11,13 @@ import sys
 from asyncio.subprocess import DEVNULL, PIPE
 from dataclasses import dataclass, field
 
-from hushmote.alerts import apprising
-from hushmote.site.alerts import alerts_of
-from hushmote.site.config import SiteConfig
+from hushmote.alerts import apprise_process
+from hushmote.config.settings import SiteConfig
 
 _PROBLEMS = {
-    apprising.SENT: "",
-    apprising.NOT_DELIVERED: "the service could not be reached, or refused the message",
-    apprising.NOT_UNDERSTOOD: "Apprise does not understand its URL",
+    apprise_process.SENT: "",
+    apprise_process.NOT_DELIVERED: "the service could not be reached, or refused the message",
+    apprise_process.NOT_UNDERSTOOD: "Apprise does not understand its URL",
 }
 
 
@@ -35,11 +34,11 @@ class Notifier:
     def digest(self) -> str:
         return hashlib.sha256(self.url.encode()).hexdigest()[:16]
 
-    async def send(self, title: str, body: str, timeout_s: float = apprising.TIMEOUT_S) -> str:
+    async def send(self, title: str, body: str, timeout_s: float = apprise_process.TIMEOUT_S) -> str:
         """Gives what went wrong, or nothing."""
         try:
             child = await asyncio.create_subprocess_exec(
-                sys.executable, "-P", apprising.__file__, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL
+                sys.executable, "-P", apprise_process.__file__, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL
             )
         except OSError as error:
             return f"Apprise could not be started ({error.strerror})"
@@ -55,7 +54,7 @@ class Notifier:
 
 
 def notifiers_of(config: SiteConfig) -> list[Notifier]:
-    return [Notifier(number, url) for number, url in enumerate(alerts_of(config).notify, 1)]
+    return [Notifier(number, url) for number, url in enumerate(config.alerts.notify, 1)]
 
 
 def sender(config: SiteConfig) -> str:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hushmote.site.thresholds import Threshold
+from hushmote.config.thresholds import Threshold
 
 
 class Zone(IntEnum):

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from hushmote.analyses.seam import Change, Findings, Scene
+from hushmote.analyses.base import Change, Context, Findings
 from hushmote.building.places import locate
+from hushmote.config.services import measure_in
 from hushmote.series.reader import Reader
-from hushmote.site.services import measure_in
 from hushmote.store.chunks import Span
 from hushmote.store.descriptions import Descriptions
 from hushmote.store.events import Event
@@ -19,8 +19,8 @@ from hushmote.store.series import Series
 from hushmote.units import convert
 
 if TYPE_CHECKING:
-    from hushmote.descriptions.attached import Attached
-    from hushmote.descriptions.description import Description
+    from hushmote.building.datasheets.attached import Attached
+    from hushmote.building.datasheets.description import Description
 
 CALM_MS = 3_600_000  # back inside for this long, and the next excursion is news again
 _CONCEPTS = {
@@ -48,24 +48,24 @@ class Conditions:
         self._revision = 0
         self._attached: dict[str, list[Attached]] = {}
 
-    def choose(self, scene: Scene, spans: list[Span]) -> list[Span]:
-        return spans if self._anything_attached(scene) else []
+    def choose(self, context: Context, spans: list[Span]) -> list[Span]:
+        return spans if self._anything_attached(context) else []
 
-    def _anything_attached(self, scene: Scene) -> bool:
-        if (revision := scene.store.table(Descriptions).revision()) != self._revision:
-            from hushmote.descriptions.attached import attached_in  # most sites have no datasheets
+    def _anything_attached(self, context: Context) -> bool:
+        if (revision := context.store.table(Descriptions).revision()) != self._revision:
+            from hushmote.building.datasheets.attached import attached_in  # most sites have no datasheets
 
             self._attached = {}
-            for each in attached_in(scene.store):
+            for each in attached_in(context.store):
                 self._attached.setdefault(each.node, []).append(each)
             self._revision = revision
         return bool(self._attached)
 
-    def run(self, scene: Scene, changes: Sequence[Change]) -> Findings:
-        if not changes or not self._anything_attached(scene):
+    def run(self, context: Context, changes: Sequence[Change]) -> Findings:
+        if not changes or not self._anything_attached(context):
             return Findings()
-        places = cache(lambda: locate(scene.config, scene.store, scene.now_ms))
-        sensing = {(each.node, _condition_in(each)) for each in scene.store.series.all()}
+        places = cache(lambda: locate(context.config, context.store, context.now_ms))
+        sensing = {(each.node, _condition_in(each)) for each in context.store.series.all()}
         without = {
             condition: [node for node in self._attached if (node, condition) not in sensing]
             for condition in ("temperature", "humidity")
@@ -82,7 +82,7 @@ class Conditions:
                 limits += [
                     it for node in nearby for each in self._attached[node] for it in _working(each, condition)
                 ]
-            events += [event for limit in limits for event in _excursions(scene.reader, change, limit)]
+            events += [event for limit in limits for event in _excursions(context.reader, change, limit)]
         return Findings(events=events)
 
 

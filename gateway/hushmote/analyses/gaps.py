@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from hushmote.analyses.seam import Change, Findings, Scene
+from hushmote.analyses.base import Change, Context, Findings
+from hushmote.config.settings import Kind
 from hushmote.series.reader import PAGE_MS, Reader
 from hushmote.series.samples import LOST, NO_READING, OFFLINE, RESTART, UNHEARD, Samples
-from hushmote.site.config import Kind
 from hushmote.store.chunks import UTC, Span
 from hushmote.store.events import Event
 from hushmote.times import duration, iso
@@ -29,15 +29,15 @@ class Gaps:
     name = "gaps"
     pause_s = 2.0
 
-    def choose(self, scene: Scene, spans: list[Span]) -> list[Span]:
-        return [span for span in spans if span.boot <= UTC or not scene.store.chunks.is_unbroken(span)]
+    def choose(self, context: Context, spans: list[Span]) -> list[Span]:
+        return [span for span in spans if span.boot <= UTC or not context.store.chunks.is_unbroken(span)]
 
-    def run(self, scene: Scene, changes: Sequence[Change]) -> Findings:
+    def run(self, context: Context, changes: Sequence[Change]) -> Findings:
         findings = Findings()
         for change in changes:
-            for event in _gaps(scene.reader, change):
+            for event in _gaps(context.reader, change):
                 findings.events.append(event)
-                scene.unload(findings)
+                context.unload(findings)
         return findings
 
 

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from threading import Lock
 
-from hushmote.analyses.seam import Analysis, Change, Findings, Scene, chosen_by
-from hushmote.site.models import models_of
+from hushmote.analyses.base import Analysis, Change, Context, Findings, chosen_by
 from hushmote.store.chunks import Span
 
 NAMES = ("gaps", "faults", "forecasts", "routines", "stand_ins", "conditions", "rollups")
@@ -27,20 +26,22 @@ class _Switched:
         self.pause_s = _OFF_PAUSE_S
         self._analysis: Analysis | None = None
 
-    def choose(self, scene: Scene, spans: list[Span]) -> list[Span]:
-        analysis = self._if_on(scene)
-        return chosen_by(analysis, scene, spans) if analysis else []
+    def choose(self, context: Context, spans: list[Span]) -> list[Span]:
+        analysis = self._if_on(context)
+        return chosen_by(analysis, context, spans) if analysis else []
 
-    def run(self, scene: Scene, changes: Sequence[Change]) -> Findings:
-        analysis = self._if_on(scene)
-        findings = analysis.run(scene, changes) if analysis else Findings()
+    def run(self, context: Context, changes: Sequence[Change]) -> Findings:
+        analysis = self._if_on(context)
+        findings = analysis.run(context, changes) if analysis else Findings()
         self.pause_s = analysis.pause_s if analysis else _OFF_PAUSE_S
         return findings
 
-    def _if_on(self, scene: Scene) -> Analysis | None:
-        if models_of(scene.config).is_off(self.name):
+    def _if_on(self, context: Context) -> Analysis | None:
+        if context.config.models.is_off(self.name):
             self._analysis = None
         elif not self._analysis:
             with _LOADING:
-                self._analysis = import_module(f"hushmote.analyses.{self.name}").create()
+                self._analysis = import_module(
+                    "hushmote.analyses." + self.name.replace("stand_ins", "estimates")
+                ).create()
         return self._analysis

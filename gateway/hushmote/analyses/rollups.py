@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from hushmote.analyses.seam import Change, Findings, Scene
+from hushmote.analyses.base import Change, Context, Findings
 from hushmote.series.hours import DAY_MS, calibration_stamp, rolled_up
 from hushmote.series.reader import ALWAYS, Reader
-from hushmote.store.lately import Lately
+from hushmote.store.recent_activity import RecentActivity
 from hushmote.store.rollups import Rollups
 from hushmote.store.store import Store
 
@@ -24,8 +24,8 @@ class RollingUp:
         self._last_event: int | None = None
         self._dated: dict[int, tuple[int, int]] = {}  # what this run's clock has dated, by series
 
-    def run(self, scene: Scene, changes: Sequence[Change]) -> Findings:
-        store, findings = scene.store, Findings()
+    def run(self, context: Context, changes: Sequence[Change]) -> Findings:
+        store, findings = context.store, Findings()
         rollups = store.table(Rollups)
         ranges = [*self._moved(store), *((each.series.id, each.start_ms, each.end_ms) for each in changes)]
         for change in changes:
@@ -54,7 +54,7 @@ class RollingUp:
     def _moved(self, store: Store) -> Iterator[Range]:
         """A jump of the clock gives stored samples new dates, and no change tells of that."""
         if self._last_event is None:
-            self._last_event = store.table(Lately).last_event_id()
+            self._last_event = store.table(RecentActivity).last_event_id()
         for self._last_event, event in store.events.after(self._last_event):  # noqa: B020
             if event.kind == "clock_jump":
                 by_ms = round(float(str(event.details["by_s"])) * 1000)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from hushmote.building.naming import iri, words
 from hushmote.building.places import room_in_name
 from hushmote.building.plan import Plan
+from hushmote.config.settings import Kind, SiteConfig
 from hushmote.quantities import Quantity, ambient_quantity
-from hushmote.site.config import Kind, SiteConfig
 from hushmote.store.series import Series
 from hushmote.units import find_unit
 

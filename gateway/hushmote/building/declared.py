@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from hushmote.building.naming import iri, level_in
 from hushmote.building.plan import Form, Plan, Zone
-from hushmote.site.building import BuildingConfig, RoomConfig
-from hushmote.site.table import Table, suggestion
+from hushmote.config.building import BuildingConfig, RoomConfig
+from hushmote.config.table import Table, suggestion
 
 _SPACES = Form.ROOM, Form.LIFT
 

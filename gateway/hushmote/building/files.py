@@ -5,9 +5,9 @@ from pathlib import Path
 
 from hushmote.building.declared import declare
 from hushmote.building.plan import Plan
-from hushmote.site import building
-from hushmote.site.config import SiteConfig
-from hushmote.site.table import read_toml
+from hushmote.config import building
+from hushmote.config.settings import SiteConfig
+from hushmote.config.table import read_toml
 
 FOLDER = "building"
 
@@ -26,9 +26,7 @@ def stamps(paths: list[Path]) -> Stamps:
 
 def load_plan(config: SiteConfig, files: list[Path] | None = None) -> Plan:
     """From Turtle, then lists, then site.toml. The plan is shared, so only read it."""
-    return _plan(
-        stamps(imported_files(config.folder) if files is None else files), building.building_of(config)
-    )
+    return _plan(stamps(imported_files(config.folder) if files is None else files), config.building)
 
 
 @lru_cache(maxsize=1)
@@ -45,6 +43,8 @@ def _plan(files: Stamps, declared: building.BuildingConfig) -> Plan:
 def _from_turtle(files: Stamps) -> Plan:
     if not files:
         return Plan()
-    from hushmote.building.survey import survey_files  # it needs pyoxigraph, which most sites can do without
+    from hushmote.building.plan_reader import (
+        survey_files,  # it needs pyoxigraph, which most sites can do without
+    )
 
     return survey_files([path for path, *_ in files])

@@ -4,9 +4,9 @@ from importlib.resources import files
 
 import pyoxigraph
 
-from hushmote.building.known import Known
+from hushmote.building.namespaces import PREFIXES
+from hushmote.building.snapshot import SiteSnapshot
 from hushmote.building.sources import all_sources
-from hushmote.building.terms import PREFIXES
 
 
 class Graph:
@@ -15,7 +15,7 @@ class Graph:
         self._versions: list[object] = []
         self._triples = pyoxigraph.Store()
 
-    def as_of(self, known: Known) -> pyoxigraph.Store:
+    def as_of(self, known: SiteSnapshot) -> pyoxigraph.Store:
         versions = [source.version(known) for source in self._sources]
         if versions != self._versions:
             self._versions, self._triples = [], pyoxigraph.Store()

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from hushmote.building.files import load_plan
 from hushmote.building.naming import local_name
 from hushmote.building.plan import Form, Plan, Zone
+from hushmote.config.settings import SiteConfig
 from hushmote.errors import UserError
 from hushmote.series.reader import ALWAYS
-from hushmote.site.config import SiteConfig
 from hushmote.store.events import Event
 from hushmote.store.stays import Arrival, Stays
 from hushmote.store.store import Store

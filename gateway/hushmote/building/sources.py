@@ -7,33 +7,38 @@ from typing import NamedTuple
 
 from pyoxigraph import Literal, NamedNode
 
-from hushmote.building.known import Known
+from hushmote.building.namespaces import BOT, HM, RDF, RDFS, SOSA, XSD
 from hushmote.building.naming import iri, ucode
 from hushmote.building.plan import Form
-from hushmote.building.terms import BOT, HM, RDF, RDFS, SOSA, XSD
+from hushmote.building.snapshot import SiteSnapshot
 from hushmote.building.turtle import Statement, read_statements
 from hushmote.series.reader import ALWAYS
 from hushmote.times import iso
 
-_OTHERS = ("hushmote.descriptions.triples", "hushmote.relations.triples")  # by name: they import this
+_OTHERS = (
+    "hushmote.building.datasheets.triples",
+    "hushmote.building.relationships.triples",
+)  # by name: they import this
 _CLASSES = {Form.BUILDING: BOT.Building, Form.STOREY: BOT.Storey, Form.ROOM: BOT.Space, Form.LIFT: HM.Lift}
 _CONTAINS = {Form.STOREY: BOT.hasStorey, Form.ROOM: BOT.hasSpace, Form.LIFT: BOT.hasSpace}
 
 
-class Source(NamedTuple):
-    version: Callable[[Known], object]  # asked before each query. If it differs, the graph is built again
-    statements: Callable[[Known], Iterable[Statement]]
+class TripleSource(NamedTuple):
+    version: Callable[
+        [SiteSnapshot], object
+    ]  # asked before each query. If it differs, the graph is built again
+    statements: Callable[[SiteSnapshot], Iterable[Statement]]
 
 
 def moment(time_ms: int) -> Literal:
     return Literal(iso(time_ms), datatype=XSD.dateTime)
 
 
-def _imported(known: Known) -> list[Statement]:
+def _imported(known: SiteSnapshot) -> list[Statement]:
     return read_statements([path for path, *_ in known.files if path.suffix == ".ttl"])
 
 
-def _zones(known: Known) -> Iterator[Statement]:
+def _zones(known: SiteSnapshot) -> Iterator[Statement]:
     plan = known.places.plan
     for zone in plan.zones.values():
         node = NamedNode(zone.iri)
@@ -55,12 +60,12 @@ def _zones(known: Known) -> Iterator[Statement]:
             yield node, HM.quantity, Literal(fitting.quantity)
 
 
-def _present_zones(known: Known) -> dict[str, str]:
+def _present_zones(known: SiteSnapshot) -> dict[str, str]:
     stays = ((node, stay) for node in known.places.arrivals for stay in known.places.stays(node))
     return {node: stay.zone for node, stay in stays if stay.start_ms <= known.now_ms < stay.end_ms}
 
 
-def _nodes(known: Known) -> Iterator[Statement]:
+def _nodes(known: SiteSnapshot) -> Iterator[Statement]:
     plan, zones = known.places.plan, _present_zones(known)
 
     def element(node: NamedNode, owner: str, channel: str = "") -> Iterator[Statement]:
@@ -98,10 +103,10 @@ def _nodes(known: Known) -> Iterator[Statement]:
         yield from ((node, verb, Literal(text)) for verb, text in facts if text)
 
 
-def all_sources() -> list[Source]:
+def all_sources() -> list[TripleSource]:
     return [
-        Source(lambda known: known.files, _imported),
-        Source(lambda known: known.files, _zones),
-        Source(lambda known: (known.stored, _present_zones(known)), _nodes),
+        TripleSource(lambda known: known.files, _imported),
+        TripleSource(lambda known: known.files, _zones),
+        TripleSource(lambda known: (known.stored, _present_zones(known)), _nodes),
         *(import_module(module).SOURCE for module in _OTHERS if find_spec(module)),
     ]

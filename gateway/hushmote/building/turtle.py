@@ -7,8 +7,8 @@ from pathlib import Path
 
 from pyoxigraph import BlankNode, Literal, NamedNode, RdfFormat, parse
 
+from hushmote.building.namespaces import BOT, OWL, RDF, SKOS
 from hushmote.building.naming import iri, local_name
-from hushmote.building.terms import BOT, OWL, RDF, SKOS
 from hushmote.errors import UserError
 
 MAX_FILE_BYTES = 8_000_000

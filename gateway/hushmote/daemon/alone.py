@@ -8,17 +8,17 @@ from typing import Any
 
 from hushmote.actions.context import Context
 from hushmote.actions.registry import perform
-from hushmote.alerts.owners_log import log_settings
-from hushmote.daemon.declared import Declarations
-from hushmote.pipeline.pipeline import Pipeline
-from hushmote.site.config import SiteConfig
+from hushmote.config.settings import SiteConfig
+from hushmote.daemon.config_loader import ConfigLoader
+from hushmote.ingest.pipeline import Pipeline
+from hushmote.site.audit_log import log_settings
 from hushmote.site.folder import Site
 from hushmote.site.lock import locked
 from hushmote.store.store import Store
 
 
 @contextmanager
-def alone(site: Site, declarations: Declarations) -> Iterator[Callable[..., Any]]:
+def alone(site: Site, declarations: ConfigLoader) -> Iterator[Callable[..., Any]]:
     def reload() -> SiteConfig:
         declared = declarations.read()
         pipeline.configure(declared.config, declared.keys, time.time_ns() // 1_000_000)

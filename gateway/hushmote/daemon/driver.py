@@ -5,16 +5,16 @@ from collections.abc import Callable, Collection, Mapping
 from typing import TypeVar
 
 from hushmote.alerts.parts import note_part
+from hushmote.config.devices import canonical_id
+from hushmote.config.table import Table
 from hushmote.daemon.clock import Clock
 from hushmote.daemon.readers import RIGHT_OF_WAY, Readers
-from hushmote.devices.observation import Observation
+from hushmote.ingest.devices.observation import Observation
+from hushmote.ingest.nodes.live import LiveValue
+from hushmote.ingest.nodes.liveness import NodePresence
+from hushmote.ingest.pipeline import News, Pipeline
 from hushmote.links.link import Reply
-from hushmote.nodes.live import LiveValue
-from hushmote.nodes.liveness import NodePresence
-from hushmote.pipeline.pipeline import News, Pipeline
-from hushmote.site.devices import canonical_id
 from hushmote.site.folder import Site, sync_file
-from hushmote.site.table import Table
 from hushmote.store.events import Event
 from hushmote.store.store import Store
 
@@ -92,9 +92,9 @@ class Driver:
 
     async def sync(self) -> None:
         """Puts all that is committed on the disk, and only then lets nodes forget it."""
-        pending, self.pipeline.devices.unsynced = self.pipeline.safety.pending(), False
+        pending, self.pipeline.devices.unsynced = self.pipeline.durable_offsets.pending(), False
         await asyncio.to_thread(sync_store, self.site)
-        self.pipeline.safety.synced(pending)
+        self.pipeline.durable_offsets.synced(pending)
 
     async def read(self, query: Callable[[Store], Result]) -> Result:
         """For the MQTT publisher."""
@@ -104,7 +104,7 @@ class Driver:
         return self.pipeline.present()
 
     def published(self) -> list[LiveValue | NodePresence]:
-        nodes = self.pipeline.roster.nodes.values()
+        nodes = self.pipeline.registry.nodes.values()
         return [*(news for node in nodes for news in node.published()), *self.pipeline.devices.published()]
 
     def bookmark(self, cursors: Mapping[str, int | str]) -> None:

@@ -14,26 +14,26 @@ import orjson
 from hushmote.actions.context import Context
 from hushmote.actions.registry import perform
 from hushmote.alerts.parts import BROKER, SETTINGS, keep_parts
-from hushmote.analyses.seam import DerivedValue
-from hushmote.daemon import chores, control, memory
-from hushmote.daemon.asking import Asking
-from hushmote.daemon.declared import Declarations, Declared, declared_stamp
+from hushmote.analyses.base import DerivedValue
+from hushmote.config.devices import OVER_MQTT
+from hushmote.config.mqtt import MqttConfig
+from hushmote.config.settings import SiteConfig
+from hushmote.daemon import control, memory, periodic_tasks
+from hushmote.daemon.config_loader import ConfigLoader, LoadedConfig, declared_stamp
 from hushmote.daemon.driver import Driver, sync_store
-from hushmote.daemon.forgetting import keep_forgetting
-from hushmote.daemon.notifying import keep_notifying, part_names
-from hushmote.daemon.serving import Serving
+from hushmote.daemon.health import vitals
+from hushmote.daemon.http_service import HttpService
+from hushmote.daemon.notifications import keep_notifying, part_names
+from hushmote.daemon.request_thread import RequestThread
+from hushmote.daemon.retention import keep_forgetting
 from hushmote.daemon.supervisor import Supervisor
 from hushmote.daemon.systemd import tell_systemd
-from hushmote.daemon.vitals import vitals
 from hushmote.errors import UserError
+from hushmote.ingest.pipeline import News, Pipeline
 from hushmote.mqtt.listener import Listener
 from hushmote.mqtt.publisher import Publisher
 from hushmote.mqtt.requests import serve_requests
-from hushmote.pipeline.pipeline import News, Pipeline
-from hushmote.site.config import MqttConfig, SiteConfig
-from hushmote.site.devices import OVER_MQTT
 from hushmote.site.folder import Site, sync_file
-from hushmote.site.http import http_of
 from hushmote.site.lock import locked
 from hushmote.store.store import Store
 from hushmote.web.backend import Backend, Unstored
@@ -50,14 +50,14 @@ def run_gateway(site: Site) -> None:
     """Until SIGINT or SIGTERM, or until the store fails: unanswered, nodes keep their history."""
     sys.setswitchinterval(_SWITCH_S)
     memory.share_one_heap()
-    stamp, declarations = declared_stamp(site), Declarations(site)
+    stamp, declarations = declared_stamp(site), ConfigLoader(site)
     declared = declarations.read()
     with locked(site), Store.for_writing(site.store_file) as store:
         asyncio.run(_serve(site, store, declarations, declared, stamp))
 
 
 async def _serve(
-    site: Site, store: Store, declarations: Declarations, declared: Declared, stamp: object
+    site: Site, store: Store, declarations: ConfigLoader, declared: LoadedConfig, stamp: object
 ) -> None:
     main, loop = asyncio.current_task(), asyncio.get_running_loop()
     assert main
@@ -68,7 +68,7 @@ async def _serve(
         async with tasks:
             gateway.start(declared, stamp)
     except asyncio.CancelledError:
-        chores.leave_sign_of_life(gateway.driver)
+        periodic_tasks.leave_sign_of_life(gateway.driver)
         log.info("stopped")
     finally:
         gateway.asking.close()
@@ -77,14 +77,14 @@ async def _serve(
 
 class Gateway:
     def __init__(
-        self, site: Site, store: Store, declarations: Declarations, tasks: asyncio.TaskGroup
+        self, site: Site, store: Store, declarations: ConfigLoader, tasks: asyncio.TaskGroup
     ) -> None:
         self._site = site
         self._declarations = declarations
-        self._applied: Declared | None = None
+        self._applied: LoadedConfig | None = None
         self._tasks = tasks
         self.driver = driver = Driver(site, Pipeline(store, self._tell), self._flush)
-        self.asking = Asking(site, driver)
+        self.asking = RequestThread(site, driver)
         self._links = Supervisor(site, driver, tasks)
         self._derived: dict[tuple[str, str, str], str] = {}
         backend = Backend(
@@ -100,29 +100,29 @@ class Gateway:
                 self._publisher.problem if self._publisher else "",
             ),
         )
-        self._http = Serving(backend, driver, tasks)
+        self._http = HttpService(backend, driver, tasks)
         self._publisher: Publisher | None = None
         self._publishing: list[asyncio.Task[None]] = []
         self._listener: Listener | None = None
         self._listening: asyncio.Task[None] | None = None
 
-    def start(self, declared: Declared, stamp: object) -> None:
+    def start(self, declared: LoadedConfig, stamp: object) -> None:
         driver = self.driver
-        self._apply(declared, in_doubt=chores.was_away(driver))
-        chores.leave_sign_of_life(driver)
+        self._apply(declared, in_doubt=periodic_tasks.was_away(driver))
+        periodic_tasks.leave_sign_of_life(driver)
         sync_store(self._site)  # a killed gateway may have left commits that are not on the disk
         sync_file(self._site.folder)
         log.info("running %s; nodes declared: %d", self._site.folder, len(declared.config.nodes))
         for work in (driver.run(), control.serve(self._site, self._perform), self._watch(stamp)):
             self._tasks.create_task(work)
-        self._tasks.create_task(chores.keep_house(driver))
-        self._tasks.create_task(chores.keep_the_log_short(driver, self._site.store_file))
+        self._tasks.create_task(periodic_tasks.keep_house(driver))
+        self._tasks.create_task(periodic_tasks.keep_the_log_short(driver, self._site.store_file))
         self._tasks.create_task(memory.keep_returning_memory())
         self._tasks.create_task(keep_notifying(driver))
         self._tasks.create_task(keep_forgetting(driver))
         heavy_turn = asyncio.Lock()
         for analysis in driver.pipeline.analyses:
-            self._tasks.create_task(chores.keep_analysing(driver, analysis, heavy_turn))
+            self._tasks.create_task(periodic_tasks.keep_analysing(driver, analysis, heavy_turn))
         gc.freeze()  # to look through all that has been loaded would hold up receipts for 50 ms
         tell_systemd("READY=1")
 
@@ -131,13 +131,13 @@ class Gateway:
             self._apply(declared, in_doubt=True)
         return declared.config
 
-    def _apply(self, declared: Declared, in_doubt: bool) -> None:
+    def _apply(self, declared: LoadedConfig, in_doubt: bool) -> None:
         self.driver.pipeline.configure(declared.config, declared.keys, self.driver.now_ms(), in_doubt)
         self.driver.commit()
         self._links.configure(declared.links)
         self._publish_to(declared.config.mqtt)
         self._listen(Listener.of(declared.config))
-        self._http.configure(http_of(declared.config))
+        self._http.configure(declared.config.http)
         self._applied, config = declared, declared.config
         parts = [*self._links.problems(), *self._http.problems(), *part_names(config)]
         keep_parts(self.driver.pipeline.alerts, parts + [BROKER] * bool(config.mqtt), self.driver.now_ms())

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+from hushmote.daemon.config_loader import ConfigLoader
 from hushmote.daemon.control import connect
-from hushmote.daemon.declared import Declarations
 from hushmote.site.folder import Site
 from hushmote.site.lock import SiteBusy
 
@@ -16,12 +16,12 @@ _TRIES, _PAUSE_S = 20, 0.1  # a gateway that has just taken the lock is about to
 @contextmanager
 def session(site: Site) -> Iterator[Callable[..., Any]]:
     """Gives a function to call with an action's name and arguments."""
-    (declarations := Declarations(site)).read()
+    (declarations := ConfigLoader(site)).read()
     with ExitStack() as stack:
         yield _open(site, declarations, stack)
 
 
-def _open(site: Site, declarations: Declarations, stack: ExitStack) -> Callable[..., Any]:
+def _open(site: Site, declarations: ConfigLoader, stack: ExitStack) -> Callable[..., Any]:
     for _ in range(_TRIES):
         try:
             return stack.enter_context(connect(site))

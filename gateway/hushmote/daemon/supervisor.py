@@ -7,12 +7,12 @@ from typing import Any
 from urllib.parse import quote
 
 from hushmote.backoff import Backoff
+from hushmote.config.table import suggestion
 from hushmote.daemon.driver import Driver
 from hushmote.errors import UserError
 from hushmote.links.link import Link, TakesCommands
 from hushmote.links.registry import KINDS
 from hushmote.site.folder import Site
-from hushmote.site.table import suggestion
 
 log = logging.getLogger(__name__)
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
-from hushmote.devices.observation import Observation
-from hushmote.site.table import Table
+from hushmote.config.table import Table
+from hushmote.ingest.devices.observation import Observation
 
 Reply = Callable[[bytes], None]
 

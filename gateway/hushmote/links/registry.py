@@ -2,8 +2,8 @@
 
 from importlib import import_module
 
+from hushmote.config.settings import SiteConfig
 from hushmote.links.link import Link
-from hushmote.site.config import SiteConfig
 
 KINDS = {
     "ble": "hushmote.links.ble",

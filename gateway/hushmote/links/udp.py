@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from hushmote.config.table import Table
 from hushmote.links.link import Port
-from hushmote.site.table import Table
 from hushmote_node.core.frame import MAX_FRAME_SIZE
 
 DEFAULT_PORT = 47800

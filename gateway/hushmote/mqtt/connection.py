@@ -16,8 +16,8 @@ from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
 from hushmote.backoff import Backoff
+from hushmote.config.mqtt import MqttConfig
 from hushmote.mqtt.messages import Message
-from hushmote.site.config import MqttConfig
 
 KEEPALIVE_S = 30
 CONNECT_S = 10

@@ -11,18 +11,18 @@ from typing import NamedTuple, Protocol, TypeVar
 
 import orjson
 
+from hushmote.config.mqtt import MqttConfig
+from hushmote.config.settings import SiteConfig
+from hushmote.ingest.nodes.live import LiveValue
+from hushmote.ingest.pipeline import Pipeline
 from hushmote.mqtt.connection import Connection
 from hushmote.mqtt.entities import ALERTS, EVENT_TYPES, EVENTS, OTHER, Fields, LiveUnits, announcements
 from hushmote.mqtt.messages import Message
 from hushmote.mqtt.sender import Sender
-from hushmote.mqtt.topics import topic
-from hushmote.nodes.live import LiveValue
-from hushmote.pipeline.pipeline import Pipeline
-from hushmote.site.config import MqttConfig, SiteConfig
-from hushmote.site.home_assistant import home_assistant_of
 from hushmote.store.alerts import Alert, Alerts
 from hushmote.store.events import Event
 from hushmote.store.store import Store
+from hushmote.topics import topic
 
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")
@@ -117,7 +117,7 @@ class Discovery:
 
         if self._births:
             self._births.raise_if_lost()
-        settings = home_assistant_of(config)
+        settings = config.home_assistant
         if settings.discovery and self._birth_topic != f"{settings.prefix}/status":
             self._birth_topic = f"{settings.prefix}/status"
             if not self._births:
@@ -168,7 +168,7 @@ def _changes(left: dict[str, Retained], wanted: dict[str, Retained], again: bool
 
 def _live_units(pipeline: Pipeline) -> LiveUnits:
     """A node that needs flashing still reads in its old unit, and a device may change its own."""
-    nodes = pipeline.roster.nodes.values()
+    nodes = pipeline.registry.nodes.values()
     units = {(node.name, each.name): each.unit for node in nodes for each in node.config.channels}
     return units | {it.subject: it.unit for it in pipeline.devices.published() if isinstance(it, LiveValue)}
 
@@ -185,6 +185,6 @@ def _announced(
 
 
 def _announced_nodes(config: SiteConfig) -> set[str]:
-    if not home_assistant_of(config).discovery:
+    if not config.home_assistant.discovery:
         return set()
     return {*config.nodes, *(device.name for device in config.devices.values())}

@@ -11,13 +11,11 @@ from importlib.metadata import version
 from typing import Any, NamedTuple
 
 from hushmote.building.places import locate
-from hushmote.mqtt.topics import topic
-from hushmote.nodes.liveness import Presence
+from hushmote.config.settings import Kind, SiteConfig
+from hushmote.ingest.nodes.liveness import Presence
 from hushmote.quantities import quantity_of
-from hushmote.site.config import Kind, SiteConfig
-from hushmote.site.home_assistant import home_assistant_of
-from hushmote.site.models import models_of
 from hushmote.store.store import Store
+from hushmote.topics import topic
 from hushmote.units import symbol
 
 Fields = dict[str, Any]
@@ -66,7 +64,7 @@ def announcements(
     config: SiteConfig, prefix: str, now_ms: int, store: Store, units: LiveUnits
 ) -> Iterator[tuple[str, Fields]]:
     """Each with its topic. Every id hangs on the gateway's own prefix, so gateways can share a broker."""
-    settings = home_assistant_of(config)
+    settings = config.home_assistant
     if not settings.discovery:
         return
     origin, places = {"name": "Hushmote", "sw_version": version("hushmote")}, locate(config, store, now_ms)
@@ -96,7 +94,7 @@ def announcements(
             if is_ours or node in settings.devices:
                 components[key] = _reading(prefix, node, channel)
                 components[f"{key}_status"] = _status(prefix, node, channel)
-            if channel.kind == Kind.ANALOGUE and models_of(config).forecasts:
+            if channel.kind == Kind.ANALOGUE and config.models.forecasts:
                 components[f"{key}_forecast"] = _forecast(prefix, node, channel)
         yield whole(node, device, components)
 

@@ -19,11 +19,12 @@ from hushmote.adapters.esphome import Esphome
 from hushmote.adapters.payloads import Received, Unreadable
 from hushmote.adapters.tasmota import Tasmota
 from hushmote.adapters.zigbee2mqtt import Zigbee2Mqtt
-from hushmote.devices.observation import Observation
+from hushmote.config.devices import OVER_MQTT, kind_of
+from hushmote.config.mqtt import MqttConfig
+from hushmote.config.settings import SiteConfig
+from hushmote.ingest.devices.observation import Observation
 from hushmote.mqtt.connection import Connection, reconnecting
-from hushmote.mqtt.topics import is_announcement
-from hushmote.site.config import MqttConfig, SiteConfig
-from hushmote.site.devices import OVER_MQTT, kind_of
+from hushmote.topics import is_announcement
 
 log = logging.getLogger(__name__)
 

@@ -9,16 +9,16 @@ from typing import NamedTuple
 import numpy as np
 import orjson
 
-from hushmote.analyses.seam import DerivedValue
-from hushmote.mqtt.topics import topic
-from hushmote.nodes.live import LiveValue
-from hushmote.nodes.liveness import NodePresence
-from hushmote.pipeline.pipeline import News
+from hushmote.analyses.base import DerivedValue
+from hushmote.ingest.nodes.live import LiveValue
+from hushmote.ingest.nodes.liveness import NodePresence
+from hushmote.ingest.pipeline import News
 from hushmote.series.samples import Samples
 from hushmote.series.text import iso_bytes, json_values, shown_time_errors
 from hushmote.store.events import Event
 from hushmote.store.series import Series
 from hushmote.times import iso
+from hushmote.topics import topic
 
 _SAMPLE = b'{"time":"%b","value":%b},'
 

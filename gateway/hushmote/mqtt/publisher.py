@@ -7,13 +7,13 @@ from functools import partial
 from typing import Protocol
 
 from hushmote.alerts.parts import BROKER
+from hushmote.config.mqtt import MqttConfig
+from hushmote.ingest.pipeline import News
 from hushmote.mqtt import discovery
 from hushmote.mqtt.connection import reconnecting
 from hushmote.mqtt.messages import Message, gateway_message, news_message
 from hushmote.mqtt.outbox import next_batch
 from hushmote.mqtt.sender import Sender
-from hushmote.pipeline.pipeline import News
-from hushmote.site.config import MqttConfig
 
 log = logging.getLogger(__name__)
 

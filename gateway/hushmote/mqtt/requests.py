@@ -12,11 +12,12 @@ from queue import Full, Queue
 from typing import Any
 from urllib.parse import unquote
 
+from hushmote.building.requests.request import MAX_BYTES, fields_in, id_in
+from hushmote.config.mqtt import MqttConfig
 from hushmote.errors import UserError
 from hushmote.mqtt.connection import Connection, reconnecting
 from hushmote.mqtt.messages import answer_message
-from hushmote.relations.request import MAX_BYTES, fields_in, id_in
-from hushmote.site.config import MqttConfig, name_problem
+from hushmote.names import name_problem
 
 log = logging.getLogger(__name__)
 

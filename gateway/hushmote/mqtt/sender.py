@@ -14,9 +14,9 @@ from threading import Thread
 
 from paho.mqtt.client import convert_connack_rc_to_reason_code
 
+from hushmote.config.mqtt import MqttConfig
 from hushmote.mqtt.connection import CONNECT_S, KEEPALIVE_S, LOST, client_name, refusal, tls_context
 from hushmote.mqtt.messages import Message
-from hushmote.site.config import MqttConfig
 from hushmote_node.core.wire import sized  # its lengths are coded as MQTT's are
 
 _CONNECT, _CONNACK, _PUBACK, _PINGRESP = b"\x10", 0x20, 0x40, 0xD0

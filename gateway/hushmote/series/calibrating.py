@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from hushmote.config.calibration import DECIMALS, Calibration, Correction
+from hushmote.config.settings import Kind, SiteConfig
 from hushmote.series.samples import Samples
-from hushmote.site.calibration import DECIMALS, Calibration, Correction
-from hushmote.site.config import Kind, SiteConfig
 from hushmote.store.series import Series
 from hushmote.store.store import Store
 

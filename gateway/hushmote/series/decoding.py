@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hushmote.config.counts import stated_bound
 from hushmote.series.lines import read_lines
 from hushmote.series.points import decode_points
 from hushmote.series.samples import Samples
-from hushmote.site.counts import stated_bound
 from hushmote.store.chunks import Chunk, Coding, Form
 from hushmote_node.core.rebuilding import Changes, between
 from hushmote_node.core.record import MAX_LEVEL, bound_at

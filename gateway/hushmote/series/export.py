@@ -10,10 +10,10 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from hushmote.config.settings import Kind
 from hushmote.quantities import QUANTITIES, quantity_of
 from hushmote.series.samples import Samples
 from hushmote.series.text import iso_times, shown, shown_time_errors
-from hushmote.site.config import Kind
 from hushmote.store.series import Series
 from hushmote.units import symbol
 

@@ -7,12 +7,12 @@ from functools import cache, lru_cache, partial
 
 import numpy as np
 
+from hushmote.config.calibration import Calibration, after_conversion
 from hushmote.series.calibrating import Calibrations, calibrated, calibration_of, stored
 from hushmote.series.clock import ClockMap, clock_map, utc_at
 from hushmote.series.decoding import decode
 from hushmote.series.reach import RECENT, reaches
 from hushmote.series.samples import Samples
-from hushmote.site.calibration import Calibration, after_conversion
 from hushmote.store.chunks import LIVE, UTC, Chunk, Form, Span
 from hushmote.store.store import Store
 from hushmote.units import conversion

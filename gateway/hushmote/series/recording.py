@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from hushmote.config.settings import Kind
 from hushmote.series.calibrating import RAW, stored
 from hushmote.series.points import POINTS_IN_A_CHUNK, encode_points
 from hushmote.series.reader import Reader
 from hushmote.series.samples import Samples
-from hushmote.site.config import Kind
 from hushmote.store.chunks import UTC, Chunk, Form
 from hushmote.store.series import Series
 from hushmote.store.store import Store

@@ -4,7 +4,7 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from hushmote.site.config import Kind
+from hushmote.config.settings import Kind
 
 Shown = float | int | str | None
 

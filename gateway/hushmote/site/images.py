@@ -45,6 +45,10 @@ class Images:
 
     folder: Path
 
+    @classmethod
+    def of(cls, site_folder: Path) -> "Images":
+        return cls(site_folder / "updates")
+
     def save(self, address: int, image: Image) -> None:
         self.folder.mkdir(mode=0o700, exist_ok=True)
         write_private(self._path(address, image.name), image.data)

@@ -8,9 +8,9 @@ from functools import lru_cache
 from pathlib import Path
 from random import Random, SystemRandom
 
+from hushmote.config.settings import Kind, NodeConfig
 from hushmote.errors import UserError
-from hushmote.names import composed
-from hushmote.site.config import Kind, NodeConfig, name_problem
+from hushmote.names import composed, name_problem
 from hushmote.site.folder import Site, write_private
 from hushmote_node.core.frame import MAX_FRAME_SIZE, MIN_FRAME_SIZE
 from hushmote_node.core.sealing import KEY_SIZE

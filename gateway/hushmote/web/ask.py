@@ -2,8 +2,8 @@
 
 from aiohttp import web
 
-from hushmote.relations.request import MAX_COUNT, fields_in
-from hushmote.site.services import APPLICATIONS, SERVICES
+from hushmote.building.requests.request import MAX_COUNT, fields_in
+from hushmote.config.services import APPLICATIONS, SERVICES
 from hushmote.web.answers import JSON, answer, encoded
 from hushmote.web.route import BACKEND, TEXT, Group, Route, Schema, described, named, record
 

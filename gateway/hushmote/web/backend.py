@@ -4,8 +4,8 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
-from hushmote.devices.device import News
-from hushmote.site.config import SiteConfig
+from hushmote.config.settings import SiteConfig
+from hushmote.ingest.devices.device import News
 from hushmote.store.store import Store
 
 Result = TypeVar("Result")

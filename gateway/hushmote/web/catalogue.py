@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 
 from hushmote.building.naming import ucode
 from hushmote.building.places import locate
-from hushmote.devices.device import News
-from hushmote.nodes.live import LiveValue
-from hushmote.nodes.liveness import Presence
+from hushmote.config.settings import SiteConfig
+from hushmote.ingest.devices.device import News
+from hushmote.ingest.nodes.live import LiveValue
+from hushmote.ingest.nodes.liveness import Presence
 from hushmote.series.reader import Reader
 from hushmote.series.text import shown
-from hushmote.site.config import SiteConfig
 from hushmote.store.series import Series
 from hushmote.store.store import Store
 from hushmote.times import iso

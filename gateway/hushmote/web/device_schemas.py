@@ -1,6 +1,6 @@
 """The unified API's answers, as OpenAPI describes them."""
 
-from hushmote.nodes.liveness import Presence
+from hushmote.ingest.nodes.liveness import Presence
 from hushmote.web.catalogue import ARCHIVED, SOURCES
 from hushmote.web.route import TEXT, Schema, described, named, record
 

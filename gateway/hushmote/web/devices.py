@@ -7,12 +7,12 @@ from collections.abc import AsyncIterator, Callable, Iterator
 
 from aiohttp import web
 
+from hushmote.config.table import suggestion
 from hushmote.errors import UserError
 from hushmote.names import composed
 from hushmote.series.reader import ALWAYS
 from hushmote.series.samples import Samples
 from hushmote.series.text import iso_times, shown_quality, shown_time_errors, shown_values
-from hushmote.site.table import suggestion
 from hushmote.store.series import Series
 from hushmote.store.store import Store
 from hushmote.times import parse_iso

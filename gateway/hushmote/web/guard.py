@@ -10,7 +10,7 @@ from weakref import WeakSet
 
 from aiohttp import web
 
-from hushmote.site.http import HttpConfig
+from hushmote.config.http import HttpConfig
 from hushmote.web.answers import Refusal
 from hushmote.web.peers import is_own_user
 

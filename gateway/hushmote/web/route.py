@@ -6,8 +6,8 @@ from typing import Any
 
 from aiohttp import web
 
+from hushmote.config.table import suggestion
 from hushmote.errors import UserError
-from hushmote.site.table import suggestion
 from hushmote.web.answers import Refusal
 from hushmote.web.backend import Backend
 

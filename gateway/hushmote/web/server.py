@@ -10,8 +10,8 @@ from aiohttp import web
 from aiohttp.http_exceptions import LineTooLong
 from aiohttp.typedefs import Handler
 
+from hushmote.config.http import HttpConfig
 from hushmote.errors import UserError
-from hushmote.site.http import HttpConfig
 from hushmote.site.owners_key import owners_key
 from hushmote.web.answers import Refusal, refused
 from hushmote.web.backend import Backend

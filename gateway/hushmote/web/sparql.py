@@ -6,9 +6,9 @@ from urllib.parse import parse_qs
 import mimeparse  # type: ignore[import-untyped]
 from aiohttp import web
 
-from hushmote.building.sparql import asking
-from hushmote.building.sparql.asking import GRAPH_IRI, GRAPH_TYPES, TABLE_TYPES, Refused, Why
+from hushmote.building.sparql import protocol
 from hushmote.building.sparql.client import Sparql
+from hushmote.building.sparql.protocol import GRAPH_IRI, GRAPH_TYPES, TABLE_TYPES, Refused, Why
 from hushmote.errors import UserError
 from hushmote.web.answers import JSON, Refusal
 from hushmote.web.route import BACKEND, TEXT, Group, Parameter, Route, Schema
@@ -73,11 +73,11 @@ def _understood(request: web.Request, body: bytes) -> tuple[str, list[str], list
 
 def _acceptable(header: str) -> list[str]:
     """The best first. Which of them fit depends on the kind of query."""
-    ranges = header.lower().replace(JSON, asking.JSON).split(",")
+    ranges = header.lower().replace(JSON, protocol.JSON).split(",")
     try:
         parsed = [mimeparse.parse_media_range(each) for each in ranges if each.strip()]
     except ValueError:
-        raise UserError(f"the Accept header is malformed. Try {asking.JSON}") from None
+        raise UserError(f"the Accept header is malformed. Try {protocol.JSON}") from None
     merit = {each: mimeparse.quality_and_fitness_parsed(each, parsed) for each in _FORMATS}
     best = sorted(_FORMATS, key=lambda each: merit[each], reverse=True)
     if parsed and not (best := [each for each in best if merit[each][0]]):
@@ -94,7 +94,7 @@ async def _keep_engine(app: web.Application) -> AsyncIterator[None]:
 
 
 _GIVES: dict[str, Schema] = dict.fromkeys(_FORMATS, TEXT) | {
-    asking.JSON: {"type": "object", "required": ["head"]}
+    protocol.JSON: {"type": "object", "required": ["head"]}
 }
 _GRAPHS = [
     Parameter(name, f"There is one graph, {GRAPH_IRI}.", {"type": "array", "items": TEXT})

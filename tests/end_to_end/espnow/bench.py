@@ -6,15 +6,15 @@ import math
 from pathlib import Path
 from random import Random
 
+from hushmote.config.parsing import load_config
 from hushmote.daemon.session import session
-from hushmote.site.parsing import load_config
 from hushmote.store.store import Store
 from hushmote_tools.flashing import bridge as flashing
 from hushmote_tools.simulator import hosted
-from hushmote_tools.simulator.espnow.air import Air
-from hushmote_tools.simulator.espnow.boards import fit_chip, install_bridge
 from hushmote_tools.simulator.unix_board import UnixBoard
 from tests.conftest import ROOT, provided
+from tests.rigs.espnow.air import Air
+from tests.rigs.espnow.boards import fit_chip, install_bridge
 
 TEMPLATE = """
 [templates.quick]

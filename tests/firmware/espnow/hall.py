@@ -5,7 +5,7 @@ import sys
 from hushmote_node.bridge.relay import Relay
 from hushmote_node.core import bridging
 from hushmote_node.core.contact import exchange
-from hushmote_tools.simulator.espnow.chip import EVERYONE, Chip
+from tests.rigs.espnow.chip import EVERYONE, Chip
 
 
 def _private_copies():

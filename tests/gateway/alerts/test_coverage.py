@@ -4,12 +4,12 @@ from copy import deepcopy
 
 import pytest
 
-from hushmote.daemon.declared import Declarations
+from hushmote.config.parsing import load_config
+from hushmote.daemon.config_loader import ConfigLoader
 from hushmote.errors import UserError
-from hushmote.pipeline.pipeline import Pipeline
+from hushmote.ingest.pipeline import Pipeline
 from hushmote.site.folder import Site
 from hushmote.site.keys import new_key
-from hushmote.site.parsing import load_config
 from hushmote.store.alerts import Alerts
 from hushmote.store.store import Store
 from hushmote_node.core import counters
@@ -86,7 +86,7 @@ def test_a_threshold_that_watches_nothing_alerts_once_there_has_been_time_to_set
 def test_a_site_toml_that_has_been_emptied_is_refused(tmp_path, hushmote):
     site = Site(tmp_path).ensure()
     site.config_file.write_text(DEVICE)
-    (running := Declarations(site)).read()
+    (running := ConfigLoader(site)).read()
     site.config_file.write_text("")
     with pytest.raises(UserError, match="is empty, so nothing would be watched"):
         running.read()

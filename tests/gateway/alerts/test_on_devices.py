@@ -2,9 +2,9 @@ import math
 
 import pytest
 
-from hushmote.devices.observation import Observation, Reading
+from hushmote.ingest.devices.observation import Observation, Reading
 from hushmote.store.alerts import Alerts
-from tests.gateway.devices.home import ID, SHED, Home
+from tests.gateway.ingest.devices.home import ID, SHED, Home
 
 FROST = SHED + '[thresholds.frost]\nchannel = "temperature"\nbelow = 3\nhysteresis = 1\n'
 

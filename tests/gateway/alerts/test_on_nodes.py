@@ -6,12 +6,12 @@ from random import Random
 
 import pytest
 
+from hushmote.config.calibration import Correction
+from hushmote.config.parsing import load_config
+from hushmote.config.settings import ChannelConfig, Kind, NodeConfig, SiteConfig
+from hushmote.config.thresholds import Threshold, Thresholds
 from hushmote.errors import UserError
-from hushmote.pipeline.pipeline import Pipeline
-from hushmote.site.calibration import Correction
-from hushmote.site.config import ChannelConfig, Kind, NodeConfig, SiteConfig
-from hushmote.site.parsing import load_config
-from hushmote.site.thresholds import Threshold, Thresholds
+from hushmote.ingest.pipeline import Pipeline
 from hushmote.store.alerts import Alerts
 from hushmote.store.marks import OWNER, Mark
 from hushmote.times import parse_iso
@@ -37,12 +37,12 @@ class Fridge(World):
 
     def declare(self, *thresholds, in_doubt=True):
         self.thresholds = thresholds
-        config = SiteConfig({"room": self.config}, parts={"thresholds": Thresholds(thresholds)})
+        config = SiteConfig({"room": self.config}, thresholds=Thresholds(thresholds))
         self.pipeline.configure(config, [self.key], self.now_ms, in_doubt)
 
     def lack_limits(self):
         """As a board does whose settings have no room for them."""
-        self.pipeline.roster.boards[self.key.address].wanted = None
+        self.pipeline.registry.boards[self.key.address].wanted = None
 
     def raised(self):
         """When each threshold alert says that it began and ended, in samples from the start."""

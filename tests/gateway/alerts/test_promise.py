@@ -6,9 +6,9 @@ from random import Random
 
 import pytest
 
-from hushmote.alerts.period import sum_up
+from hushmote.alerts.report import sum_up
+from hushmote.config.thresholds import Threshold
 from hushmote.series.reader import ALWAYS, Reader
-from hushmote.site.thresholds import Threshold
 from hushmote.times import parse_iso
 from tests.gateway.alerts.rule import excursions
 from tests.gateway.alerts.test_on_nodes import CHANNEL, TEN_MINUTES, Fridge

@@ -3,9 +3,9 @@ import json
 import numpy as np
 
 from hushmote.actions.record import record_arguments
+from hushmote.config.settings import Kind
 from hushmote.daemon.session import session
 from hushmote.series.recording import Points
-from hushmote.site.config import Kind
 from hushmote.site.folder import Site
 from hushmote.times import parse_iso
 

@@ -8,8 +8,8 @@ import pytest
 
 from hushmote.alerts.notifier import Notifier
 from hushmote.alerts.pacing import Pacer
+from hushmote.config.parsing import load_config
 from hushmote.errors import UserError
-from hushmote.site.parsing import load_config
 from hushmote.store.alerts import OFFLINE, THRESHOLD, Alerts, Subject
 from hushmote.store.store import Store
 from tests.gateway.alerts.hook import Hook

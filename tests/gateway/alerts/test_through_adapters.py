@@ -12,9 +12,9 @@ from hushmote.adapters.tasmota import Tasmota
 from hushmote.adapters.zigbee import Sensor
 from hushmote.adapters.zigbee2mqtt import Zigbee2Mqtt
 from tests.gateway.alerts.test_on_devices import in_force
-from tests.gateway.devices.home import Home
-from tests.gateway.devices.makers import DEVICE_LIST
-from tests.radios.ble.packets import ADDRESS, ID, plain
+from tests.gateway.ingest.devices.home import Home
+from tests.gateway.ingest.devices.makers import DEVICE_LIST
+from tests.gateway.links.ble.packets import ADDRESS, ID, plain
 
 
 class Maker(Home):

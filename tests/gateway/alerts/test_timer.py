@@ -4,7 +4,7 @@ from random import Random
 import pytest
 
 from hushmote.alerts.timer import crossings
-from hushmote.site.thresholds import Threshold
+from hushmote.config.thresholds import Threshold
 from tests.gateway.alerts.rule import excursions
 
 WARM = Threshold("warm", "", "temperature", 8, above=True, hysteresis=0.5, duration_s=3)

@@ -4,9 +4,9 @@ import math
 
 import pytest
 
+from hushmote.analyses.base import DerivedValue, take_step
 from hushmote.analyses.forecasts.live import Forecasts
-from hushmote.analyses.seam import DerivedValue, take_step
-from hushmote.analyses.shelf import own_folder
+from hushmote.analyses.model_loader import own_folder
 from hushmote.mqtt.messages import news_message
 from hushmote.series.reader import Reader
 from hushmote.site.folder import Site
@@ -15,9 +15,9 @@ from hushmote.store.store import Store
 from hushmote.times import iso, parse_iso
 from hushmote_models.forecast import BIN_MS, LAYOUT
 from hushmote_models.model import read_model, shipped_folder
-from hushmote_tools.bench.live_site import LiveSite
 from hushmote_tools.training.contest import install
-from tests.gateway.devices.home import Home
+from tests.gateway.ingest.devices.home import Home
+from tests.rigs.live_site import LiveSite
 
 START_MS, HOUR_MS = 1_800_000_000_000, 3_600_000
 NODE = "[nodes.office]\nperiod_s = 60\nchannels.co2 = {}\n"

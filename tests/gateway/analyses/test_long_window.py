@@ -3,8 +3,8 @@ import pytest
 
 from hushmote.analyses.forecasts.long_window import LongWindow
 from hushmote.analyses.forecasts.window import Window
+from hushmote.config.settings import SiteConfig
 from hushmote.series.samples import Samples
-from hushmote.site.config import SiteConfig
 from hushmote.store.store import Store
 from hushmote_models.forecast import BIN_MS, DAY, HOUR, REACH
 

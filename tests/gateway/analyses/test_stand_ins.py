@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import pytest
 
-from hushmote.analyses.seam import take_step
-from hushmote.analyses.stand_ins import create
-from hushmote.devices.observation import Observation, Reading
+from hushmote.analyses.base import take_step
+from hushmote.analyses.estimates import create
+from hushmote.config.parsing import load_config
+from hushmote.ingest.devices.observation import Observation, Reading
 from hushmote.mqtt.messages import news_message
 from hushmote.site.folder import Site
 from hushmote.site.keys import save_key
-from hushmote.site.parsing import load_config
 from hushmote.store.decisions import Decisions, Verdict
 from hushmote.store.marks import OWNER, Mark
 from tests.world import DAY, HOUR, MINUTE, THERMOMETER, World

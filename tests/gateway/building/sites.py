@@ -6,12 +6,12 @@ import io
 
 import numpy as np
 
-from hushmote.building.sparql.asking import CSV
 from hushmote.building.sparql.client import Sparql
-from hushmote.pipeline.pipeline import Pipeline
+from hushmote.building.sparql.protocol import CSV
+from hushmote.config.parsing import load_config
+from hushmote.config.settings import Kind
+from hushmote.ingest.pipeline import Pipeline
 from hushmote.series.recording import Points
-from hushmote.site.config import Kind
-from hushmote.site.parsing import load_config
 from hushmote.store.store import Store
 
 FLAT = """

@@ -6,9 +6,9 @@ import pyoxigraph
 import pytest
 
 from hushmote.building.files import load_plan
+from hushmote.building.namespaces import BOT
 from hushmote.building.plan import Form
-from hushmote.building.terms import BOT
-from hushmote.site.config import SiteConfig
+from hushmote.config.settings import SiteConfig
 
 HEAD = """@prefix : <http://example.org/#> . @prefix bot: <https://w3id.org/bot#> .
 @prefix brick: <https://brickschema.org/schema/Brick#> .

@@ -6,7 +6,7 @@ import sys
 import psutil
 import pytest
 
-from hushmote.building.sparql.asking import Limits, Refused, Why
+from hushmote.building.sparql.protocol import Limits, Refused, Why
 from tests.gateway.building.sites import FLAT, Home
 
 PRODUCT = "?a ?b ?c . ?d ?e ?f . ?g ?h ?i . ?j ?k ?l . ?m ?n ?o"
@@ -68,8 +68,8 @@ def test_the_engine_would_call_out_if_it_were_not_confined(listener, tmp_path):
     (tmp_path / "private").touch()
     script = f"""
 import pyoxigraph, pytest
-from hushmote.building.sparql.asking import Limits
-from hushmote.building.sparql.confinement import confined
+from hushmote.building.sparql.protocol import Limits
+from hushmote.building.sparql.sandbox import confined
 def call():
     with pytest.raises(OSError):
         list(pyoxigraph.Store().query("SELECT * {{ SERVICE <{url_of(listener)}> {{ ?s ?p ?o }} }}"))

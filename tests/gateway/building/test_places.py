@@ -6,8 +6,8 @@ import pytest
 
 from hushmote.building.naming import level_in
 from hushmote.building.places import locate
+from hushmote.config.parsing import load_config
 from hushmote.errors import UserError
-from hushmote.site.parsing import load_config
 from hushmote.times import iso
 from tests.gateway.building.sites import FLAT
 
@@ -112,7 +112,7 @@ def test_the_gateway_needs_no_graph_engine_for_a_flat(home):
 import pathlib, sys
 import hushmote.building.sparql.client, hushmote.daemon.gateway
 from hushmote.building.files import load_plan
-from hushmote.site.parsing import load_config
+from hushmote.config.parsing import load_config
 assert load_plan(load_config(pathlib.Path({str(home.folder / "site.toml")!r}))).zones
 assert "pyoxigraph" not in sys.modules
 """

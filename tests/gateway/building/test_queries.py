@@ -7,9 +7,9 @@ from pathlib import Path
 import pyoxigraph
 import pytest
 
+from hushmote.building.namespaces import PREFIXES
 from hushmote.building.naming import ucode
-from hushmote.building.sparql.asking import JSON, TURTLE, XML, Refused, Why
-from hushmote.building.terms import PREFIXES
+from hushmote.building.sparql.protocol import JSON, TURTLE, XML, Refused, Why
 from hushmote.store.marks import Mark
 from hushmote.times import parse_iso
 from tests.gateway.building.sites import FLAT

@@ -1,19 +1,19 @@
 import numpy as np
 import pytest
 
+from hushmote.analyses.base import take_step
 from hushmote.analyses.rollups import RollingUp
-from hushmote.analyses.seam import take_step
-from hushmote.pipeline.pipeline import Pipeline
+from hushmote.config.parsing import load_config
+from hushmote.config.settings import ChannelConfig, Kind, NodeConfig, SiteConfig
+from hushmote.ingest.pipeline import Pipeline
 from hushmote.series.bins import merged, one_each
 from hushmote.series.hours import DAY_MS, HOUR_MS, hourly
 from hushmote.series.reader import Reader
 from hushmote.series.recording import Points, record_points
-from hushmote.site.config import ChannelConfig, Kind, NodeConfig, SiteConfig
 from hushmote.site.folder import Site
-from hushmote.site.parsing import load_config
 from hushmote.store.events import Event
-from hushmote.store.lately import Lately
 from hushmote.store.marks import OWNER, Mark
+from hushmote.store.recent_activity import RecentActivity
 from hushmote.store.rollups import Rollups
 from hushmote.store.store import Store
 from hushmote.web.backend import Unstored
@@ -147,7 +147,7 @@ def test_the_faults_shown_are_those_that_the_reader_gives(store):
 
 def test_loss_is_the_share_of_frames_without_a_receipt(store):
     *_, outcome = replay(store, days=30, loss=0.2)
-    traffic = store.table(Lately).traffic([1], 0, NOW_MS + DAY_MS)
+    traffic = store.table(RecentActivity).traffic([1], 0, NOW_MS + DAY_MS)
     assert traffic.sent == pytest.approx(outcome.frames, abs=6)
     assert 1 - traffic.answered / traffic.sent == pytest.approx(1 - 0.8**2, abs=0.05)
 

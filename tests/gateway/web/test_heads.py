@@ -1,6 +1,6 @@
 from hushmote.actions.provision import board_files
-from hushmote.pipeline.pipeline import Pipeline
-from hushmote.site.config import ChannelConfig, NodeConfig, SiteConfig
+from hushmote.config.settings import ChannelConfig, NodeConfig, SiteConfig
+from hushmote.ingest.pipeline import Pipeline
 from hushmote.site.keys import new_key
 from hushmote.store.store import Store
 from hushmote.web.backend import Unstored
@@ -26,7 +26,7 @@ def test_a_node_is_listed_under_a_head_until_it_is_heard_directly():
     with Store.in_memory() as store:
         pipeline, radio = Pipeline(store), Deaf()
         pipeline.configure(SiteConfig(nodes), [head, member], 0)
-        reporter = power_on(MemoryFlash(board_files(pipeline.roster.boards[member.address])))
+        reporter = power_on(MemoryFlash(board_files(pipeline.registry.boards[member.address])))
         reporter.sample(0, [20])
 
         def listed(now_ms):

@@ -3,10 +3,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from hushmote.config.calibration import Correction
+from hushmote.config.settings import Kind
 from hushmote.series.reader import Reader
 from hushmote.series.recording import Points, record_points
-from hushmote.site.calibration import Correction
-from hushmote.site.config import Kind
 from hushmote.store.marks import OWNER, Mark
 from hushmote.web.last_readings import LastReadings
 from tests.world import DAY, HOUR, START_MS, THERMOMETER, World

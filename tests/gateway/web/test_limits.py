@@ -7,11 +7,11 @@ from contextlib import asynccontextmanager
 
 import pytest
 
+from hushmote.config.http import HttpConfig
+from hushmote.config.settings import SiteConfig
 from hushmote.daemon.driver import Driver
-from hushmote.pipeline.pipeline import Pipeline
-from hushmote.site.config import SiteConfig
+from hushmote.ingest.pipeline import Pipeline
 from hushmote.site.folder import Site
-from hushmote.site.http import HttpConfig
 from hushmote.store.store import Store
 from hushmote.web import server
 from hushmote.web.answers import JSON, answer, encoded

@@ -4,9 +4,9 @@ from random import Random
 import numpy as np
 import pytest
 
+from hushmote.config.settings import Kind
 from hushmote.series.reader import ALWAYS, Reader
 from hushmote.series.recording import Points, record_points
-from hushmote.site.config import Kind
 from hushmote.store.devices import Recent
 from hushmote.store.store import Store
 from hushmote.web.paging import Position, read_page

@@ -2,21 +2,21 @@ from dataclasses import replace
 
 import pytest
 
+from hushmote.config.http import HttpConfig
+from hushmote.config.parsing import load_config
 from hushmote.errors import UserError
 from hushmote.site.folder import Site
-from hushmote.site.http import HttpConfig, http_of
-from hushmote.site.parsing import load_config
 
 TOKEN = "0123456789abcdef0123"
 
 
 def declared(folder, text):
     (folder / "site.toml").write_text(f"[http]\n{text}\n")
-    return http_of(load_config(folder / "site.toml"))
+    return load_config(folder / "site.toml").http
 
 
 def test_a_new_site_listens_on_loopback_alone_and_has_a_token_of_its_own(tmp_path):
-    one, other = (http_of(load_config(Site(tmp_path / name).ensure().config_file)) for name in "ab")
+    one, other = (load_config(Site(tmp_path / name).ensure().config_file).http for name in "ab")
     assert replace(one, token="") == declared(tmp_path, "") == HttpConfig(("127.0.0.1",), 8470)
     assert len(one.token) == 48
     assert one.token != other.token

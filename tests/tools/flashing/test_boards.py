@@ -1,7 +1,7 @@
 import pytest
 
+from hushmote.config.table import read_toml
 from hushmote.errors import UserError
-from hushmote.site.table import read_toml
 from hushmote_tools.flashing.boards import CHIPS, check_board
 from tests.firmware.boards import chip
 from tests.firmware.boards.bench import Bench, door

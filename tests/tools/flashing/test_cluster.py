@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from hushmote.config.parsing import load_config
 from hushmote.errors import UserError
 from hushmote.site.folder import Site
-from hushmote.site.parsing import load_config
 from hushmote_tools.flashing.bundle import build_bundle
 
 SITE = """

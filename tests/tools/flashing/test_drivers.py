@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pytest
 
+from hushmote.config.charge import SensorCharge
+from hushmote.config.driver_file import built_in_paths
+from hushmote.config.driver_options import Need
+from hushmote.config.parsing import load_config
+from hushmote.config.settings import Kind
+from hushmote.config.table import read_toml
 from hushmote.errors import UserError
-from hushmote.site.charge import SensorCharge
-from hushmote.site.config import Kind
-from hushmote.site.driver_file import built_in_paths
-from hushmote.site.driver_options import Need
-from hushmote.site.parsing import load_config
-from hushmote.site.table import read_toml
 from hushmote_tools.flashing.sensors import Bus, Output, PinUse, check_sensor
 from tests.firmware.sensors import i2c_chips, one_wire, spi_chips
 from tests.firmware.sensors.bench import Bench, Fault, sample

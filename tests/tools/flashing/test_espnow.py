@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from hushmote.config.parsing import load_config
 from hushmote.errors import UserError
 from hushmote.site.folder import Site
-from hushmote.site.parsing import load_config
 from hushmote_tools.flashing.bridge import bridge_bundle
 from hushmote_tools.flashing.radios import check_radio
 

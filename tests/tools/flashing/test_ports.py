@@ -8,8 +8,8 @@ from types import SimpleNamespace
 import pytest
 
 from hil_tests.boards import Qemu
+from hushmote.config.parsing import load_config
 from hushmote.errors import UserError
-from hushmote.site.parsing import load_config
 from hushmote_tools.flashing import ports, procedure
 from hushmote_tools.flashing.console import open_console
 from hushmote_tools.simulator.ports import free_port

@@ -1,4 +1,4 @@
-from hushmote_tools.bench.power_cuts import STOCK_IMAGE, measure
+from benchmarks.power_cuts import STOCK_IMAGE, measure
 from tests.conftest import ROOT, provided
 
 

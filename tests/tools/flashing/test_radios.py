@@ -1,8 +1,8 @@
 import pytest
 
+from hushmote.config.settings import SiteConfig
+from hushmote.config.table import read_toml
 from hushmote.errors import UserError
-from hushmote.site.config import SiteConfig
-from hushmote.site.table import read_toml
 from hushmote_tools.flashing.radios import check_radio
 from tests.firmware.boards.bench import LIGHT, Bench
 

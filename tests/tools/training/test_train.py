@@ -6,10 +6,10 @@ from importlib import import_module
 import numpy as np
 import pytest
 
-from hushmote.analyses.shelf import Shelf, own_folder
+from hushmote.analyses.model_loader import ModelLoader, own_folder
+from hushmote.config.settings import Kind, SiteConfig
 from hushmote.errors import UserError
 from hushmote.series.recording import Points, record_points
-from hushmote.site.config import Kind, SiteConfig
 from hushmote.store.store import Store
 from hushmote_models.forecast import BIN_MS, DAY, LAYOUT
 from hushmote_models.model import CARD, Card, Model, UnusableModel, read_model, shipped_folder
@@ -23,7 +23,7 @@ OLD, NEW = (Model(name, Card(1, "data", "split", {}, {"gain": 2}), b"floats") fo
 def test_only_a_better_model_replaces_the_old_and_is_taken_up(tmp_path, error, winner):
     install(OLD, folder := own_folder(tmp_path, "forecast"))
     os.utime(folder, (0, 0))
-    shelf = Shelf("forecast", 1)
+    shelf = ModelLoader("forecast", 1)
     assert shelf.take(tmp_path) == (OLD, [])
     judge("forecast", Candidate(NEW, "error", lambda model: error if model is NEW else 0.5), OLD, folder)
     assert shelf.take(tmp_path)[0].tflite == winner.tflite
@@ -42,7 +42,7 @@ def test_any_damage_to_a_model_is_noticed(tmp_path, name, content):
 
 
 def test_with_no_usable_model_there_is_an_event_and_no_model(tmp_path):
-    model, events = Shelf("forecast", LAYOUT + 1).take(tmp_path, 5)
+    model, events = ModelLoader("forecast", LAYOUT + 1).take(tmp_path, 5)
     assert model is None
     assert [(each.kind, each.details["working"]) for each in events] == [("model", False)]
     assert (shipped_folder("forecast") / CARD).is_file()

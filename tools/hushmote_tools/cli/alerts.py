@@ -6,11 +6,9 @@ from collections.abc import Iterable
 
 from tabulate import tabulate
 
+from hushmote.config.parsing import load_config
 from hushmote.errors import UserError
-from hushmote.site.alerts import alerts_of
 from hushmote.site.folder import Site
-from hushmote.site.parsing import load_config
-from hushmote.site.thresholds import thresholds_of
 from hushmote.store.alerts import Alert, Alerts
 from hushmote.store.store import Store
 from hushmote.times import iso
@@ -84,10 +82,10 @@ def _listing(site: Site, as_json: bool) -> str:
     if as_json:
         return json.dumps([alert_fields(alert) for alert in alerts])
     listing = alert_table(alerts) if alerts else "No open alerts."
-    at_work = {each for names in channels for each in thresholds_of(config).naming(*names)}
-    for threshold in thresholds_of(config):
+    at_work = {each for names in channels for each in config.thresholds.naming(*names)}
+    for threshold in config.thresholds:
         if threshold not in at_work:
             listing += f'\n\nThreshold "{threshold.name}" watches nothing so far. Check its node and channel.'
-    if not alerts_of(config).notify:
+    if not config.alerts.notify:
         listing += f"\n\nNobody is told of alerts. Give `notify` under [alerts] in {site.config_file}."
     return listing

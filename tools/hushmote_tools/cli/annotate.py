@@ -6,18 +6,18 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from hushmote.descriptions.description import Description
-from hushmote.descriptions.proposals import Proposal, for_a_new_node
+from hushmote.building.datasheets.description import Description
+from hushmote.building.datasheets.proposals import Proposal, for_a_new_node
+from hushmote.building.datasheets.reader.annotator import Annotator
+from hushmote.building.datasheets.reader.corrections import FIELDS, owners_facts
+from hushmote.building.datasheets.reader.growth import grown_from, taught
+from hushmote.config.parsing import load_config
 from hushmote.errors import UserError
 from hushmote.site.folder import Site
-from hushmote.site.parsing import load_config
 from hushmote.store.descriptions import Correction, Descriptions, Lesson, Plausible
 from hushmote.store.store import Store
 from hushmote_models.datasheets.model import WordModel
 from hushmote_tools.cli.site_option import add_site_option, site_made_if_named, site_of
-from hushmote_tools.datasheets.annotator import Annotator
-from hushmote_tools.datasheets.corrections import FIELDS, owners_facts
-from hushmote_tools.datasheets.growth import grown_from, taught
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -165,7 +165,7 @@ def _write(
         for path, description in zip(args.files, described, strict=True):
             print(json.dumps({"file": str(path), **description.as_dict()}))
     elif args.format == "td":
-        from hushmote_tools.datasheets.thing import thing_description
+        from hushmote.building.datasheets.thing import thing_description
 
         mqtt = load_config(site.config_file).mqtt if site.exists() else None
         for description, by_node in zip(described, proposed, strict=True):
@@ -173,7 +173,7 @@ def _write(
                 if description.facts:
                     print(json.dumps(thing_description(description, node, channels, mqtt)))
     else:
-        from hushmote_tools.datasheets.writing import as_rdf, as_text
+        from hushmote.building.datasheets.formats import as_rdf, as_text
 
         if args.format != "text":
             print(

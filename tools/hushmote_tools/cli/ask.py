@@ -8,13 +8,13 @@ from typing import Any
 
 from tabulate import tabulate
 
+from hushmote.building.requests.request import read_request
+from hushmote.config.parsing import load_config
+from hushmote.config.services import APPLICATIONS, SERVICES
+from hushmote.config.table import suggestion
 from hushmote.daemon.control import connect
 from hushmote.errors import UserError
-from hushmote.relations.request import read_request
 from hushmote.site.folder import Site, write_private
-from hushmote.site.parsing import load_config
-from hushmote.site.services import APPLICATIONS, SERVICES
-from hushmote.site.table import suggestion
 from hushmote.store.store import Store
 from hushmote.times import parse_iso
 from hushmote_tools.cli.site_option import add_site_option, site_of
@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _copy_rules(site: Site) -> None:
-    from hushmote.relations import rules
+    from hushmote.building.relationships import rules
 
     if (path := site.folder / rules.FILE).exists():
         raise UserError(f"{path} is there already. Edit it, or delete it to go back to the default rules.")
@@ -66,20 +66,22 @@ def _answer(site: Site, args: argparse.Namespace, now_ms: int) -> dict[str, Any]
     if args.at is None:
         with suppress(FileNotFoundError, ConnectionRefusedError), connect(site) as call:
             return dict(call("ask", **fields))
-    from hushmote.relations.desk import Desk  # with numpy, it takes longer than a gateway's answer
+    from hushmote.building.requests.service import (
+        RequestService,  # with numpy, it takes longer than a gateway's answer
+    )
 
     with Store.for_reading(site.store_file) as store:
-        return Desk().answer(request, load_config(site.config_file), store, now_ms)
+        return RequestService().answer(request, load_config(site.config_file), store, now_ms)
 
 
 def _introduction(site: Site, name: str, now_ms: int) -> dict[str, Any]:
-    from hushmote.relations.gathering import gather
+    from hushmote.building.relationships.loading import gather
 
     with Store.for_reading(site.store_file) as store:
-        society = gather(load_config(site.config_file), store, now_ms)
-    if name not in society.numbers:
-        raise UserError(f'the site has no device "{name}". {suggestion(name, society.numbers)[:300]}')
-    profile, position = society.profiles[at := society.numbers[name]], society.position(at)
+        social_graph = gather(load_config(site.config_file), store, now_ms)
+    if name not in social_graph.numbers:
+        raise UserError(f'the site has no device "{name}". {suggestion(name, social_graph.numbers)[:300]}')
+    profile, position = social_graph.profiles[at := social_graph.numbers[name]], social_graph.position(at)
     return {
         **{key: getattr(profile, key) for key in ("name", "type", "brand", "owner", "public", "protocols")},
         "room": profile.place.room and profile.place.room.name,
@@ -87,8 +89,8 @@ def _introduction(site: Site, name: str, now_ms: int) -> dict[str, Any]:
         "services": sorted(profile.services),
         "related": [
             {"name": other, "relationships": kinds, "distance_m": distance_m}
-            | {"may_answer": society.may_answer(other, name)}
-            for other, kinds, distance_m in society.related(name)
+            | {"may_answer": social_graph.may_answer(other, name)}
+            for other, kinds, distance_m in social_graph.related(name)
         ],
     }
 

@@ -4,8 +4,8 @@ import argparse
 import time
 from pathlib import Path
 
+from hushmote.site.backup import back_up
 from hushmote_tools.cli.site_option import add_site_option, site_of
-from hushmote_tools.operating.backup import back_up
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from hushmote.building.files import FOLDER, imported_files, load_plan
 from hushmote.building.plan import Form, Plan
+from hushmote.config.parsing import load_config
+from hushmote.config.settings import SiteConfig
 from hushmote.errors import UserError
-from hushmote.site.config import SiteConfig
+from hushmote.ingest.files.options import ReadOptions
+from hushmote.ingest.files.rooms import is_list_of_rooms, read_rooms
 from hushmote.site.folder import Site
-from hushmote.site.parsing import load_config
-from hushmote_tools.recordings.options import ReadOptions
-from hushmote_tools.recordings.rooms import is_list_of_rooms, read_rooms
 
 _MOST_AT_ONCE = 16_000_000  # what a running gateway takes in one command
 TURTLE = (".ttl", ".turtle", ".nt")

@@ -4,10 +4,9 @@ import argparse
 import socket
 from ipaddress import ip_address
 
+from hushmote.config.parsing import load_config
 from hushmote.errors import UserError
-from hushmote.site.http import http_of
 from hushmote.site.owners_key import new_owners_key, owners_key
-from hushmote.site.parsing import load_config
 from hushmote_tools.cli.site_option import add_site_option, site_of
 
 
@@ -19,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     """It opens no browser, since other users could read the link among that program's arguments."""
     site = site_of(args).require()
-    if not (http := http_of(load_config(site.config_file))):
+    if not (http := load_config(site.config_file).http):
         raise UserError(f"{site.config_file} has no [http] table, so there is no dashboard. Add one.")
     key = (not args.new_key and owners_key(site.folder)) or new_owners_key(site.folder)
     print("While `hushmote run` is running, open this once in each of your browsers. Keep it to yourself.\n")

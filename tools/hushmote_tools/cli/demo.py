@@ -25,12 +25,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from hushmote.ingest.files.reader import read_recording
     from hushmote_tools.cli.nodes import report
     from hushmote_tools.cli.progress import progress
     from hushmote_tools.demo.building import recorded_building
     from hushmote_tools.demo.office import PAST_DAYS, simulated_building
     from hushmote_tools.demo.show import HEARTBEAT_S, show
-    from hushmote_tools.recordings.reader import read_recording
     from hushmote_tools.simulator.plan import Wishes, make_plan
     from hushmote_tools.simulator.trace import gather
 

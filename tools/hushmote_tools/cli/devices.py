@@ -6,10 +6,10 @@ import time
 
 from tabulate import tabulate
 
-from hushmote.devices.sighting import Latest
-from hushmote.devices.summary import Listed, list_devices
+from hushmote.config.parsing import load_config
+from hushmote.ingest.devices.discovered import Latest
+from hushmote.ingest.devices.summary import Listed, list_devices
 from hushmote.series.text import Shown, shown
-from hushmote.site.parsing import load_config
 from hushmote.store.store import Store
 from hushmote.times import duration, iso
 from hushmote_tools.cli.site_option import add_site_option, site_of
@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> None:
     listed = [
         each
         for each in known
-        if args.all or each.adopted_as or now_ms - (each.sighting.heard_ms or now_ms) < _RECENT_MS
+        if args.all or each.adopted_as or now_ms - (each.discovered.heard_ms or now_ms) < _RECENT_MS
     ]
     if args.json:
         print(json.dumps({"devices": [_fields(each) for each in listed]}))
@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _fields(listed: Listed) -> dict[str, object]:
-    seen = listed.sighting
+    seen = listed.discovered
     return {
         "id": seen.id,
         "name": seen.name,
@@ -63,7 +63,7 @@ def _fields(listed: Listed) -> dict[str, object]:
 
 
 def _row(listed: Listed, now_ms: int) -> list[str]:
-    seen = listed.sighting
+    seen = listed.discovered
     heard = "" if seen.heard_ms is None else f"{duration(max(now_ms - seen.heard_ms, 0) / 1000)} ago"
     lines = [
         f"{name} {'?' if _value(each) is None else _value(each)} {each.unit}".strip()

@@ -3,11 +3,11 @@
 import argparse
 import sys
 
+from hushmote.config.parsing import load_config
 from hushmote.errors import UserError
 from hushmote.series.calibrating import RAW, current
 from hushmote.series.export import as_csv, as_senml
 from hushmote.series.reader import ALWAYS, Reader
-from hushmote.site.parsing import load_config
 from hushmote.store.store import Store
 from hushmote.times import parse_iso
 from hushmote_tools.cli.series_options import add_series_options, chosen_series

@@ -9,15 +9,15 @@ from typing import Any
 
 from tabulate import tabulate
 
+from hushmote.building.datasheets.attached import attached_in
+from hushmote.building.datasheets.search_query import names_of, read_wish
 from hushmote.building.places import locate
-from hushmote.descriptions.attached import attached_in
+from hushmote.config.parsing import load_config
 from hushmote.series.reader import Reader
-from hushmote.site.parsing import load_config
 from hushmote.store.store import Store
 from hushmote.times import iso
 from hushmote.web.last_readings import LastReadings
 from hushmote_tools.cli.site_option import add_site_option, site_of
-from hushmote_tools.datasheets.wishes import names_of, read_wish
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -7,18 +7,18 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from hushmote.analyses.base import Context
 from hushmote.analyses.forecasts.backtest import backtest, last_bin
 from hushmote.analyses.forecasts.live import keys_of, live_series
 from hushmote.analyses.forecasts.rounds import Rounds
 from hushmote.analyses.forecasts.window import analogue
-from hushmote.analyses.seam import Scene
-from hushmote.analyses.shelf import Shelf
+from hushmote.analyses.model_loader import ModelLoader
+from hushmote.config.parsing import load_config
 from hushmote.errors import UserError
 from hushmote.series.calibrating import current
 from hushmote.series.export import csv_cells
 from hushmote.series.reader import Reader
 from hushmote.site.folder import Site
-from hushmote.site.parsing import load_config
 from hushmote.store.series import Series
 from hushmote.store.store import Store
 from hushmote.times import iso, parse_iso
@@ -49,32 +49,35 @@ def run(args: argparse.Namespace) -> None:
     config, model = load_config(site.config_file), _model(site, args.backtest_from)
     with Store.for_reading(site.store_file) as store:
         store.begin()
-        scene = Scene(store, Reader(store, current(store, config)), config, time.time_ns() // 10**6)
+        context = Context(store, Reader(store, current(store, config)), config, time.time_ns() // 10**6)
         shown = analogue(chosen_series(store, args))
         # Neighbours are read too, so that a forecast is the same however it is asked for.
         channels = {each.channel for each in shown}
         series = [each for each in analogue(store.series.all()) if each.channel in channels]
-        if args.backtest_from is None and _from_now(model, scene, shown):
+        if args.backtest_from is None and _from_now(model, context, shown):
             return
-        if (last := last_bin(scene.reader, shown)) is None:
+        if (last := last_bin(context.reader, shown)) is None:
             raise UserError(f"{site.folder} has no analogue readings to forecast from.")
         if args.backtest_from is None:
             print(f"Nothing is live, so this is the hour after {iso(last * BIN_MS)}.", file=sys.stderr)
             _write(
-                backtest(model.run, scene.reader, config, series, last, last + 1), series, shown, range(HOUR)
+                backtest(model.run, context.reader, config, series, last, last + 1),
+                series,
+                shown,
+                range(HOUR),
             )
             return
         if (start := -(-args.backtest_from // BIN_MS)) > last:
             raise UserError(f"--backtest-from is after the last reading, at {iso(last * BIN_MS)}.")
-        outlooks = backtest(model.run, scene.reader, config, series, start, last + 1)
+        outlooks = backtest(model.run, context.reader, config, series, start, last + 1)
         _write(_with_progress(outlooks, last), series, shown, [HOUR - 1])
 
 
 def _model(site: Site, unseen_from_ms: int | None) -> Model:
-    model, problems = Shelf("forecast", LAYOUT).take(site.folder)
+    model, problems = ModelLoader("forecast", LAYOUT).take(site.folder)
     if model and unseen_from_ms is not None and (model.card.until_ms or unseen_from_ms) > unseen_from_ms:
         print("The site's own model has learnt from that time, so the shipped one is used.", file=sys.stderr)
-        model, problems = Shelf("forecast", LAYOUT).take(None)
+        model, problems = ModelLoader("forecast", LAYOUT).take(None)
     if not model:
         raise UserError(problems[-1].message)
     for problem in problems:
@@ -82,16 +85,16 @@ def _model(site: Site, unseen_from_ms: int | None) -> Model:
     return model
 
 
-def _from_now(model: Model, scene: Scene, shown: Sequence[Series]) -> bool:
+def _from_now(model: Model, context: Context, shown: Sequence[Series]) -> bool:
     """Says whether any of them is live."""
-    channels, now_ms = {each.channel for each in shown}, scene.now_ms or 0
-    series = [each for each in live_series(scene) if each.channel in channels]
+    channels, now_ms = {each.channel for each in shown}, context.now_ms or 0
+    series = [each for each in live_series(context) if each.channel in channels]
     rows = np.flatnonzero(np.isin([each.id for each in series], [each.id for each in shown]))
     if not len(rows):
         return False
-    rounds = Rounds(series, now_ms // BIN_MS, scene.config.folder)
-    rounds.read(scene)
-    outlook = rounds.forecast(model, scene, keys_of(scene), now_ms)
+    rounds = Rounds(series, now_ms // BIN_MS, context.config.folder)
+    rounds.read(context)
+    outlook = rounds.forecast(model, context, keys_of(context), now_ms)
     if not outlook or np.isnan(outlook.present[rows]).all():
         return False
     _write([outlook], series, shown, range(HOUR))

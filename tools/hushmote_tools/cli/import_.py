@@ -8,8 +8,14 @@ from collections import Counter
 from pathlib import Path
 
 from hushmote.actions.record import record_arguments
+from hushmote.config.settings import Kind
 from hushmote.daemon.session import session
-from hushmote.site.config import Kind
+from hushmote.ingest.files.file_names import SUFFIXES
+from hushmote.ingest.files.folder import Recordings, files_in
+from hushmote.ingest.files.problems import blamed_on, shown
+from hushmote.ingest.files.spool import Spool
+from hushmote.ingest.files.units import require_stated
+from hushmote.ingest.files.zones import DAY_MS
 from hushmote.site.folder import Site
 from hushmote.store.store import Store
 from hushmote.times import iso
@@ -18,12 +24,6 @@ from hushmote_tools.cli import building_files
 from hushmote_tools.cli.progress import progress
 from hushmote_tools.cli.recording_options import add_recording_options, recording_options
 from hushmote_tools.cli.site_option import add_site_option, site_made_if_named, site_of
-from hushmote_tools.recordings.file_names import SUFFIXES
-from hushmote_tools.recordings.folder import Recordings, files_in
-from hushmote_tools.recordings.problems import blamed_on, shown
-from hushmote_tools.recordings.spool import Spool
-from hushmote_tools.recordings.units import require_stated
-from hushmote_tools.recordings.zones import DAY_MS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

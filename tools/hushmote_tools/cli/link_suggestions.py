@@ -10,25 +10,25 @@ import numpy as np
 from tabulate import tabulate
 from threadpoolctl import threadpool_limits
 
-from hushmote.errors import UserError
-from hushmote.relations.gathering import gather
-from hushmote.relations.suggestions import (
+from hushmote.building.relationships.loading import gather
+from hushmote.building.relationships.suggestions import (
     Suggestion,
     likeliest,
     opens_access,
     require_within_limits,
     site_graph,
 )
+from hushmote.config.parsing import load_config
+from hushmote.errors import UserError
+from hushmote.ingest.files.edges import node_of, read_pairs
+from hushmote.ingest.files.options import ReadOptions
 from hushmote.series.export import csv_cells
-from hushmote.site.parsing import load_config
 from hushmote.store.decisions import Decisions
 from hushmote.store.store import Store
 from hushmote_models.links import predictor
 from hushmote_models.links.graph import Graph
 from hushmote_tools.cli.progress import progress
 from hushmote_tools.cli.site_option import site_made_if_named
-from hushmote_tools.recordings.edges import node_of, read_pairs
-from hushmote_tools.recordings.options import ReadOptions
 
 
 def suggest(args: argparse.Namespace) -> None:
@@ -40,12 +40,14 @@ def suggest(args: argparse.Namespace) -> None:
 def _for_site(args: argparse.Namespace) -> None:
     site = site_made_if_named(args)
     with Store.for_reading(site.store_file) as store:
-        society = gather(load_config(site.config_file), store, time.time_ns() // 10**6)
+        social_graph = gather(load_config(site.config_file), store, time.time_ns() // 10**6)
         settled = store.table(Decisions).all()
-    graph, names = site_graph(society), [profile.name for profile in society.profiles]
+    graph, names = site_graph(social_graph), [profile.name for profile in social_graph.profiles]
     with progress("Learning") as report:
         found = likeliest(graph, names, args.top, args.method, report, settled)
-    _show([replace(it, opens_access=opens_access(society, it.a, it.b)) for it in found], graph, args.json)
+    _show(
+        [replace(it, opens_access=opens_access(social_graph, it.a, it.b)) for it in found], graph, args.json
+    )
     if found and not args.json:
         print("\nA suggestion grants nothing. Answer it with --accept A B or --reject A B.")
     elif not len(graph.edges) and not args.json:

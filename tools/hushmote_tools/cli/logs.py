@@ -3,9 +3,9 @@
 import argparse
 import json
 
+from hushmote.config.parsing import load_config
+from hushmote.config.table import suggestion
 from hushmote.errors import UserError
-from hushmote.site.parsing import load_config
-from hushmote.site.table import suggestion
 from hushmote.store.store import Store
 from hushmote.times import iso
 from hushmote_tools.cli.site_option import add_site_option, site_of

@@ -7,11 +7,11 @@ from dataclasses import asdict
 
 from tabulate import tabulate
 
-from hushmote.devices.summary import list_devices, with_devices
-from hushmote.nodes.summary import REFUSALS, NodeSummary, summarise
+from hushmote.config.parsing import load_config
+from hushmote.ingest.devices.summary import list_devices, with_devices
+from hushmote.ingest.nodes.summary import REFUSALS, NodeSummary, summarise
 from hushmote.site.folder import Site
 from hushmote.site.keys import load_keys
-from hushmote.site.parsing import load_config
 from hushmote.store.store import Store
 from hushmote.times import duration, iso
 from hushmote_tools.cli.site_option import add_site_option, site_of

@@ -5,16 +5,16 @@ import asyncio
 import sys
 from pathlib import Path
 
-from hushmote.building.sparql import asking
+from hushmote.building.sparql import protocol
 from hushmote.building.sparql.client import Sparql
 from hushmote_tools.cli.site_option import add_site_option, site_of
 
 _FORMATS = {
-    "csv": [asking.CSV],
-    "json": [asking.JSON],
-    "xml": [asking.XML, asking.RDF_XML],
-    "turtle": [asking.TURTLE],
-    "ntriples": [asking.N_TRIPLES],
+    "csv": [protocol.CSV],
+    "json": [protocol.JSON],
+    "xml": [protocol.XML, protocol.RDF_XML],
+    "turtle": [protocol.TURTLE],
+    "ntriples": [protocol.N_TRIPLES],
 }
 
 
@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--format", choices=_FORMATS, type=str.lower, help="default: csv, or turtle for a graph"
     )
     parser.add_argument(
-        "--seconds", type=_seconds, default=asking.Limits.time_s, help="time limit (default: %(default)s)"
+        "--seconds", type=_seconds, default=protocol.Limits.time_s, help="time limit (default: %(default)s)"
     )
     add_site_option(parser)
 
@@ -35,15 +35,15 @@ def run(args: argparse.Namespace) -> None:
     folder = site_of(args).require().folder
     query = args.query
     if query == "-":
-        query = sys.stdin.buffer.read(asking.MAX_QUERY_BYTES + 1).decode(errors="surrogateescape")
-    accept = _FORMATS.get(args.format, [asking.CSV, asking.TURTLE])
-    answer = asyncio.run(_ask(folder, asking.Limits(time_s=args.seconds), query, accept))
+        query = sys.stdin.buffer.read(protocol.MAX_QUERY_BYTES + 1).decode(errors="surrogateescape")
+    accept = _FORMATS.get(args.format, [protocol.CSV, protocol.TURTLE])
+    answer = asyncio.run(_ask(folder, protocol.Limits(time_s=args.seconds), query, accept))
     text = answer.body.decode()
     # Lines end as the terminal's do. A name holds no line break, so only imported text could tell.
     print(text.replace("\r\n", "\n").removesuffix("\n"))
 
 
-async def _ask(folder: Path, limits: asking.Limits, query: str, accept: list[str]) -> asking.Answer:
+async def _ask(folder: Path, limits: protocol.Limits, query: str, accept: list[str]) -> protocol.Answer:
     sparql = Sparql(folder, limits)
     try:
         return await sparql.ask(query, accept)

@@ -2,8 +2,8 @@
 
 import argparse
 
+from hushmote.ingest.files.options import ReadOptions
 from hushmote.names import composed
-from hushmote_tools.recordings.options import ReadOptions
 
 
 def add_recording_options(parser: argparse.ArgumentParser) -> None:

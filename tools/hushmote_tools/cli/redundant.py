@@ -6,7 +6,7 @@ import json
 from tabulate import tabulate
 
 from hushmote.analyses.faults.redundant import Spare, spare_sensors
-from hushmote.site.parsing import load_config
+from hushmote.config.parsing import load_config
 from hushmote.store.store import Store
 from hushmote_models.faults.redundancy import SHARE
 from hushmote_tools.cli.site_option import add_site_option, site_of

@@ -11,15 +11,16 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from hushmote.daemon.declared import read_declared
+from hushmote.config.limits import check_limits
+from hushmote.config.settings import DEFAULT_HEARTBEAT_S, MAX_HEARTBEAT_S, Kind, SiteConfig
+from hushmote.config.thresholds import Thresholds
+from hushmote.daemon.config_loader import read_declared
 from hushmote.errors import UserError
+from hushmote.ingest.files.reader import read_recording
+from hushmote.ingest.pipeline import Pipeline
 from hushmote.names import composed
-from hushmote.pipeline.pipeline import Pipeline
-from hushmote.site.config import DEFAULT_HEARTBEAT_S, MAX_HEARTBEAT_S, Kind, SiteConfig
 from hushmote.site.folder import Site
-from hushmote.site.limits import check_limits
 from hushmote.site.lock import locked
-from hushmote.site.thresholds import Thresholds, thresholds_of
 from hushmote.store.store import Store
 from hushmote.times import iso, parse_iso
 from hushmote_node.core.frame import MAX_FRAME_SIZE, MIN_FRAME_SIZE
@@ -27,7 +28,6 @@ from hushmote_node.core.settings import MAX_PERIOD_S
 from hushmote_tools.cli.progress import progress
 from hushmote_tools.cli.recording_options import add_recording_options, recording_options
 from hushmote_tools.cli.site_option import add_site_option
-from hushmote_tools.recordings.reader import read_recording
 from hushmote_tools.simulator.node_replay import Conditions, Outcome
 from hushmote_tools.simulator.plan import Plan, Wishes, make_plan
 from hushmote_tools.simulator.replay import replay
@@ -80,7 +80,7 @@ def run(args: argparse.Namespace) -> None:
     plan = make_plan(recording, Wishes(dict(args.live), dict(args.history), args.period, args.heartbeat))
     if config.table:
         check_limits(replace(config, nodes=plan.nodes), config.table)
-    conditions = Conditions(args.frame_size, args.loss, args.seed, tuple(args.outage), thresholds_of(config))
+    conditions = Conditions(args.frame_size, args.loss, args.seed, tuple(args.outage), config.thresholds)
 
     with ExitStack() as stack:
         site = Site(args.site or Path(stack.enter_context(tempfile.TemporaryDirectory()))).ensure()

@@ -10,18 +10,17 @@ from typing import Any
 from tabulate import tabulate
 
 from hushmote.alerts.coverage import with_threshold_units
-from hushmote.alerts.period import Gap, Summary, sum_up
-from hushmote.devices.summary import list_devices, with_devices
+from hushmote.alerts.report import Gap, Summary, sum_up
+from hushmote.config.parsing import load_config
+from hushmote.config.settings import SiteConfig
+from hushmote.config.table import suggestion
 from hushmote.errors import UserError
-from hushmote.nodes.summary import summarise
+from hushmote.ingest.devices.summary import list_devices, with_devices
+from hushmote.ingest.nodes.summary import summarise
 from hushmote.series.calibrating import current
 from hushmote.series.reader import Reader
-from hushmote.site.config import SiteConfig
-from hushmote.site.parsing import load_config
-from hushmote.site.table import suggestion
-from hushmote.site.thresholds import thresholds_of
 from hushmote.store.alerts import Alerts
-from hushmote.store.deeds import Deed, Deeds
+from hushmote.store.audit_log import AuditEntry, AuditLog
 from hushmote.store.store import Store
 from hushmote.times import duration, iso, parse_iso
 from hushmote_tools.cli.alerts import alert_fields, alert_table
@@ -51,7 +50,7 @@ def run(args: argparse.Namespace) -> None:
         store.begin()
         summaries = _summaries(store, config, args.node, period, now_ms)
         alerts = [it for it in store.table(Alerts).within(*period) if not args.node or it.node in args.node]
-        deeds = store.table(Deeds).within(*period)
+        deeds = store.table(AuditLog).within(*period)
     fields: dict[str, Any] = {
         "from": iso(period[0]),
         "to": iso(period[1]),
@@ -82,7 +81,7 @@ def _summaries(
     silences = defaultdict(list)
     for event in store.events.overlapping("gap", *period):
         silences[event.node, event.channel].append(Gap(event.time_ms, event.end_ms or event.time_ms))
-    thresholds = thresholds_of(with_threshold_units(store, config))
+    thresholds = with_threshold_units(store, config).thresholds
     reader, summaries = Reader(store, current(store, config)), []
     for series in store.series.all():
         if not nodes or series.node in nodes:
@@ -131,7 +130,7 @@ def _tables(summaries: Sequence[Summary]) -> dict[str, str]:
     }
 
 
-def _deed(deed: Deed) -> list[str]:
+def _deed(deed: AuditEntry) -> list[str]:
     details = deed.details
     if deed.action == "edit":
         what = f"{details['setting']}: {details['from'] or 'unset'} -> {details['to'] or 'unset'}"

@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
+from hushmote.site.restore import restore
 from hushmote_tools.cli.site_option import add_site_option, site_of
-from hushmote_tools.operating.restore import restore
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -10,10 +10,9 @@ from hushmote.analyses.routines.knowledge import LIKELY, Knowledge, Routine
 from hushmote.analyses.routines.learning import present_knowledge
 from hushmote.analyses.routines.sources import What
 from hushmote.analyses.routines.wall_time import local
+from hushmote.config.parsing import load_config
+from hushmote.config.table import suggestion
 from hushmote.errors import UserError
-from hushmote.site.local import time_zone
-from hushmote.site.parsing import load_config
-from hushmote.site.table import suggestion
 from hushmote.store.store import Store
 from hushmote.times import iso
 from hushmote_models.routines.habits import LEAST_DAYS
@@ -56,7 +55,7 @@ def run(args: argparse.Namespace) -> None:
     if args.json:
         print(json.dumps(_as_json(chosen), ensure_ascii=False))
     else:
-        print("\n".join(_in_words(chosen, time_zone(config), args.all)))
+        print("\n".join(_in_words(chosen, config.time_zone, args.all)))
 
 
 def _as_json(known: Knowledge) -> dict[str, object]:

@@ -2,8 +2,8 @@
 
 import argparse
 
+from hushmote.config.table import suggestion
 from hushmote.errors import UserError
-from hushmote.site.table import suggestion
 from hushmote.store.series import Series
 from hushmote.store.store import Store
 

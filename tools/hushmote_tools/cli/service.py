@@ -5,10 +5,10 @@ import shlex
 import sys
 from pathlib import Path
 
-from hushmote.daemon.declared import read_declared
+from hushmote.daemon.config_loader import read_declared
 from hushmote.errors import UserError
+from hushmote.site.systemd_unit import unit_for
 from hushmote_tools.cli.site_option import add_site_option, site_of
-from hushmote_tools.operating.unit import unit_for
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

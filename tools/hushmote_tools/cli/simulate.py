@@ -7,8 +7,8 @@ from pathlib import Path
 
 from tabulate import tabulate
 
+from hushmote.config.table import suggestion
 from hushmote.errors import UserError
-from hushmote.site.table import suggestion
 from hushmote_tools.cli.progress import progress
 
 _EXAMPLES = Path(str(files("hushmote_tools.simulator.network").joinpath("examples")))

@@ -8,19 +8,18 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
+from hushmote.building.requests.status.columns import Column
+from hushmote.building.requests.status.evaluation import LEARNT, judge
+from hushmote.building.requests.status.learnt import learnt_file, read_learnt, write_learnt
+from hushmote.config.parsing import load_config
+from hushmote.config.services import APPLICATIONS, measure_in
 from hushmote.errors import UserError
-from hushmote.relations.status.columns import Column
-from hushmote.relations.status.judging import LEARNT, judge
-from hushmote.relations.status.learnt import learnt_file, read_learnt, write_learnt
+from hushmote.ingest.files.rows import WholeRows, read_rows
 from hushmote.series.export import csv_cells
 from hushmote.series.text import iso_times
-from hushmote.site.applications import status_thresholds
-from hushmote.site.parsing import load_config
-from hushmote.site.services import APPLICATIONS, measure_in
 from hushmote_tools.cli.progress import progress
 from hushmote_tools.cli.recording_options import add_recording_options, recording_options
 from hushmote_tools.cli.site_option import add_site_option, site_made_if_named, site_of
-from hushmote_tools.recordings.rows import WholeRows, read_rows
 from hushmote_tools.training.status import learn_status
 
 _ROWS_AT_ONCE = 50_000
@@ -53,7 +52,7 @@ def add_training_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     site = site_made_if_named(args)
-    thresholds = status_thresholds(load_config(site.config_file))[args.application]
+    thresholds = load_config(site.config_file).applications[args.application]
     learnt = read_learnt(learnt_file(site.folder, args.application))
     rows = _read(args, learnt.label if learnt else "")
     judged = judge(_columns(rows), len(rows.time_ms), thresholds, learnt)

@@ -11,12 +11,11 @@ from hushmote.analyses.routines.sources import sources_of
 from hushmote.analyses.routines.trail import Step, Trails
 from hushmote.analyses.routines.wall_time import local
 from hushmote.building.places import Places, locate
+from hushmote.config.parsing import load_config
+from hushmote.config.table import suggestion
 from hushmote.errors import UserError
 from hushmote.series.calibrating import current
 from hushmote.series.reader import Reader
-from hushmote.site.local import time_zone
-from hushmote.site.parsing import load_config
-from hushmote.site.table import suggestion
 from hushmote.store.store import Store
 from hushmote.times import iso
 from hushmote_tools.cli.site_option import add_site_option, site_made_if_named
@@ -45,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     site = site_made_if_named(args)
     config = load_config(site.config_file)
-    zone = time_zone(config)
+    zone = config.time_zone
     day = _day(args.day, zone)
     start_ms, end_ms = _moment_ms(day, _time(args.after), zone), _moment_ms(day + timedelta(1), time(), zone)
     with Store.for_reading(site.store_file) as store:

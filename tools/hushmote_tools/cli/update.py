@@ -4,12 +4,12 @@ import argparse
 from typing import Any
 
 from hushmote.actions.update import update_arguments
+from hushmote.config.parsing import load_config
+from hushmote.config.settings import SiteConfig
+from hushmote.config.table import suggestion
 from hushmote.daemon.session import session
 from hushmote.errors import UserError
-from hushmote.site.config import SiteConfig
 from hushmote.site.folder import Site
-from hushmote.site.parsing import load_config
-from hushmote.site.table import suggestion
 from hushmote_tools.cli.site_option import add_site_option, site_of
 
 _BYTES_IN_A_CALL = 2_000_000  # of images, each of which the gateway syncs to disk before it goes on

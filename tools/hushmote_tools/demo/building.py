@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from hushmote.site.config import NodeConfig
+from hushmote.config.settings import NodeConfig
 from hushmote_tools.simulator.plan import Plan
 from hushmote_tools.simulator.trace import Life
 

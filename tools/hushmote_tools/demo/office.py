@@ -9,7 +9,7 @@ from random import Random
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hushmote.site.config import ChannelConfig, Kind, NodeConfig
+from hushmote.config.settings import ChannelConfig, Kind, NodeConfig
 from hushmote_tools.demo.building import Building, Readings, Room
 from hushmote_tools.simulator.trace import Life
 

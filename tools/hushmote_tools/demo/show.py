@@ -14,13 +14,13 @@ from urllib.parse import unquote
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 
+from hushmote.config.parsing import load_config
+from hushmote.config.settings import Kind
 from hushmote.daemon.session import session
 from hushmote.errors import UserError
-from hushmote.pipeline.pipeline import Pipeline
-from hushmote.site.config import Kind
+from hushmote.ingest.pipeline import Pipeline
 from hushmote.site.folder import Site, write_private
 from hushmote.site.owners_key import new_owners_key
-from hushmote.site.parsing import load_config
 from hushmote.store.store import Store
 from hushmote_tools.demo.broker import embedded_broker
 from hushmote_tools.demo.building import Building

@@ -4,10 +4,10 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from hushmote.site.charge import Hardware, Sleep, read_hardware
-from hushmote.site.document import KeyPath
-from hushmote.site.table import Table
-from hushmote.site.wiring import BOARD_KEYS
+from hushmote.config.charge import Hardware, Sleep, read_hardware
+from hushmote.config.document import KeyPath
+from hushmote.config.table import Table
+from hushmote.config.wiring import BOARD_KEYS
 
 OLDEST_MICROPYTHON = (1, 24)
 

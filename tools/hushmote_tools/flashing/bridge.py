@@ -9,14 +9,14 @@ from typing import Any
 
 import serial
 
-from hushmote.daemon.declared import read_declared
+from hushmote.config.settings import SiteConfig
+from hushmote.config.table import Table, suggestion
+from hushmote.daemon.config_loader import read_declared
 from hushmote.daemon.session import session
 from hushmote.errors import UserError
 from hushmote.links.bridge import configure
-from hushmote.links.bridge.cables import BAUD, Network, Usb
-from hushmote.site.config import SiteConfig
+from hushmote.links.bridge.transports import BAUD, Network, Usb
 from hushmote.site.folder import Site
-from hushmote.site.table import Table, suggestion
 from hushmote_node.bridge import SETTINGS
 from hushmote_node.bridge.wifi import JOINED
 from hushmote_node.core.bridging import HELLO, READY, Lines, decode_line

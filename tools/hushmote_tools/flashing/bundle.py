@@ -4,10 +4,10 @@ import json
 from codecs import BOM_UTF8
 from dataclasses import dataclass, field
 
+from hushmote.config.settings import Kind, SiteConfig
+from hushmote.config.table import suggestion
 from hushmote.errors import UserError
-from hushmote.site.config import Kind, SiteConfig
 from hushmote.site.folder import Site
-from hushmote.site.table import suggestion
 from hushmote_tools.flashing.boards import BoardPlan
 from hushmote_tools.flashing.modules import PACKAGE, Module, compiled, firmware_modules, needed
 from hushmote_tools.flashing.wiring import Wiring, check_wiring

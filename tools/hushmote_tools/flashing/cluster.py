@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from hushmote.nodes.timing import BOARD_DRIFT
-from hushmote.site.config import DEFAULT_HEARTBEAT_S, MAX_HEARTBEAT_S
-from hushmote.site.table import Table
+from hushmote.config.settings import DEFAULT_HEARTBEAT_S, MAX_HEARTBEAT_S
+from hushmote.config.table import Table
+from hushmote.ingest.nodes.clock_tracking import BOARD_DRIFT
 from hushmote_node.core.cluster.packets import HEADER_SIZE
 
 if TYPE_CHECKING:

@@ -3,8 +3,8 @@
 import time
 
 from hushmote.errors import UserError
-from hushmote.nodes.live import FAULTS, read_models
-from hushmote.nodes.revisions import Revisions
+from hushmote.ingest.nodes.live import FAULTS, read_models
+from hushmote.ingest.nodes.revisions import Revisions
 from hushmote.site.folder import Site
 from hushmote.site.keys import Key
 from hushmote.store.store import Store

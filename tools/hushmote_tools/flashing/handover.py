@@ -8,7 +8,7 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from hushmote.nodes.cipher import HostCcm
+from hushmote.ingest.nodes.cipher import HostCcm
 from hushmote_node.boards import retained
 from hushmote_node.core.flash import IDENTITY, PAGE_PREFIX
 from hushmote_node.core.reporter import Reporter

@@ -10,8 +10,8 @@ from pathlib import Path
 import serial
 from serial.tools.list_ports import comports
 
+from hushmote.config.settings import SiteConfig
 from hushmote.errors import UserError
-from hushmote.site.config import SiteConfig
 
 
 class NoPort(UserError):

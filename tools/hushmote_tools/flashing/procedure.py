@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from hushmote.daemon.declared import read_declared
+from hushmote.daemon.config_loader import read_declared
 from hushmote.daemon.session import session
 from hushmote.errors import UserError
 from hushmote.site.folder import Site

@@ -6,9 +6,9 @@ from pkgutil import iter_modules
 from types import ModuleType
 from typing import Any
 
-from hushmote.site.config import SiteConfig
-from hushmote.site.table import Table
-from hushmote.site.wiring import RADIO_KEYS
+from hushmote.config.settings import SiteConfig
+from hushmote.config.table import Table
+from hushmote.config.wiring import RADIO_KEYS
 from hushmote_node.core.frame import MAX_FRAME_SIZE
 from hushmote_tools.flashing import radio_kinds
 from hushmote_tools.flashing.boards import CHIPS, KINDS, Chip, part

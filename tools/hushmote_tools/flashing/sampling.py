@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from hushmote.site.driver_file import DriverFile
+from hushmote.config.driver_file import DriverFile
 from hushmote_node.inputs import LONGEST_MEASUREMENT_MS
 
 _KEYS = ("commands", "wait_ms", "words", "checksum", "signed")

@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from hushmote.site.charge import SensorCharge, sensor_charge
-from hushmote.site.config import Kind
-from hushmote.site.driver_file import DriverFile
-from hushmote.site.driver_options import BUS_PINS, Need, bus_of, find_driver, one_of, pins_of, read_options
-from hushmote.site.table import Table
+from hushmote.config.charge import SensorCharge, sensor_charge
+from hushmote.config.driver_file import DriverFile
+from hushmote.config.driver_options import BUS_PINS, Need, bus_of, find_driver, one_of, pins_of, read_options
+from hushmote.config.settings import Kind
+from hushmote.config.table import Table
 from hushmote_tools.flashing.sampling import Sampling, read_sampling
 
 ADDRESS_KEYS = {"i2c": "address", "spi": "cs", "onewire": "rom"}  # what tells the sensors of one bus apart

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from hushmote.nodes.channel_units import converted
-from hushmote.site.config import ChannelConfig
-from hushmote.site.table import Table, suggestion
+from hushmote.config.settings import ChannelConfig
+from hushmote.config.table import Table, suggestion
+from hushmote.ingest.nodes.channel_units import converted
 from hushmote.units import conversion
 from hushmote_tools.flashing.sensors import Output, SensorPlan
 

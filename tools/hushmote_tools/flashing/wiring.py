@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
 
-from hushmote.site.config import NodeConfig, SiteConfig
-from hushmote.site.driver_options import Need
+from hushmote.config.driver_options import Need
+from hushmote.config.settings import NodeConfig, SiteConfig
+from hushmote.config.table import Table
 from hushmote.site.folder import Site
-from hushmote.site.table import Table
 from hushmote_tools.flashing.boards import BoardPlan, check_board
 from hushmote_tools.flashing.radios import RadioPlan, check_radio
 from hushmote_tools.flashing.sensors import ADDRESS_KEYS, SensorPlan, check_sensor

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from random import Random
 
-from hushmote.pipeline.pipeline import Pipeline
+from hushmote.ingest.pipeline import Pipeline
 
 
 class LossyAir:

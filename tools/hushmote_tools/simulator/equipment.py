@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from hushmote.config.charge import SensorCharge, together
+from hushmote.config.document import Document
+from hushmote.config.settings import ChannelConfig, Kind
+from hushmote.config.table import Table
 from hushmote.errors import UserError
 from hushmote.quantities import quantity_of
-from hushmote.site.charge import SensorCharge, together
-from hushmote.site.config import ChannelConfig, Kind
-from hushmote.site.document import Document
-from hushmote.site.table import Table
 from hushmote_tools.flashing.sensors import SensorPlan, check_sensor
 
 _I2C = {"sda": 13, "scl": 14}  # pins that the ULP of either chip can drive

@@ -4,7 +4,7 @@ import json
 
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
-from hushmote.nodes.cipher import HostCcm
+from hushmote.ingest.nodes.cipher import HostCcm
 from hushmote_node.core.backlog import DEFAULT_PAGES
 from hushmote_node.core.flash import IDENTITY
 from hushmote_node.core.reporter import Reporter

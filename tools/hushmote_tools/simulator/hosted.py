@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
 
-from hushmote.site.config import NodeConfig
+from hushmote.config.settings import NodeConfig
 
 
 def prepare(

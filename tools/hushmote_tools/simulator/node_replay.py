@@ -14,10 +14,10 @@ import numpy as np
 
 from hushmote.actions.provision import board_files
 from hushmote.alerts.excursions import SETTLING_MS
-from hushmote.pipeline.pipeline import Pipeline
-from hushmote.site.config import NodeConfig, SiteConfig
+from hushmote.config.settings import NodeConfig, SiteConfig
+from hushmote.config.thresholds import Thresholds
+from hushmote.ingest.pipeline import Pipeline
 from hushmote.site.keys import new_key
-from hushmote.site.thresholds import Thresholds
 from hushmote.store.alerts import Subject
 from hushmote.store.store import Store
 from hushmote_node.core.channel import DUE
@@ -92,11 +92,9 @@ class _Run:
             for channel in config.channels
             for each in conditions.thresholds.naming(config.name, channel.name)
         )
-        self._pipeline.configure(
-            SiteConfig({config.name: config}, parts={"thresholds": thresholds}), [key], start_ms
-        )
+        self._pipeline.configure(SiteConfig({config.name: config}, thresholds=thresholds), [key], start_ms)
         self._air = LossyAir(self._pipeline, conditions.loss, chance, conditions.outages)
-        self._flash = MemoryFlash(board_files(self._pipeline.roster.boards[key.address]))
+        self._flash = MemoryFlash(board_files(self._pipeline.registry.boards[key.address]))
 
     def live(self, life: Life, next_start_ms: int) -> None:
         """Times from here on are the node's, except those given to the gateway and the subscriber."""
@@ -132,7 +130,9 @@ class _Run:
                 self.outcome.asked_by[self._channels[channel.index]] += 1
         self.outcome.frames += 1
         exchange(self._reporter, self._air, now_ms)
-        self._pipeline.safety.synced(self._pipeline.safety.pending())  # the virtual disk takes no time
+        self._pipeline.durable_offsets.synced(
+            self._pipeline.durable_offsets.pending()
+        )  # the virtual disk takes no time
 
     def _advance_gateway(self, utc_ms: int) -> None:
         while (due_ms := self._pipeline.next_due()) is not None and due_ms <= utc_ms:

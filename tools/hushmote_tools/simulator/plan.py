@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from hushmote.config.counts import MAX_DECIMALS, channel_settings, decimals_for
+from hushmote.config.settings import DEFAULT_HEARTBEAT_S, DEFAULT_PERIOD_S, ChannelConfig, Kind, NodeConfig
+from hushmote.config.table import suggestion
 from hushmote.errors import UserError
 from hushmote.quantities import default_bounds
-from hushmote.site.config import DEFAULT_HEARTBEAT_S, DEFAULT_PERIOD_S, ChannelConfig, Kind, NodeConfig
-from hushmote.site.counts import MAX_DECIMALS, channel_settings, decimals_for
-from hushmote.site.table import suggestion
 from hushmote_node.core.settings import MAX_CHANNELS, MAX_COUNTS
 from hushmote_tools.simulator.trace import Life, Recording, lives
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import TextIO
 
-from hushmote.nodes.live import LiveValue
-from hushmote.pipeline.pipeline import News
+from hushmote.ingest.nodes.live import LiveValue
+from hushmote.ingest.pipeline import News
 from hushmote.series.export import csv_cells
 from hushmote.times import iso
 

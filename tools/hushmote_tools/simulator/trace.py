@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from hushmote.ingest.files.batch import Batch
 from hushmote_node.core.settings import MAX_PERIOD_S
-from hushmote_tools.recordings.batch import Batch
 
 SWITCHED_OFF_MS = 7 * 86_400_000  # a longer silence is taken for a node without power
 

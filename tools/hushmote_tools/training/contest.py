@@ -12,10 +12,10 @@ from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 
-from hushmote.analyses.shelf import Shelf, own_folder
+from hushmote.analyses.model_loader import ModelLoader, own_folder
+from hushmote.config.parsing import load_config
 from hushmote.errors import UserError
 from hushmote.site.folder import Site, write_private
-from hushmote.site.parsing import load_config
 from hushmote.store.store import Store
 from hushmote_models.model import Model, shipped_folder
 
@@ -36,7 +36,7 @@ class Candidate:
 def train(name: str, site: Site, report: Report) -> str:
     """Returns what came of it."""
     kind = import_module(f"{__package__}.{name}")
-    old, _ = Shelf(name, kind.LAYOUT).take(site.folder)
+    old, _ = ModelLoader(name, kind.LAYOUT).take(site.folder)
     with Store.for_reading(site.store_file) as store:
         try:
             candidate = kind.fit(store, load_config(site.config_file), old, report)

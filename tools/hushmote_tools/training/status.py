@@ -8,10 +8,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from hushmote.building.requests.status.columns import Column
+from hushmote.building.requests.status.learnt import Input, Learnt
 from hushmote.errors import UserError
-from hushmote.relations.status.columns import Column
-from hushmote.relations.status.learnt import Input, Learnt
-from hushmote.site.config import name_problem
+from hushmote.names import name_problem
 from hushmote_models.status.selection import STRETCHES, select
 
 MAX_WORDS = 12

@@ -6,12 +6,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from hushmote.analyses.base import Change, Context, Findings
 from hushmote.analyses.faults.episodes import AUTHOR, as_events, as_kinds, as_marks
 from hushmote.analyses.faults.past import Summaries, by_quantity, trace_of
-from hushmote.analyses.seam import Change, Findings, Scene
-from hushmote.analyses.shelf import Shelf
-from hushmote.site.config import SiteConfig
-from hushmote.site.models import models_of
+from hushmote.analyses.model_loader import ModelLoader
+from hushmote.config.settings import SiteConfig
 from hushmote.store.events import Event
 from hushmote.store.marks import OWNER, Mark
 from hushmote.store.series import Series
@@ -31,7 +30,7 @@ _NEWS_MS = 24 * HOUR_MS
 
 @dataclass(frozen=True)
 class _Step:
-    scene: Scene
+    context: Context
     model: Model
     findings: Findings
     live: set[int]  # series whose episodes are announced
@@ -43,66 +42,68 @@ class Faults:
     pause_s = 30.0
 
     def __init__(self) -> None:
-        self._shelf = Shelf(self.name, LAYOUT)
+        self._loader = ModelLoader(self.name, LAYOUT)
         self._summaries = Summaries()
         self._config: SiteConfig | None = None
         self._unsettled: dict[int, Event] = {}  # by series
 
-    def run(self, scene: Scene, changes: Sequence[Change]) -> Findings:
-        if scene.config is not self._config:  # a calibration may have changed the past
-            self._config, self._summaries = scene.config, Summaries()
+    def run(self, context: Context, changes: Sequence[Change]) -> Findings:
+        if context.config is not self._config:  # a calibration may have changed the past
+            self._config, self._summaries = context.config, Summaries()
         findings = Findings()
         for change in changes:
             self._summaries.changed(change.series.id, change.start_ms)
         if by_quantity(change.series for change in changes):
-            model, findings.events = self._shelf.take(scene.config.folder, scene.now_ms)
+            model, findings.events = self._loader.take(context.config.folder, context.now_ms)
             if model:
-                live = {series.id for series in scene.store.series.ever_live()}
+                live = {series.id for series in context.store.series.ever_live()}
                 live -= {change.series.id for change in changes if not change.is_live}
                 live |= {change.series.id for change in changes if change.is_live}
-                step = _Step(scene, lambda rows: model.run(rows), findings, live)
-                for (_, nature), members in by_quantity(scene.store.series.all()).items():
+                step = _Step(context, lambda rows: model.run(rows), findings, live)
+                for (_, nature), members in by_quantity(context.store.series.all()).items():
                     self._review(step, nature, members, changes)
         for series, event in list(self._unsettled.items()):
-            if scene.now_ms is None or scene.now_ms > event.time_ms + _PATIENCE_MS:
+            if context.now_ms is None or context.now_ms > event.time_ms + _PATIENCE_MS:
                 findings.events.append(self._unsettled.pop(series))
         return findings
 
     def _review(self, step: _Step, nature: Nature, members: list[Series], changes: Sequence[Change]) -> None:
-        scene, rows = step.scene, {series.id: row for row, series in enumerate(members)}
+        context, rows = step.context, {series.id: row for row, series in enumerate(members)}
         # New samples bear on the hour before them, and on what is usual in the week after.
         stale: dict[int, tuple[int, int]] = {}
         for change in changes:
             if (row := rows.get(change.series.id)) is not None:
                 start, end = (change.start_ms - AHEAD_MS) // HOUR_MS, change.end_ms // HOUR_MS + 1
                 reach = end + PAST_HOURS + 24
-                end = reach if scene.now_ms is None else min(reach, max(end, scene.now_ms // HOUR_MS + 1))
+                end = reach if context.now_ms is None else min(reach, max(end, context.now_ms // HOUR_MS + 1))
                 known = stale.get(row, (start, end))
                 stale[row] = min(start, known[0]), max(end, known[1])
         if not stale:
             return
-        settings = models_of(scene.config)
+        settings = context.config.models
         related = [not settings.is_independent(series.node, series.channel) for series in members]
 
         start = min(start for start, _ in stale.values())
         while left := [span for span in stale.values() if span[1] > start]:
             start = max(start, min(first for first, _ in left))
             midnight = start // 24 * 24
-            end, hours = self._stretch(scene, members, midnight, max(last for _, last in left))
+            end, hours = self._stretch(context, members, midnight, max(last for _, last in left))
             filled = np.flatnonzero((hours[:, PAST_HOURS:, COUNT] > 0).any(axis=0))
             if len(filled) and (until := min(end, midnight + int(filled[-1]) + 1)) > start:
                 group = Group.of(nature, midnight, hours[:, : PAST_HOURS + until - midnight + 1], related)
                 self._judge_group(step, group, members, stale, start, until)
-                scene.unload(step.findings)
+                context.unload(step.findings)
             start = end
 
-    def _stretch(self, scene: Scene, members: list[Series], midnight: int, last: int) -> tuple[int, Floats]:
+    def _stretch(
+        self, context: Context, members: list[Series], midnight: int, last: int
+    ) -> tuple[int, Floats]:
         """The end of the hours to judge at once, and their summaries. Few samples allow more hours."""
         length = _HOURS_AT_ONCE
         while True:
             end = min(midnight + length, last)
             span = midnight - PAST_HOURS, end + 1
-            hours = np.array([self._summaries.hours(scene.reader, series, *span) for series in members])
+            hours = np.array([self._summaries.hours(context.reader, series, *span) for series in members])
             length *= 2
             is_full = length > min(_MOST_HOURS, _MOST_SENSOR_HOURS // len(members))
             if end == last or is_full or np.nansum(hours[..., COUNT], axis=1).max() > _FEW_SAMPLES:
@@ -123,7 +124,7 @@ class Faults:
             own_start, own_end = stale.get(row, (end, end))
             # A neighbour's news can convict a sensor, or clear it.
             if own_start > start or own_end < end:
-                marks = step.scene.store.marks.within(series.id, start * HOUR_MS, end * HOUR_MS)
+                marks = step.context.store.marks.within(series.id, start * HOUR_MS, end * HOUR_MS)
                 if row in departing or (marks and len(members) > 2 and group.nature.abruptness < 1):
                     own_start, own_end = start, end
             if max(own_start, start) < min(own_end, end):
@@ -133,14 +134,14 @@ class Faults:
                 self._judge(step, members[row], case)
 
     def _judge(self, step: _Step, series: Series, case: Case) -> None:
-        scene = step.scene
+        context = step.context
         start_ms, end_ms = case.first_hour * HOUR_MS, (case.first_hour + len(case.summary)) * HOUR_MS
         sight_ms = start_ms - BEHIND_HOURS * HOUR_MS, end_ms + LONGEST_STEP_MS
-        stored = scene.store.marks.within(series.id, *sight_ms)
+        stored = context.store.marks.within(series.id, *sight_ms)
         revised_ms, revised = step.unwritten.pop(series.id, (sight_ms[1], []))
         if not (stored or revised or case.restless.any()):
             return
-        case = replace(case, trace=(trace := trace_of(series, scene.reader.read(series.id, *sight_ms))))
+        case = replace(case, trace=(trace := trace_of(series, context.reader.read(series.id, *sight_ms))))
         judged, kinds = case.judged, as_kinds(trace, stored)
         earlier = slice(int(trace.time_ms.searchsorted(revised_ms)), judged.start)
         kinds[earlier] = as_kinds(trace[earlier], revised)
@@ -163,7 +164,7 @@ class Faults:
         for event in as_events(series, trace[: judged.stop], kinds[: judged.stop], sight_ms[0]):
             if any(mark.author == OWNER and mark.start_ms <= event.time_ms < mark.end_ms for mark in stored):
                 continue
-            is_news = scene.now_ms is None or scene.now_ms - event.time_ms < _NEWS_MS
+            is_news = context.now_ms is None or context.now_ms - event.time_ms < _NEWS_MS
             event = replace(event, announce=series.id in step.live and is_news)
             if event.announce and trace.time_ms[-1] < event.time_ms + AHEAD_MS:
                 self._unsettled[series.id] = event

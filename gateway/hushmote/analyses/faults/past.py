@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from hushmote.analyses.faults.priors import prior_of
+from hushmote.config.settings import Kind
 from hushmote.series.reader import Reader
 from hushmote.series.samples import Samples
-from hushmote.site.config import Kind
 from hushmote.store.series import Series
 from hushmote.store.store import Store
 from hushmote.units import SAME, Conversion

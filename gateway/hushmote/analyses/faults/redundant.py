@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from hushmote.analyses.faults.past import by_quantity, conversion_of, reach_ms
+from hushmote.config.settings import SiteConfig
 from hushmote.series.reader import Reader
 from hushmote.series.samples import GOOD
-from hushmote.site.config import SiteConfig
-from hushmote.site.models import models_of
 from hushmote.store.series import Series
 from hushmote.store.store import Store
 from hushmote.units import tidy
@@ -30,7 +29,7 @@ class Spare:
 
 
 def spare_sensors(store: Store, config: SiteConfig) -> Iterator[Spare]:
-    reader, settings = Reader(store), models_of(config)
+    reader, settings = Reader(store), config.models
     for (_, nature), group in by_quantity(store.series.all()).items():
         members = [each for each in group if not settings.is_independent(each.node, each.channel)]
         first_ms, end_ms = reach_ms(store, members)

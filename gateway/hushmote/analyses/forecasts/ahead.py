@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hushmote.alerts.timer import crossings
-from hushmote.analyses.seam import Findings, Scene
-from hushmote.site.thresholds import Threshold, thresholds_of
+from hushmote.analyses.base import Context, Findings
+from hushmote.config.thresholds import Threshold
 from hushmote.store.events import Event
 from hushmote.store.series import Series
 from hushmote.store.store import Store
@@ -23,10 +23,12 @@ _QUIET_MS = HOUR * BIN_MS  # after a warning, however the forecast wavers
 _ARMED = 0
 
 
-def warn(scene: Scene, series: Sequence[Series], outlook: Outlook, now_ms: int, findings: Findings) -> None:
+def warn(
+    context: Context, series: Sequence[Series], outlook: Outlook, now_ms: int, findings: Findings
+) -> None:
     """When each warning was given is kept in the store, so that a restart does not repeat it."""
     changed: dict[str, int] = {}
-    thresholds = thresholds_of(scene.config)
+    thresholds = context.config.thresholds
     watched: dict[Threshold, list[int]] = defaultdict(list)
     for row in np.flatnonzero(~np.isnan(outlook.present)).tolist():
         for threshold in thresholds.watching(series[row].node, series[row].channel, series[row].unit):
@@ -36,7 +38,7 @@ def warn(scene: Scene, series: Sequence[Series], outlook: Outlook, now_ms: int, 
             each = series[row]
             bookmark = f"ahead:{each.id}:{threshold.name}"
             path = np.append(outlook.present[row], outlook.value[row])
-            if (warned_ms := scene.store.bookmarks.get(bookmark, _ARMED)) != _ARMED:
+            if (warned_ms := context.store.bookmarks.get(bookmark, _ARMED)) != _ARMED:
                 if threshold.is_back(path).all() and abs(now_ms - warned_ms) >= _QUIET_MS:
                     changed[bookmark] = _ARMED
             elif threshold.excess(path[0]) > 0:  # too late to warn

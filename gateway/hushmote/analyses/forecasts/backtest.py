@@ -6,8 +6,8 @@ import numpy as np
 
 from hushmote.analyses.forecasts.limits import Limits
 from hushmote.analyses.forecasts.window import Window
+from hushmote.config.settings import SiteConfig
 from hushmote.series.reader import ALWAYS, Reader
-from hushmote.site.config import SiteConfig
 from hushmote.store.series import Series
 from hushmote_models.forecast import BIN_MS, DAY, REACH
 from hushmote_models.forecast.forecaster import WARM_UP, Forecaster, Network, Outlook

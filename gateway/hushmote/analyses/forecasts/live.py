@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from hushmote.analyses.base import Change, Context, DerivedValue, Findings
 from hushmote.analyses.forecasts.ahead import warn
 from hushmote.analyses.forecasts.rounds import Rounds
 from hushmote.analyses.forecasts.window import Stretch, analogue
-from hushmote.analyses.seam import Change, DerivedValue, Findings, Scene
-from hushmote.analyses.shelf import Shelf
+from hushmote.analyses.model_loader import ModelLoader
 from hushmote.series.samples import GOOD
 from hushmote.site.folder import Site
 from hushmote.site.keys import Key, load_keys
@@ -25,48 +25,48 @@ class Forecasts:
 
     def __init__(self) -> None:
         self.pause_s = 5.0
-        self._shelf = Shelf("forecast", LAYOUT)
+        self._loader = ModelLoader("forecast", LAYOUT)
         self._rounds: Rounds | None = None
         self._is_due = False
 
-    def run(self, scene: Scene, changes: Sequence[Change]) -> Findings:
+    def run(self, context: Context, changes: Sequence[Change]) -> Findings:
         findings = Findings()
-        if scene.now_ms is None:
+        if context.now_ms is None:
             return findings
         if self._rounds:
             self._rounds.note(changes)
-        rounds = self._moved_on(scene, scene.now_ms // BIN_MS)
-        if self._is_due and rounds.read(scene, _BINS_IN_A_STEP):
+        rounds = self._moved_on(context, context.now_ms // BIN_MS)
+        if self._is_due and rounds.read(context, _BINS_IN_A_STEP):
             self._is_due = False
-            model, findings.events = self._shelf.take(scene.config.folder, scene.now_ms)
-            if model and (outlook := rounds.forecast(model, scene, keys_of(scene), scene.now_ms)):
+            model, findings.events = self._loader.take(context.config.folder, context.now_ms)
+            if model and (outlook := rounds.forecast(model, context, keys_of(context), context.now_ms)):
                 findings.values += _values(rounds.window, outlook)
-                warn(scene, rounds.window.series, outlook, scene.now_ms, findings)
+                warn(context, rounds.window.series, outlook, context.now_ms, findings)
         self.pause_s = 0.5 if self._is_due else 5.0
         return findings
 
-    def _moved_on(self, scene: Scene, end: int) -> Rounds:
+    def _moved_on(self, context: Context, end: int) -> Rounds:
         rounds = self._rounds
         if rounds and end == rounds.window.end:
             return rounds
         if rounds and not 0 < end - rounds.window.end <= HOUR:  # the clock has jumped, and history with it
             rounds = None
-        series = live_series(scene)
+        series = live_series(context)
         if not rounds or series != rounds.window.series:
-            rounds = Rounds(series, rounds.window.end if rounds else end, scene.config.folder, rounds)
-        rounds.move_to(scene, end)
+            rounds = Rounds(series, rounds.window.end if rounds else end, context.config.folder, rounds)
+        rounds.move_to(context, end)
         self._rounds, self._is_due = rounds, bool(series)
         return rounds
 
 
-def live_series(scene: Scene) -> list[Series]:
+def live_series(context: Context) -> list[Series]:
     """Of a channel whose unit was changed, only the one in use."""
-    names = {*scene.config.nodes, *(device.name for device in scene.config.devices.values())}
-    return analogue([each for each in scene.store.series.current() if each.node in names])
+    names = {*context.config.nodes, *(device.name for device in context.config.devices.values())}
+    return analogue([each for each in context.store.series.current() if each.node in names])
 
 
-def keys_of(scene: Scene) -> list[Key]:
-    return load_keys(Site(scene.config.folder)) if scene.config.folder else []
+def keys_of(context: Context) -> list[Key]:
+    return load_keys(Site(context.config.folder)) if context.config.folder else []
 
 
 def _values(window: Stretch, outlook: Outlook) -> Iterator[DerivedValue]:

@@ -11,7 +11,7 @@ from typing import BinaryIO
 import numpy as np
 
 from hushmote.analyses.forecasts.window import Stretch, groups_of, zone_offsets
-from hushmote.site.config import SiteConfig
+from hushmote.config.settings import SiteConfig
 from hushmote.store.series import Series
 from hushmote_models.forecast import DAY, REACH
 from hushmote_models.forecast.past import HOLD, Floats, Indices, Past, holding

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from hushmote.analyses.forecasts.long_window import LongWindow
-from hushmote.nodes.board import Board
-from hushmote.nodes.live import LiveValue
-from hushmote.nodes.liveness import Presence, allowance_ms
-from hushmote.nodes.showing import live_value
+from hushmote.config.settings import NodeConfig, SiteConfig
+from hushmote.ingest.nodes.board import Board
+from hushmote.ingest.nodes.live import LiveValue
+from hushmote.ingest.nodes.liveness import Presence, allowance_ms
+from hushmote.ingest.nodes.showing import live_value
 from hushmote.series.samples import GOOD
-from hushmote.site.config import NodeConfig, SiteConfig
 from hushmote.site.keys import Key
 from hushmote.store.store import Store
 from hushmote_models.forecast import DAY, HOUR

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
+from hushmote.analyses.base import Change, Context
 from hushmote.analyses.forecasts.limits import Limits
 from hushmote.analyses.forecasts.long_window import LongWindow
 from hushmote.analyses.forecasts.present import present
 from hushmote.analyses.forecasts.window import groups_of
-from hushmote.analyses.seam import Change, Scene
 from hushmote.series.calibrating import stored
 from hushmote.site.keys import Key
 from hushmote.store.marks import Mark
@@ -42,42 +42,44 @@ class Rounds:
             if change.series.id in self._rows:
                 self._read_again(change.series.id, change.start_ms)
 
-    def move_to(self, scene: Scene, end: int) -> None:
+    def move_to(self, context: Context, end: int) -> None:
         """Notices what no change tells of: marks, calibrations, and a device's newest samples."""
         window, was_end = self.window, self.window.end
         window.slide(end)
-        calibrations, self._calibrations = self._calibrations, stored(scene.store)
+        calibrations, self._calibrations = self._calibrations, stored(context.store)
         if calibrations not in (None, self._calibrations):
             self._unread = dict.fromkeys(self._rows, window.first)
         for series in self._rows:
-            marks = scene.store.marks.within(series, window.first * BIN_MS, (end + 1) * BIN_MS)
+            marks = context.store.marks.within(series, window.first * BIN_MS, (end + 1) * BIN_MS)
             for mark in set(marks).symmetric_difference(self._marks.get(series, ())):
                 if mark.end_ms > window.first * BIN_MS:
                     self._read_again(series, mark.start_ms)
             self._marks[series] = marks
-        for series in self._rows.keys() & {*scene.store.devices.recent(), *self._cut_short}:
+        for series in self._rows.keys() & {*context.store.devices.recent(), *self._cut_short}:
             self._read_again(series, was_end * BIN_MS)
         self._cut_short.clear()
 
-    def read(self, scene: Scene, most_bins: float = np.inf) -> bool:
+    def read(self, context: Context, most_bins: float = np.inf) -> bool:
         """Says whether all has been read."""
         while self._unread and most_bins > 0:
             series, start = self._unread.popitem()
-            if self.window.read(scene.reader, self._rows[series], start):
+            if self.window.read(context.reader, self._rows[series], start):
                 self._cut_short.add(series)
             most_bins -= self.window.end - max(start, self.window.first)
         return not self._unread
 
-    def forecast(self, model: Model, scene: Scene, keys: Sequence[Key], now_ms: int) -> Outlook | None:
+    def forecast(self, model: Model, context: Context, keys: Sequence[Key], now_ms: int) -> Outlook | None:
         window, step = self.window, self.window.end - 1
-        made_for = model.file_name, groups_of(window.series, scene.config).tolist()
+        made_for = model.file_name, groups_of(window.series, context.config).tolist()
         if not self._forecaster or made_for != self._made_for:
             self._forecaster, self._made_for = (
-                Forecaster(model.run, window.past(scene.config), step),
+                Forecaster(model.run, window.past(context.config), step),
                 made_for,
             )
-        fresh, doubt = present(window, scene.store, scene.config, keys, now_ms)
-        outlooks = list(self._forecaster.outlooks(window.past(scene.config, fresh), np.array([step]), doubt))
+        fresh, doubt = present(window, context.store, context.config, keys, now_ms)
+        outlooks = list(
+            self._forecaster.outlooks(window.past(context.config, fresh), np.array([step]), doubt)
+        )
         return self._limits.apply(outlooks[0]) if outlooks else None
 
     def _read_again(self, series: int, from_ms: int) -> None:

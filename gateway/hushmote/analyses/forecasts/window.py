@@ -6,12 +6,10 @@ from datetime import datetime
 
 import numpy as np
 
+from hushmote.config.settings import Kind, SiteConfig
 from hushmote.quantities import ambient_quantity
 from hushmote.series.reader import Reader
 from hushmote.series.samples import GOOD
-from hushmote.site.config import Kind, SiteConfig
-from hushmote.site.local import time_zone
-from hushmote.site.models import models_of
 from hushmote.store.series import Series
 from hushmote.units import base_unit
 from hushmote_models.forecast import BIN_MS, HOUR
@@ -27,7 +25,7 @@ def analogue(series: Sequence[Series]) -> list[Series]:
 
 def groups_of(series: Sequence[Series], config: SiteConfig) -> Indices:
     """Channels of one quantity are neighbours, in any unit, unless the owner says otherwise."""
-    apart, numbers = models_of(config).is_independent, dict[object, int]()
+    apart, numbers = config.models.is_independent, dict[object, int]()
     keys = (each.id if apart(each.node, each.channel) else _likeness(each) for each in series)
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.int64)
 
@@ -97,7 +95,7 @@ class Window(Stretch):
 
 
 def zone_offsets(config: SiteConfig, first: int, end: int) -> Indices:
-    zone, hours = time_zone(config), np.arange(first // HOUR, end // HOUR + 1)
+    zone, hours = config.time_zone, np.arange(first // HOUR, end // HOUR + 1)
     moments = (datetime.fromtimestamp(at, zone) for at in ((hours * HOUR).clip(0, _LAST_BIN) * 360).tolist())
     offsets = [offset.total_seconds() // 360 if (offset := each.utcoffset()) else 0 for each in moments]
     return np.repeat(np.array(offsets, np.int64), HOUR)[first % HOUR :][: end - first]

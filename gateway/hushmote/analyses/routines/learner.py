@@ -7,11 +7,11 @@ from functools import partial
 from pathlib import Path
 from threading import Thread
 
+from hushmote.analyses.base import Change, Context, Findings
 from hushmote.analyses.routines.knowledge import Knowledge
 from hushmote.analyses.routines.learning import Lesson, learn
-from hushmote.analyses.seam import Change, Findings, Scene
-from hushmote.site.config import SiteConfig
-from hushmote.store.happenings import Happenings
+from hushmote.config.settings import SiteConfig
+from hushmote.store.routine_queries import RoutineQueries
 from hushmote.store.store import Store
 
 _EVERY_MS = 3_600_000
@@ -26,31 +26,31 @@ class Learner:
         self._work: Future[tuple[Lesson | None, float]] | None = None
         self._is_prompted = False  # by an edit or an import, since the work began
 
-    def step(self, scene: Scene, changes: Sequence[Change], findings: Findings) -> Knowledge | None:
+    def step(self, context: Context, changes: Sequence[Change], findings: Findings) -> Knowledge | None:
         """What was learnt, if anything. Storing it is added to the findings."""
-        if scene.now_ms is None:
-            lesson = learn(scene.store, scene.config)
+        if context.now_ms is None:
+            lesson = learn(context.store, context.config)
         else:
-            lesson = self._in_turn(scene, scene.now_ms, changes)
+            lesson = self._in_turn(context, context.now_ms, changes)
         if not lesson:
             return None
         findings.events += lesson.events
         findings.writes.append(lesson.write)
         return lesson.knowledge
 
-    def _in_turn(self, scene: Scene, now_ms: int, changes: Sequence[Change]) -> Lesson | None:
+    def _in_turn(self, context: Context, now_ms: int, changes: Sequence[Change]) -> Lesson | None:
         self._due_ms -= max(self._stepped_ms - now_ms, 0)  # the clock was set back
         self._stepped_ms = now_ms
-        if scene.config is not self._config or not all(change.is_live for change in changes):
-            self._config, self._due_ms, self._is_prompted = scene.config, now_ms + _SETTLE_MS, True
+        if context.config is not self._config or not all(change.is_live for change in changes):
+            self._config, self._due_ms, self._is_prompted = context.config, now_ms + _SETTLE_MS, True
         if not self._work and now_ms >= self._due_ms:
             self._due_ms, self._is_prompted = now_ms + _EVERY_MS, False
-            if not (file := scene.store.table(Happenings).file()):
-                return learn(scene.store, scene.config, now_ms)
+            if not (file := context.store.table(RoutineQueries).file()):
+                return learn(context.store, context.config, now_ms)
             self._work = Future()
             # It only reads, so the gateway may stop without waiting for it.
             Thread(
-                target=partial(_work, file, scene.config, now_ms, self._work), name="routines", daemon=True
+                target=partial(_work, file, context.config, now_ms, self._work), name="routines", daemon=True
             ).start()
         if not self._work or not self._work.done():
             return None

@@ -7,7 +7,7 @@ from datetime import tzinfo
 
 import numpy as np
 
-from hushmote.analyses.routines.gathering import Gathered, digest, gather
+from hushmote.analyses.routines.event_history import Gathered, digest, gather
 from hushmote.analyses.routines.knowledge import (
     BOOKMARK,
     UNUSUAL_KIND,
@@ -17,15 +17,14 @@ from hushmote.analyses.routines.knowledge import (
     Routine,
     Unusual,
 )
-from hushmote.analyses.routines.sources import Source, What, sources_of
+from hushmote.analyses.routines.sources import EventSource, What, sources_of
 from hushmote.analyses.routines.wall_time import wall_times_ms
 from hushmote.analyses.routines.ways import Ways
 from hushmote.building.places import Places, locate
+from hushmote.config.settings import Kind, SiteConfig
 from hushmote.series.calibrating import current
-from hushmote.site.config import Kind, SiteConfig
-from hushmote.site.local import time_zone
 from hushmote.store.events import Event
-from hushmote.store.happenings import Happenings, Week
+from hushmote.store.routine_queries import RoutineQueries, Week
 from hushmote.store.store import Store
 from hushmote_models.routines.habits import UNUSUAL, judge
 from hushmote_models.routines.mining import Pair, mine
@@ -44,7 +43,7 @@ class Lesson:
     events: list[Event]
 
     def write(self, store: Store) -> None:
-        store.table(Happenings).keep(self.weeks, self.oldest)
+        store.table(RoutineQueries).keep(self.weeks, self.oldest)
         store.bookmarks.set(BOOKMARK, self.document)
 
 
@@ -53,7 +52,7 @@ def learn(store: Store, config: SiteConfig, now_ms: int | None = None) -> Lesson
     known, sources = Knowledge.load(store), sources_of(store.series.all(), config)
     if not sources and not known.settings:
         return None
-    zone, places = time_zone(config), locate(config, store)
+    zone, places = config.time_zone, locate(config, store)
     settings = _settings(sources, zone, places)
     until_ms = (time.time_ns() // 1_000_000 if now_ms is None else now_ms) + _AHEAD_MS
     gathered = gather(store, sources, current(store, config), known.cursor, until_ms)
@@ -71,8 +70,8 @@ def learn(store: Store, config: SiteConfig, now_ms: int | None = None) -> Lesson
 
 def present_knowledge(store: Store, config: SiteConfig) -> Knowledge:
     """For a command, which should not wait for the gateway to notice an import or an edit."""
-    known, table = Knowledge.load(store), store.table(Happenings)
-    settings = _settings(sources_of(store.series.all(), config), time_zone(config), locate(config, store))
+    known, table = Knowledge.load(store), store.table(RoutineQueries)
+    settings = _settings(sources_of(store.series.all(), config), config.time_zone, locate(config, store))
     is_behind = settings != known.settings or table.has_imports_after(known.cursor)
     if is_behind and (lesson := learn(store, config)):
         known = lesson.knowledge
@@ -85,7 +84,7 @@ def present_knowledge(store: Store, config: SiteConfig) -> Knowledge:
     return replace(known, unusual=known.unusual + since)
 
 
-def _settings(sources: Sequence[Source], zone: tzinfo, places: Places) -> str:
+def _settings(sources: Sequence[EventSource], zone: tzinfo, places: Places) -> str:
     neighbours = sorted((room, sorted(others)) for room, others in places.plan.neighbours.items())
     stays = [list(places.stays(source.series.node)) for source in sources]
     return digest(sources, str(zone), list(places.plan.zones.values()), neighbours, stays)

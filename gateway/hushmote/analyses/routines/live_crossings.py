@@ -4,19 +4,19 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from hushmote.alerts.timer import Timer, Zone, zones
-from hushmote.analyses.routines.sources import Source, What
-from hushmote.analyses.seam import Scene
-from hushmote.nodes.channel_units import converted
-from hushmote.nodes.live import FAULTS, LiveModel, read_models
-from hushmote.nodes.liveness import allowance_ms
-from hushmote.nodes.revisions import Revisions
+from hushmote.analyses.base import Context
+from hushmote.analyses.routines.sources import EventSource, What
+from hushmote.config.calibration import Calibration, correction_at
+from hushmote.config.settings import SiteConfig
+from hushmote.config.thresholds import Threshold
+from hushmote.ingest.nodes.channel_units import converted
+from hushmote.ingest.nodes.live import FAULTS, LiveModel, read_models
+from hushmote.ingest.nodes.liveness import allowance_ms
+from hushmote.ingest.nodes.revisions import Revisions
 from hushmote.series.reader import ALWAYS
 from hushmote.series.samples import GOOD
-from hushmote.site.calibration import Calibration, correction_at
-from hushmote.site.config import SiteConfig
-from hushmote.site.thresholds import Threshold
 from hushmote.store.boards import BOOT_BITS, BoardRow, BootRow
-from hushmote.store.happenings import Happenings
+from hushmote.store.routine_queries import RoutineQueries
 from hushmote.store.store import Store
 
 _NEVER_MS = ALWAYS[1]
@@ -24,7 +24,7 @@ _NEVER_MS = ALWAYS[1]
 
 @dataclass
 class _Follower:
-    source: Source
+    source: EventSource
     threshold: Threshold
     index: int
     calibration: Calibration
@@ -73,7 +73,7 @@ class LiveCrossings:
         self._counters: dict[int, int] = {}  # of each board's last frame
         self._heard_ms = 0
 
-    def follow(self, sources: Iterable[Source], config: SiteConfig) -> None:
+    def follow(self, sources: Iterable[EventSource], config: SiteConfig) -> None:
         earlier, self._followers, self._of_node = self._followers, {}, {}
         for source in sources:
             node = config.nodes.get(source.series.node)
@@ -88,20 +88,20 @@ class LiveCrossings:
                     self._of_node.setdefault(source.series.node, []).append(follower)
         self._counters, self._heard_ms = {}, 0
 
-    def follows(self, source: Source) -> bool:
+    def follows(self, source: EventSource) -> bool:
         return source.key in self._followers
 
-    def look(self, scene: Scene, now_ms: int) -> Iterator[tuple[What, int]]:
+    def look(self, context: Context, now_ms: int) -> Iterator[tuple[What, int]]:
         if not self._followers:
             return
-        for row in scene.store.table(Happenings).boards_heard_since(min(self._heard_ms, now_ms)):
+        for row in context.store.table(RoutineQueries).boards_heard_since(min(self._heard_ms, now_ms)):
             self._heard_ms = row.heard_ms or 0
             if row.node in self._of_node and self._counters.get(row.id) != row.counter:
                 self._counters[row.id] = row.counter
-                self._hear(scene.store, row)
+                self._hear(context.store, row)
         for follower in self._followers.values():
             if follower.due_ms <= now_ms and follower.has_crossed(now_ms):
-                marks = scene.store.marks.within(follower.source.series.id, now_ms, now_ms + 1)
+                marks = context.store.marks.within(follower.source.series.id, now_ms, now_ms + 1)
                 if not marks or marks[-1].quality == GOOD:
                     yield follower.source.what(bool(follower.timer and follower.timer.is_held)), now_ms
 

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from hushmote.alerts.timer import crossings
+from hushmote.config.settings import Kind, SiteConfig
+from hushmote.config.thresholds import Threshold
 from hushmote.series.reader import ALWAYS, Reader
 from hushmote.series.samples import GOOD, LOST, RESTART, UNHEARD, Samples
 from hushmote.series.text import shown
-from hushmote.site.config import Kind, SiteConfig
-from hushmote.site.thresholds import Threshold, thresholds_of
 from hushmote.store.series import Series
 from hushmote_models.routines.days import DAY_MS, Floats, Times
 
@@ -42,7 +42,7 @@ class What(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Source:
+class EventSource:
     series: Series
     threshold: Threshold | None = None
 
@@ -74,16 +74,16 @@ class Source:
         return samples.time_ms[places[kept]], values[kept]
 
 
-def sources_of(all_series: Iterable[Series], config: SiteConfig) -> list[Source]:
+def sources_of(all_series: Iterable[Series], config: SiteConfig) -> list[EventSource]:
     found = []
     for series in all_series:
         # A file cannot say that its numbers are states, such as a lift's floors, but site.toml can.
         node = config.nodes.get(series.node)
         if series.kind in (Kind.BINARY, Kind.STATE) or (node and (series.channel, Kind.STATE) in node.layout):
-            found.append(Source(series))
+            found.append(EventSource(series))
         else:
-            watching = thresholds_of(config).watching(series.node, series.channel, series.unit)
-            found += (Source(series, threshold) for threshold in watching)
+            watching = config.thresholds.watching(series.node, series.channel, series.unit)
+            found += (EventSource(series, threshold) for threshold in watching)
     return found
 
 

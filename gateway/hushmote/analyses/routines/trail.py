@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from hushmote.analyses.routines.knowledge import Routine
-from hushmote.analyses.routines.sources import Source, What
+from hushmote.analyses.routines.sources import EventSource, What
 from hushmote.series.reader import Reader
 
 _MOST_STEPS = 12
@@ -27,7 +27,7 @@ class Trails:
     def __init__(
         self,
         reader: Reader,
-        sources: Sequence[Source],
+        sources: Sequence[EventSource],
         routines: Sequence[Routine],
         start_ms: int,
         end_ms: int,

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
-from hushmote.building.sparql.asking import GRAPH_IRI, MAX_QUERY_BYTES, Answer, Limits, Refused, Why
+from hushmote.building.sparql.protocol import GRAPH_IRI, MAX_QUERY_BYTES, Answer, Limits, Refused, Why
 
 _MOST_WAITING = 8
 _LOADING_S = 120  # for the graph, before a query's own time starts
@@ -83,7 +83,7 @@ class Sparql:
         if not (child and child.returncode is None and child.stdin and not child.stdin.is_closing()):
             await self.close()
             child = self._child = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-P", "-m", f"{__package__}.child"),
+                *(sys.executable, "-P", "-m", f"{__package__}.worker"),
                 *(self._folder.absolute(), json.dumps(asdict(self._limits))),
                 stdin=asyncio.subprocess.PIPE,
                 stdout=asyncio.subprocess.PIPE,

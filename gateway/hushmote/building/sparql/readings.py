@@ -10,19 +10,18 @@ import pyoxigraph
 from pyoxigraph import Literal, NamedNode
 
 from hushmote.building.channels import Channel
-from hushmote.building.known import Known
+from hushmote.building.namespaces import BOT
 from hushmote.building.naming import iri, words
 from hushmote.building.plan import Form
+from hushmote.building.snapshot import SiteSnapshot
 from hushmote.building.sources import moment
-from hushmote.building.terms import BOT
+from hushmote.config.table import suggestion
 from hushmote.errors import UserError
 from hushmote.names import composed
 from hushmote.quantities import quantity_of
 from hushmote.series.calibrating import current
 from hushmote.series.reader import ALWAYS, Reader
 from hushmote.series.samples import GOOD
-from hushmote.site.local import time_zone
-from hushmote.site.table import suggestion
 from hushmote.store.series import Series
 from hushmote.times import parse_iso
 from hushmote.units import SAME, Conversion, conversion, symbol, tidy
@@ -66,7 +65,7 @@ _STATISTICS: dict[str, Callable[[Summary], Literal]] = {
 class Readings:
     """Serves one query."""
 
-    def __init__(self, known: Known, graph: pyoxigraph.Store) -> None:
+    def __init__(self, known: SiteSnapshot, graph: pyoxigraph.Store) -> None:
         self._known = known
         self._graph = graph
         self._unit = cache(self._common_unit)
@@ -77,7 +76,7 @@ class Readings:
 
     def _day(self, *arguments: Term) -> Literal:
         """The local midnight that starts a date, or the day that is so many days from today."""
-        zone = time_zone(self._known.config)
+        zone = self._known.config.time_zone
         try:
             (text,) = (argument.value for argument in arguments)
             today = datetime.fromtimestamp(self._known.now_ms / 1000, zone).date()

@@ -15,7 +15,7 @@ from pyoxigraph import (
     RdfFormat,
 )
 
-from hushmote.building.sparql.asking import CSV, GRAPH_TYPES, TABLE_TYPES, Answer, Refused, Why
+from hushmote.building.sparql.protocol import CSV, GRAPH_TYPES, TABLE_TYPES, Answer, Refused, Why
 from hushmote.series.export import csv_cells
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from hushmote.config.table import Table
 from hushmote.links.link import Port
-from hushmote.site.table import Table
 
 
 @dataclass(frozen=True)
@@ -14,7 +14,7 @@ class BleLink:
     quiet_s: float
 
     async def run(self, port: Port) -> None:
-        from hushmote.links.ble.listening import listen  # checking site.toml needs no bleak
+        from hushmote.links.ble.advertisements import listen  # checking site.toml needs no bleak
 
         await listen(port, self.adapter, self.connections, self.quiet_s)
 

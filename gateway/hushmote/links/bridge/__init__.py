@@ -3,18 +3,18 @@
 from dataclasses import dataclass
 from ipaddress import IPv4Address
 
-from hushmote.links.bridge.cables import Network, Usb
-from hushmote.links.bridge.conversation import Conversation
-from hushmote.links.bridge.echoes import Echoes
+from hushmote.config.table import Table
+from hushmote.config.wiring import BOARD_KEYS, WIFI_KEYS
+from hushmote.links.bridge.dedup import Deduplicator
+from hushmote.links.bridge.session import BridgeSession
+from hushmote.links.bridge.transports import Network, Usb
 from hushmote.links.link import Port
-from hushmote.site.table import Table
-from hushmote.site.wiring import BOARD_KEYS, WIFI_KEYS
 from hushmote_node.core.bridging import CHANNELS
 
 DEFAULT_PORT = 47801
 
 _FOR_FLASHING = ("board", "tx_power_dbm")
-_ECHOES = Echoes()  # one for all the bridges, since a process runs one site
+_ECHOES = Deduplicator()  # one for all the bridges, since a process runs one site
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class BridgeLink:
 
     async def run(self, port: Port) -> None:
         async with self.cable.open() as cable:
-            await Conversation(cable, self.channel, port, _ECHOES).run()
+            await BridgeSession(cable, self.channel, port, _ECHOES).run()
 
 
 def configure(table: Table) -> BridgeLink:

@@ -6,9 +6,9 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
+from hushmote.config.table import Table
 from hushmote.errors import UserError
 from hushmote.links.link import Port
-from hushmote.site.table import Table
 
 if TYPE_CHECKING:
     from hushmote.links.zigbee.network import Network

@@ -8,7 +8,7 @@ from zigpy.device import ZigbeeDevice
 from zigpy.profiles import zha, zll
 
 from hushmote.adapters.zigbee import IAS_ZONE, ZONE_TYPE, Repeats, Sensor
-from hushmote.devices.observation import Observation
+from hushmote.ingest.devices.observation import Observation
 from hushmote.links.link import Port
 from hushmote.links.zigbee.messages import parse
 from hushmote.links.zigbee.reporting import STALE_S, Setup, enrol

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hushmote.config import charge
+from hushmote.config.driver_options import find_driver, read_options
+from hushmote.config.settings import ChannelConfig, NodeConfig
+from hushmote.config.table import Table
 from hushmote.errors import UserError
 from hushmote.series.hours import DAY_MS, hourly
 from hushmote.series.reader import Reader
-from hushmote.site import charge
-from hushmote.site.config import ChannelConfig, NodeConfig
-from hushmote.site.driver_options import find_driver, read_options
-from hushmote.site.table import Table
 from hushmote.store.store import Store
 
 _TREND_DAYS, _FEWEST_DAYS = 60, 7

@@ -9,15 +9,13 @@ from aiohttp import web
 from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 
-from hushmote.nodes.live import LiveValue
+from hushmote.config.settings import Kind
+from hushmote.ingest.nodes.live import LiveValue
 from hushmote.series.bins import BIN, Bins, merged, one_each
 from hushmote.series.hours import DAY_MS, HOUR_MS, hourly
 from hushmote.series.reader import ALWAYS, Reader
-from hushmote.site.config import Kind
-from hushmote.site.local import time_zone
-from hushmote.site.thresholds import thresholds_of
 from hushmote.store.boards import BoardRow
-from hushmote.store.lately import Lately
+from hushmote.store.recent_activity import RecentActivity
 from hushmote.store.series import Series
 from hushmote.store.store import Store
 from hushmote.times import parse_iso
@@ -65,7 +63,7 @@ def chart(view: View, number: int, window: Window) -> dict[str, object]:
     forecast = _forecast(view, series) if is_current and end_ms - start_ms <= DAY_MS else None
     faults = faults_among(view.store.marks.within(series.id, start_ms, end_ms))
     return {
-        "zone": getattr(time_zone(view.config), "key", "UTC"),
+        "zone": getattr(view.config.time_zone, "key", "UTC"),
         "range": [start_ms / 1000, max([end_ms / 1000, *(forecast[0] if forecast else ())])],
         "stepped": is_state,
         "binary": series.kind == Kind.BINARY,
@@ -79,8 +77,7 @@ def chart(view: View, number: int, window: Window) -> dict[str, object]:
         "sent": _sent(view, series.node, start_ms, end_ms, width_ms),
         "faults": [[each.start_ms / 1000, each.end_ms / 1000] for each in faults],
         "thresholds": [
-            each.level
-            for each in thresholds_of(view.config).watching(series.node, series.channel, series.unit)
+            each.level for each in view.config.thresholds.watching(series.node, series.channel, series.unit)
         ],
     }
 
@@ -141,7 +138,7 @@ def _sent(view: View, node: str, start_ms: int, end_ms: int, width_ms: int) -> l
     Lock(),
 )
 def _sent_by(store: Store, boards: list[BoardRow], first: int, end: int, width_ms: int) -> list[float | None]:
-    lately, span_ms = store.table(Lately), (first * width_ms, end * width_ms)
+    lately, span_ms = store.table(RecentActivity), (first * width_ms, end * width_ms)
     times = np.array([each for row in boards for each in lately.contact_times(row.id, *span_ms)], np.int64)
     return _listed(times[np.unique(times // width_ms, return_index=True)[1]] / 1000)
 

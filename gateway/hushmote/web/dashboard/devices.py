@@ -2,7 +2,7 @@
 
 from aiohttp import web
 
-from hushmote.devices.summary import list_devices, suggested_name
+from hushmote.ingest.devices.summary import list_devices, suggested_name
 from hushmote.series.text import shown
 from hushmote.web.dashboard.rendering import Facts, View, page
 from hushmote.web.route import Route
@@ -15,7 +15,7 @@ async def get_devices(request: web.Request) -> web.Response:
 def _facts(view: View) -> Facts:
     listed = list_devices(view.store, view.config, view.now_ms)
     return {
-        "in_range": [each.sighting for each in listed if not each.adopted_as],
+        "in_range": [each.discovered for each in listed if not each.adopted_as],
         "adopted": [each for each in listed if each.adopted_as],
         "suggested_name": suggested_name,
         "shown": lambda latest: None if latest.value is None else shown(float(latest.value), latest.kind),

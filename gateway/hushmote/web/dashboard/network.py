@@ -4,11 +4,11 @@ from collections import defaultdict
 
 from aiohttp import web
 
-from hushmote.nodes.liveness import NodePresence
-from hushmote.nodes.summary import REFUSALS
+from hushmote.ingest.nodes.liveness import NodePresence
+from hushmote.ingest.nodes.summary import REFUSALS
 from hushmote.series.hours import DAY_MS
 from hushmote.store.boards import BoardRow
-from hushmote.store.lately import Lately
+from hushmote.store.recent_activity import RecentActivity
 from hushmote.web.dashboard.rendering import Facts, View, page
 from hushmote.web.route import Route
 
@@ -22,7 +22,7 @@ def _facts(view: View) -> Facts:
     for row in view.store.boards.all():
         boards[row.node].append(row)
     presence = {each.node: each.presence for each in view.published if isinstance(each, NodePresence)}
-    lately, nodes = view.store.table(Lately), []
+    lately, nodes = view.store.table(RecentActivity), []
     for name in view.config.nodes:
         traffic = lately.traffic([row.id for row in boards[name]], view.now_ms - DAY_MS, view.now_ms + 1)
         heard_ms = max((row.heard_ms for row in boards[name] if row.heard_ms is not None), default=None)

@@ -8,12 +8,12 @@ from aiohttp import web
 from cachetools import LRUCache, cached
 
 from hushmote.building.places import locate
+from hushmote.config import charge
+from hushmote.config.settings import Kind, NodeConfig
+from hushmote.config.table import suggestion
 from hushmote.errors import UserError
 from hushmote.names import composed
 from hushmote.series.reader import ALWAYS, Reader
-from hushmote.site import charge
-from hushmote.site.config import Kind, NodeConfig
-from hushmote.site.table import suggestion
 from hushmote.store.boards import BoardRow
 from hushmote.store.marks import OWNER
 from hushmote.web.answers import Refusal

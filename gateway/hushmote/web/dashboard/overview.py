@@ -10,11 +10,11 @@ from aiohttp import web
 from hushmote.alerts.parts import BROKER
 from hushmote.building.places import locate
 from hushmote.building.plan import Zone
-from hushmote.nodes.liveness import Presence
+from hushmote.ingest.nodes.liveness import Presence
 from hushmote.series.hours import DAY_MS
 from hushmote.store.alerts import DOWN, FAULT, OFFLINE, Alerts
-from hushmote.store.lately import Lately
 from hushmote.store.marks import OWNER
+from hushmote.store.recent_activity import RecentActivity
 from hushmote.web.dashboard.faults import faults_among
 from hushmote.web.dashboard.present import Device, devices_now
 from hushmote.web.dashboard.rendering import Facts, View, page
@@ -102,7 +102,7 @@ def _doubts(view: View) -> Iterator[Concern]:
             kinds = ", ".join(dict.fromkeys(each.quality.removeprefix("fault:") for each in faults))
             message = f"{series.node} {series.channel} looks faulty ({kinds})"
             yield Concern("suspect", series.node, message, faults[-1].start_ms)
-    for event in view.store.table(Lately).events(_NOTABLE, since_ms):
+    for event in view.store.table(RecentActivity).events(_NOTABLE, since_ms):
         yield Concern(_NOTABLE[event.kind], event.node, event.message, event.time_ms)
 
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from hushmote.building.places import Place, Places
-from hushmote.nodes.live import LiveValue
-from hushmote.nodes.liveness import Presence
+from hushmote.ingest.nodes.live import LiveValue
+from hushmote.ingest.nodes.liveness import Presence
 from hushmote.web.catalogue import ARCHIVED
 from hushmote.web.dashboard.rendering import View
 

@@ -4,7 +4,7 @@ import json
 
 from aiohttp import web
 
-from hushmote.building.sparql import asking
+from hushmote.building.sparql import protocol
 from hushmote.web.dashboard.rendering import Facts, page
 from hushmote.web.route import Parameter, Route
 from hushmote.web.sparql import SPARQL
@@ -20,8 +20,8 @@ async def get_query(request: web.Request) -> web.Response:
     text, found, problem = request.query.get("query"), None, ""
     if text is not None:
         try:
-            found = await request.app[SPARQL].ask(text, [asking.JSON, "text/turtle"], [])
-        except asking.Refused as refusal:
+            found = await request.app[SPARQL].ask(text, [protocol.JSON, "text/turtle"], [])
+        except protocol.Refused as refusal:
             problem = str(refusal)
     facts = {"text": _EXAMPLE if text is None else text, "problem": problem}
     return await page(
@@ -30,7 +30,7 @@ async def get_query(request: web.Request) -> web.Response:
 
 
 def _result(media_type: str, body: bytes) -> Facts:
-    if media_type != asking.JSON:
+    if media_type != protocol.JSON:
         text = body.decode()
         return {"plain": text[:_MOST_CHARACTERS], "is_cut": len(text) > _MOST_CHARACTERS}
     if "boolean" in (result := json.loads(body)):

@@ -8,9 +8,9 @@ from typing import Any
 
 from aiohttp import web
 
+from hushmote.building.relationships.graph import RelationshipGraph
+from hushmote.building.relationships.loading import gather
 from hushmote.errors import UserError
-from hushmote.relations.gathering import gather
-from hushmote.relations.society import Society
 from hushmote.store.decisions import Decisions
 from hushmote.web.backend import Backend
 from hushmote.web.dashboard.rendering import Facts, View, page
@@ -55,17 +55,17 @@ class _Suggester:
             self.latest = _Suggested(problem=str(problem))
 
 
-def _suggest(society: Society, settled: dict[tuple[str, str], Any]) -> _Suggested:
+def _suggest(social_graph: RelationshipGraph, settled: dict[tuple[str, str], Any]) -> _Suggested:
     # Imported here, so that a gateway whose owner never opens this page does without SciPy's memory.
     from threadpoolctl import threadpool_limits
 
-    from hushmote.relations.suggestions import likeliest, opens_access, site_graph
+    from hushmote.building.relationships.suggestions import likeliest, opens_access, site_graph
     from hushmote_models.links.predictor import can_learn
 
-    graph, names = site_graph(society), [profile.name for profile in society.profiles]
+    graph, names = site_graph(social_graph), [profile.name for profile in social_graph.profiles]
     with threadpool_limits(1):
         found = likeliest(graph, names, _LISTED, settled=settled)
-    flagged = [replace(each, opens_access=opens_access(society, each.a, each.b)) for each in found]
+    flagged = [replace(each, opens_access=opens_access(social_graph, each.a, each.b)) for each in found]
     return _Suggested(flagged, can_learn(graph))
 
 

@@ -8,10 +8,9 @@ from urllib.parse import urlencode
 from aiohttp import web
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from hushmote.devices.device import News
+from hushmote.config.settings import SiteConfig
+from hushmote.ingest.devices.device import News
 from hushmote.series.text import Shown
-from hushmote.site.config import SiteConfig
-from hushmote.site.local import time_zone
 from hushmote.store.store import Store
 from hushmote.times import duration
 from hushmote.web.answers import Refusal
@@ -35,7 +34,7 @@ class View:
         return "never" if time_ms is None else f"{duration(max(self.now_ms - time_ms, 0) / 1000)} ago"
 
     def clock(self, time_ms: int) -> str:
-        return f"{datetime.fromtimestamp(time_ms / 1000, time_zone(self.config)):%a %Y-%m-%d %H:%M}"
+        return f"{datetime.fromtimestamp(time_ms / 1000, self.config.time_zone):%a %Y-%m-%d %H:%M}"
 
 
 def _number(value: Shown) -> str:

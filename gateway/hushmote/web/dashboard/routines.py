@@ -4,7 +4,7 @@ from aiohttp import web
 
 from hushmote.analyses.routines.knowledge import LIKELY, UNUSUAL_KIND, Knowledge
 from hushmote.series.hours import DAY_MS
-from hushmote.store.lately import Lately
+from hushmote.store.recent_activity import RecentActivity
 from hushmote.web.dashboard.rendering import Facts, View, page
 from hushmote.web.route import Route
 from hushmote_models.routines.habits import LEAST_DAYS
@@ -21,7 +21,9 @@ def _facts(view: View) -> Facts:
     return {
         "routines": routines[:_LISTED],
         "more": len(routines[_LISTED:]),
-        "unusual": view.store.table(Lately).events([UNUSUAL_KIND], view.now_ms - 31 * DAY_MS)[:_LISTED],
+        "unusual": view.store.table(RecentActivity).events([UNUSUAL_KIND], view.now_ms - 31 * DAY_MS)[
+            :_LISTED
+        ],
         "least_days": LEAST_DAYS,
     }
 

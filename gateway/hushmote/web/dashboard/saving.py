@@ -9,10 +9,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from hushmote.config.settings import Kind, NodeConfig
 from hushmote.series.hours import DAY_MS
 from hushmote.series.reader import Reader
-from hushmote.site.config import Kind, NodeConfig
-from hushmote.store.lately import Lately
+from hushmote.store.recent_activity import RecentActivity
 from hushmote.store.store import Store
 
 FACTORS = (0.5, 1, 2, 4)
@@ -24,7 +24,7 @@ Floats = NDArray[np.float64]
 
 def frames_a_day(store: Store, node: NodeConfig, boards: Sequence[int], until_ms: int) -> dict[float, float]:
     """By the factor on all its analogue bounds. Empty if it has sent too little to tell."""
-    lately = store.table(Lately)
+    lately = store.table(RecentActivity)
     start_ms = until_ms - min(_LONGEST_MS, _MOST_SAMPLES * node.period_s * 1000)
     contacts = sorted(
         each for board in boards for each in lately.contact_times(board, start_ms, until_ms + 1)

@@ -4,11 +4,11 @@ from unittest.mock import patch
 
 import numpy as np
 
+from hushmote.analyses.base import take_step
 from hushmote.analyses.routines import Routines
 from hushmote.analyses.routines.knowledge import Knowledge
-from hushmote.analyses.seam import take_step
+from hushmote.config.settings import Kind
 from hushmote.series.recording import Points
-from hushmote.site.config import Kind
 
 MINUTE, HOUR, DAY = 60_000, 3_600_000, 86_400_000
 

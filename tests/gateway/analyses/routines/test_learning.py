@@ -4,16 +4,15 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pytest
 
-from hushmote.analyses.routines.sources import Source, What
+from hushmote.analyses.routines.sources import EventSource, What
 from hushmote.analyses.routines.wall_time import wall_ms, wall_times_ms
+from hushmote.config.settings import Kind
 from hushmote.errors import UserError
 from hushmote.series.reader import Reader
 from hushmote.series.recording import Points
-from hushmote.site.config import Kind
-from hushmote.site.local import time_zone
 from hushmote.store.marks import OWNER, Mark
 from tests.gateway.analyses.routines.past import DAY, HOUR, Daemon, past, switched
-from tests.gateway.devices.home import START_MS, Home
+from tests.gateway.ingest.devices.home import START_MS, Home
 
 
 def events_in(home, channel, kind, values, faulty=()):
@@ -22,7 +21,7 @@ def events_in(home, channel, kind, values, faulty=()):
     (series,) = home.store.series.named("node", channel)
     for at in faulty:
         home.store.marks.add(Mark(series.id, int(time_ms[at]), int(time_ms[at]) + 1, "fault:glitch", OWNER))
-    found_ms, _ = Source(series).events(Reader(home.store), START_MS + 1000, START_MS + DAY)
+    found_ms, _ = EventSource(series).events(Reader(home.store), START_MS + 1000, START_MS + DAY)
     return ((found_ms - START_MS) // 1000).tolist()
 
 
@@ -109,5 +108,5 @@ def test_a_wrong_time_zone_is_explained(tmp_path, name, hint):
 
 
 def test_the_time_zone_is_the_machines_by_default(tmp_path):
-    zone, now = time_zone(Home(tmp_path).pipeline.config), datetime.now().astimezone()
+    zone, now = Home(tmp_path).pipeline.config.time_zone, datetime.now().astimezone()
     assert now.astimezone(zone).utcoffset() == now.utcoffset()

@@ -5,15 +5,15 @@ from threading import Event
 import pytest
 
 from hushmote.analyses.routines import learner
-from hushmote.devices.devices import BEAT_MS
-from hushmote.devices.observation import Reading
-from hushmote.site.config import ChannelConfig, Kind, NodeConfig
-from hushmote.site.thresholds import Threshold, Thresholds
+from hushmote.config.settings import ChannelConfig, Kind, NodeConfig
+from hushmote.config.thresholds import Threshold, Thresholds
+from hushmote.ingest.devices.devices import BEAT_MS
+from hushmote.ingest.devices.observation import Reading
 from hushmote.store.marks import OWNER, Mark
 from hushmote.times import parse_iso
 from tests.end_to_end.rig import until
 from tests.gateway.analyses.routines.past import DAY, HOUR, MINUTE, Daemon, past, switched
-from tests.gateway.devices.home import SHED, START_MS, Home
+from tests.gateway.ingest.devices.home import SHED, START_MS, Home
 from tests.world import World
 
 UTC_SITE = '[local]\ntime_zone = "UTC"\n'
@@ -142,7 +142,7 @@ class Room:
         self.value = value
         self.world = World(folder, config=NodeConfig("room", (channel,), 5), signal=lambda *_: self.value)
         config = replace(
-            self.world.pipeline.config, parts={"local": UTC, "thresholds": Thresholds(thresholds)}
+            self.world.pipeline.config, declared_time_zone=UTC, thresholds=Thresholds(thresholds)
         )
         self.daemon = Daemon(self.world, config)
         self.daemon.learn(past(START_MS, "room", channel.name, **more))

@@ -1,7 +1,7 @@
 """Checks a node's BLE radio."""
 
-from hushmote.site.config import SiteConfig
-from hushmote.site.table import Table
+from hushmote.config.settings import SiteConfig
+from hushmote.config.table import Table
 from hushmote_tools.flashing.boards import CHIPS
 from hushmote_tools.flashing.radios import RadioPlan
 

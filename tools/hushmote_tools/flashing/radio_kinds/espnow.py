@@ -1,8 +1,8 @@
 """ESP-NOW, through any of the site's bridges."""
 
+from hushmote.config.settings import SiteConfig
+from hushmote.config.table import Table
 from hushmote.links import bridge
-from hushmote.site.config import SiteConfig
-from hushmote.site.table import Table
 from hushmote_node.core.bridging import CHANNELS
 from hushmote_tools.flashing.boards import CHIPS
 from hushmote_tools.flashing.radio_kinds.wifi import tx_power

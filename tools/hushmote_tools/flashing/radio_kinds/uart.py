@@ -1,7 +1,7 @@
 """Frames over a serial line."""
 
-from hushmote.site.config import SiteConfig
-from hushmote.site.table import Table
+from hushmote.config.settings import SiteConfig
+from hushmote.config.table import Table
 from hushmote_node.core.frame import MAX_FRAME_SIZE, MIN_FRAME_SIZE
 from hushmote_tools.flashing.boards import CHIPS
 from hushmote_tools.flashing.radios import RadioPlan

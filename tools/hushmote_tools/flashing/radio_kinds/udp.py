@@ -3,9 +3,9 @@
 from ipaddress import IPv4Address
 from typing import Any
 
+from hushmote.config.settings import SiteConfig
+from hushmote.config.table import Table
 from hushmote.links.udp import DEFAULT_PORT
-from hushmote.site.config import SiteConfig
-from hushmote.site.table import Table
 from hushmote_tools.flashing.radios import RadioPlan
 
 BOARDS = ("host",)

@@ -2,8 +2,8 @@
 
 from ipaddress import IPv4Address, IPv4Interface
 
-from hushmote.site.config import SiteConfig
-from hushmote.site.table import Table
+from hushmote.config.settings import SiteConfig
+from hushmote.config.table import Table
 from hushmote_tools.flashing.boards import CHIPS
 from hushmote_tools.flashing.radio_kinds.udp import destination, ip_address
 from hushmote_tools.flashing.radios import RadioPlan

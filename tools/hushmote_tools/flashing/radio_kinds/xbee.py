@@ -3,9 +3,9 @@
 from typing import Any
 from urllib.parse import unquote
 
+from hushmote.config.settings import SiteConfig
+from hushmote.config.table import Table
 from hushmote.links.zigbee.pan_id import read_pan_id
-from hushmote.site.config import SiteConfig
-from hushmote.site.table import Table
 from hushmote_node.core.frame import MAX_FRAME_SIZE, MIN_FRAME_SIZE
 from hushmote_node.radios.xbee_setup import BAUD_CODES
 from hushmote_tools.flashing.boards import CHIPS

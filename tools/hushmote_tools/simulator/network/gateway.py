@@ -7,11 +7,11 @@ from random import Random
 import numpy as np
 
 from hushmote.actions.provision import board_files
-from hushmote.pipeline.bundles import is_cluster_packet
-from hushmote.pipeline.pipeline import Pipeline
+from hushmote.config.counts import node_settings
+from hushmote.config.settings import SiteConfig
+from hushmote.ingest.bundles import is_cluster_packet
+from hushmote.ingest.pipeline import Pipeline
 from hushmote.series.reader import Reader
-from hushmote.site.config import SiteConfig
-from hushmote.site.counts import node_settings
 from hushmote.site.keys import Key, new_key
 from hushmote.store.store import Store
 from hushmote_node.core.cluster.packets import address_in
@@ -37,14 +37,14 @@ class Gateway(Pipeline):
 
     def reporters(self, every_sample: bool) -> list[WatchedReporter]:
         return [
-            WatchedReporter(mote, board_files(self.roster.boards[address]), every_sample)
+            WatchedReporter(mote, board_files(self.registry.boards[address]), every_sample)
             for address, mote in self.motes.items()
         ]
 
     def hear(self, packet: bytes, true_ms: float) -> bytes | None:
         self.catch_up(true_ms)
         receipt = self.receive(packet, _START_MS + round(true_ms))
-        self.safety.synced(self.safety.pending())  # the virtual disk takes no time
+        self.durable_offsets.synced(self.durable_offsets.pending())  # the virtual disk takes no time
         return receipt
 
     def receive(self, sealed: bytes, now_ms: int) -> bytes | None:
@@ -85,4 +85,4 @@ class Gateway(Pipeline):
                 (np.abs(samples.value - truth[:count]) > config.channels[index].history + 1e-9).sum()
             )
             misdated += int((np.abs(samples.time_ms - true_ms[:count]) > samples.time_error_s * 1000).sum())
-        return Delivery(int(stored.sum()), wrong, misdated, outages, self.roster.nodes[name].presence)
+        return Delivery(int(stored.sum()), wrong, misdated, outages, self.registry.nodes[name].presence)

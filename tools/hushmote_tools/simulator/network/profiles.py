@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from hushmote.site.charge import BOARD_UA, CHIPS, LIGHT_WAKE_MS, RADIOS, WAKE_MC
+from hushmote.config.charge import BOARD_UA, CHIPS, LIGHT_WAKE_MS, RADIOS, WAKE_MC
 from hushmote_tools.flashing.cluster import ESPNOW_PACE
 from hushmote_tools.simulator.equipment import Equipment
 

@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from hushmote.config.counts import node_settings
+from hushmote.config.settings import NodeConfig
+from hushmote.config.table import suggestion
 from hushmote.errors import UserError
-from hushmote.site.config import NodeConfig
-from hushmote.site.counts import node_settings
-from hushmote.site.table import suggestion
+from hushmote.ingest.files.options import ReadOptions
+from hushmote.ingest.files.reader import read_recording
 from hushmote_node.core.settings import MAX_COUNTS
-from hushmote_tools.recordings.options import ReadOptions
-from hushmote_tools.recordings.reader import read_recording
 from hushmote_tools.simulator.trace import Column, gather
 
 Counts = NDArray[np.int32]  # a row for each sample, and a column for each channel

@@ -7,8 +7,8 @@ from random import Random
 
 import numpy as np
 
+from hushmote.config.charge import RADIOS, life_days
 from hushmote.errors import UserError
-from hushmote.site.charge import RADIOS, life_days
 from hushmote.store.store import Store
 from hushmote_node.core.cluster.packets import HEADER_SIZE
 from hushmote_tools.simulator.network import links as link_models

@@ -6,25 +6,25 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 
-from hushmote.nodes.timing import BOARD_DRIFT
-from hushmote.quantities import default_bounds
-from hushmote.site.config import (
+from hushmote.config.counts import channel_settings
+from hushmote.config.settings import (
     DEFAULT_HEARTBEAT_S,
     DEFAULT_PERIOD_S,
     MAX_HEARTBEAT_S,
     ChannelConfig,
     Kind,
     NodeConfig,
-    name_problem,
 )
-from hushmote.site.counts import channel_settings
-from hushmote.site.table import Table, read_toml, suggestion
-from hushmote.site.wiring import CLUSTER_KEYS
+from hushmote.config.table import Table, read_toml, suggestion
+from hushmote.config.wiring import CLUSTER_KEYS
+from hushmote.ingest.files.measures import Form, read_measures
+from hushmote.ingest.files.problems import FileProblem, blamed_on
+from hushmote.ingest.nodes.clock_tracking import BOARD_DRIFT
+from hushmote.names import name_problem
+from hushmote.quantities import default_bounds
 from hushmote_node.core.bridging import CHANNELS
 from hushmote_node.core.settings import MAX_CHANNELS, MAX_PERIOD_S
 from hushmote_tools.flashing import cluster
-from hushmote_tools.recordings.measures import Form, read_measures
-from hushmote_tools.recordings.problems import FileProblem, blamed_on
 from hushmote_tools.simulator.equipment import SENSORS, Equipment, equip
 from hushmote_tools.simulator.network.links import PathLoss, Place
 from hushmote_tools.simulator.network.profiles import PROFILES, Profile, with_sensors

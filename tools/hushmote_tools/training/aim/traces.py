@@ -7,9 +7,9 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from hushmote.ingest.files.options import ReadOptions
+from hushmote.ingest.files.reader import read_recording
 from hushmote.times import parse_iso
-from hushmote_tools.recordings.options import ReadOptions
-from hushmote_tools.recordings.reader import read_recording
 from hushmote_tools.training.aim.replay import Trace
 
 Table = NDArray[np.float64]  # a row of times in seconds, then a row for each channel

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.random import Generator
 
 from hushmote.analyses.faults.past import by_quantity, reach_ms, trace_of
+from hushmote.config.settings import SiteConfig
 from hushmote.series.reader import Reader
 from hushmote.series.samples import GOOD
-from hushmote.site.config import SiteConfig
 from hushmote.store.series import Series
 from hushmote.store.store import Store
 from hushmote_models.faults import LAYOUT

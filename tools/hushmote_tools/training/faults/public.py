@@ -7,10 +7,10 @@ import numpy as np
 from numpy.random import Generator
 
 from hushmote.analyses.faults.priors import prior_of
+from hushmote.ingest.files.options import ReadOptions
+from hushmote.ingest.files.reader import read_recording
 from hushmote.times import parse_iso
 from hushmote_models.faults.trace import HOUR_MS, Floats, Nature, Trace
-from hushmote_tools.recordings.options import ReadOptions
-from hushmote_tools.recordings.reader import read_recording
 from hushmote_tools.training.faults import simulated
 from hushmote_tools.training.faults.injecting import log_uniform
 from hushmote_tools.training.faults.scenes import Example, scene

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
+from hushmote.config.counts import decimals_for
 from hushmote.series.decoding import decode
-from hushmote.site.counts import decimals_for
 from hushmote.store.chunks import Chunk, Coding, Form
 from hushmote_models.faults.group import whole_cases
 from hushmote_models.faults.suspects import Case

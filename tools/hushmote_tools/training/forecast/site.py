@@ -4,8 +4,8 @@ import numpy as np
 
 from hushmote.analyses.forecasts.backtest import last_bin
 from hushmote.analyses.forecasts.window import Window, analogue
+from hushmote.config.settings import SiteConfig
 from hushmote.series.reader import Reader
-from hushmote.site.config import SiteConfig
 from hushmote.store.store import Store
 from hushmote.times import iso
 from hushmote_models.forecast import BIN_MS, DAY, HOUR, LAYOUT

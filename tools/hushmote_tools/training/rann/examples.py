@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from hushmote.building.places import Place
 from hushmote.building.plan import Plan
-from hushmote.relations.features import whereabouts
-from hushmote.relations.judging import Pairs
-from hushmote.relations.profiles import Profile
-from hushmote.relations.rules import leading, load_rules
-from hushmote.relations.society import Numbers, Society
+from hushmote.building.relationships.classifier import Pairs
+from hushmote.building.relationships.features import whereabouts
+from hushmote.building.relationships.graph import Numbers, RelationshipGraph
+from hushmote.building.relationships.profiles import Profile
+from hushmote.building.relationships.rules import leading, load_rules
 from hushmote_models.rann.network import BAND_EDGES_M, NONE, Floats
 from hushmote_tools.training.rann.santander import DAY_S, City, is_held_out
 from hushmote_tools.training.rann.small_sites import small_site
@@ -64,13 +64,15 @@ def training_examples(city: City, encode: Callable[[Pairs], Floats] = Pairs.rows
     return Examples([NONE, *rules.names[1:]], np.vstack(rows), np.concatenate(kinds), np.concatenate(bands))
 
 
-def _samples(city: City, random: Random) -> Iterator[tuple[Society, Society, Numbers, Numbers]]:
+def _samples(
+    city: City, random: Random
+) -> Iterator[tuple[RelationshipGraph, RelationshipGraph, Numbers, Numbers]]:
     rules, generator = load_rules(None), np.random.default_rng(1)
     for day, share, ownerless in _CITY_MOMENTS:
         profiles = [profile for profile in city.at(day * DAY_S) if not is_held_out(profile.owner)]
-        whole = Society(profiles, rules)
+        whole = RelationshipGraph(profiles, rules)
         shares = dict.fromkeys(BLANKS, share) | {"owner": ownerless}
-        seen = Society(with_gaps(profiles, shares, random, OWNERLESS), rules)
+        seen = RelationshipGraph(with_gaps(profiles, shares, random, OWNERLESS), rules)
         yield whole, seen, *_city_pairs(whole, generator)
     for _ in range(_SMALL_SITES):
         profiles, plan = small_site(random)
@@ -78,20 +80,20 @@ def _samples(city: City, random: Random) -> Iterator[tuple[Society, Society, Num
         gappy = with_gaps(profiles, shares, random)
         a, b = generator.integers(len(profiles), size=(2, _PAIRS_A_SITE))
         # Many an owner names the rooms, and never says which are next to which.
-        seen = Society(gappy, rules, plan=random.choice((plan, Plan())))
-        yield Society(profiles, rules, plan=plan), seen, a[a != b], b[a != b]
+        seen = RelationshipGraph(gappy, rules, plan=random.choice((plan, Plan())))
+        yield RelationshipGraph(profiles, rules, plan=plan), seen, a[a != b], b[a != b]
 
 
-def _city_pairs(society: Society, generator: np.random.Generator) -> tuple[Numbers, Numbers]:
+def _city_pairs(social_graph: RelationshipGraph, generator: np.random.Generator) -> tuple[Numbers, Numbers]:
     """Like those that a request meets: the owner's own, the neighbours', and public ones near and far."""
-    points = society.xyz[0] + 1j * society.xyz[1]
-    publics = np.flatnonzero(society.public)
+    points = social_graph.xyz[0] + 1j * social_graph.xyz[1]
+    publics = np.flatnonzero(social_graph.public)
     a: list[int] = []
     b: list[int] = []
     for device in generator.choice(len(points), _REQUESTERS, replace=False).tolist():
         away_m = np.abs(points - points[device])
         pools = (
-            (np.flatnonzero(society.owners == society.owners[device]), 3),
+            (np.flatnonzero(social_graph.owners == social_graph.owners[device]), 3),
             (np.flatnonzero(away_m < 30), 2),
             (np.flatnonzero(away_m < 120), 2),
             (publics[away_m[publics] < 60], 2),

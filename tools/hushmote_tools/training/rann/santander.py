@@ -11,9 +11,9 @@ from zipfile import ZipFile
 import numpy as np
 from numpy.typing import NDArray
 
-from hushmote.relations.positions import Position
-from hushmote.relations.profiles import Profile
-from hushmote.site.profiles import ProfilesConfig
+from hushmote.building.relationships.positions import Position
+from hushmote.building.relationships.profiles import Profile
+from hushmote.config.profiles import ProfilesConfig
 
 SIDE_M = 4000
 DAY_S = 86_400

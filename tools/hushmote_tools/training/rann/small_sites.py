@@ -4,8 +4,8 @@ from random import Random
 
 from hushmote.building.places import Place
 from hushmote.building.plan import Form, Plan, Zone
-from hushmote.relations.positions import Position
-from hushmote.relations.profiles import Profile
+from hushmote.building.relationships.positions import Position
+from hushmote.building.relationships.profiles import Profile
 
 _QUANTITIES = ("temperature", "humidity", "co2", "light", "motion", "pressure")
 _PROTOCOLS = (("wifi",), ("wifi",), ("zigbee",), ("bluetooth",), ("wifi", "bluetooth"), ("wired",), ("lora",))

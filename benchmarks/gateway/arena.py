@@ -1,0 +1,118 @@
+"""Starts either gateway afresh, with a broker and a subscriber of its own, and weighs it."""
+
+import compileall
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+
+import psutil
+
+from benchmarks.gateway import node_red
+from benchmarks.gateway.track import Track
+from hushmote.site.folder import Site
+from hushmote_tools.simulator.ports import free_port
+from tests.rigs.mosquitto import start_mosquitto
+
+MQTT_PORT, UDP_PORT, HTTP_PORT = free_port(), free_port(), free_port()
+_BROKER = "set_tcp_nodelay true", "max_queued_messages 0", "max_inflight_messages 0"
+CONNECTED = "connected to the MQTT broker"
+_START_S = 120
+
+
+@dataclass(frozen=True)
+class Running:
+    process: psutil.Process
+    track: Track
+    log: Path
+    began_s: float
+
+    def until_logged(self, text: str) -> None:
+        while text not in self.log.read_text():
+            if self.process.status() == psutil.STATUS_ZOMBIE or time.monotonic() > self.began_s + _START_S:
+                sys.exit(f"{self.process.name()} did not start:\n{self.log.read_text()}")
+            time.sleep(0.05)
+
+    def until_calm(self) -> None:
+        while self.process.cpu_percent(0.5) > 10:
+            pass
+
+    def cpu_s(self) -> float:
+        return sum(sum(each.cpu_times()[:4]) for each in self._family())
+
+    def peak_mb(self) -> float:
+        """The most that its main process has had resident, and what each other one adds to that now."""
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return 1024 * int(status.partition("VmHWM:")[2].split()[0]) / 1e6 + self.children_mb()
+
+    def resident_mb(self) -> float:
+        return int(self.process.memory_info().rss) / 1e6 + self.children_mb()
+
+    def children_mb(self) -> float:
+        return sum(int(each.memory_full_info().uss) for each in self._family()[1:]) / 1e6
+
+    def _family(self) -> list[psutil.Process]:
+        return [self.process, *self.process.children(recursive=True)]
+
+
+@contextmanager
+def started(command: Sequence[str], folder: Path) -> Iterator[Running]:
+    with ExitStack() as stack:
+        broker = stack.enter_context(start_mosquitto("mosquitto", folder, MQTT_PORT, *_BROKER))
+        stack.callback(broker.kill)
+        track = stack.enter_context(closing(Track(MQTT_PORT, UDP_PORT)))
+        log, began_s = stack.enter_context((folder / "log").open("w")), time.monotonic()
+        process = stack.enter_context(psutil.Popen(command, stdout=log, stderr=subprocess.STDOUT))
+        try:
+            yield Running(process, track, folder / "log", began_s)
+        finally:
+            with suppress(psutil.NoSuchProcess):
+                for each in (*process.children(recursive=True), process):
+                    each.kill()
+
+
+@cache
+def _compile() -> None:
+    """As pip does. A checkout that may not write bytecode would compile itself at every start."""
+    for package in ("hushmote", "hushmote_models", "hushmote_node", "hushmote_tools"):
+        compileall.compile_dir(str(files(package)), quiet=1)
+
+
+def hushmote_command(site: Site, times: int = 1) -> list[str]:
+    _compile()
+    module = [f"{__package__}.fast_clock", str(times)] if times > 1 else ["hushmote_tools"]
+    return [sys.executable, "-m", *module, "run", "--site", str(site.folder)]
+
+
+@contextmanager
+def hushmote(site: Site, times: int = 1) -> Iterator[Running]:
+    with started(hushmote_command(site, times), site.folder) as running:
+        running.until_logged(CONNECTED)
+        running.until_calm()
+        yield running
+
+
+@contextmanager
+def unused(site: Site) -> Iterator[Site]:
+    """A copy with the same keys, to which no frame has come yet."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield Site(
+            shutil.copytree(site.folder, Path(folder, "site"), ignore=shutil.ignore_patterns("store*"))
+        )
+
+
+@contextmanager
+def peer() -> Iterator[Running]:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        with started(node_red.command(folder, MQTT_PORT, UDP_PORT), folder) as running:
+            running.until_logged(node_red.READY)
+            running.until_calm()
+            yield running

@@ -1,0 +1,137 @@
+"""What is timed, and what a true answer to it holds. Words in braces are filled in for each site."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from hushmote.config.services import APPLICATIONS, SERVICES
+from hushmote.web.registry import all_groups
+
+
+class Command(NamedTuple):
+    line: str
+    prints: str  # a regular expression
+    ends: bool = True  # or else it is timed until it has printed that
+
+
+class Request(NamedTuple):
+    method: str
+    url: str
+    answers: str
+    body: str = ""
+
+
+_ROOMS = "SELECT ?room ?node {{ ?room a bot:Space ; bot:containsElement ?node }}"
+_WARMEST = 'SELECT (hm:max(?s, "temperature", hm:day(-1), hm:day(0)) AS ?top) {{ ?s hm:level 0 }}'
+_ROW = r"Z,{node},temperature,\d"
+
+UNTIMED = {
+    "pair": "it waits for devices to join a Zigbee coordinator",
+    "flash-bridge": "it needs an ESP32",
+}
+
+# In order, since some need what an earlier one has done.
+WHILE_RUNNING = [
+    Command("nodes", r"{node} +online"),
+    Command("devices", "mqtt:garden/soil"),
+    Command("adopt mqtt:garden/soil soil", "Adopted"),
+    Command("logs {node}", "no errors"),
+    Command("alerts", "temperature"),
+    Command("alerts --acknowledge", r"Acknowledged \d"),
+    Command("mark {node} light fault:dark --from {yesterday} --to {today}", "^$"),
+    Command("export --node {node}", _ROW),
+    Command("export --node {node} --format senml", '"hushmote/{node}/temperature"'),
+    Command("export --channel temperature --from {yesterday} --to {today}", _ROW),
+    Command("report", r"{node} +temperature +\d"),
+    Command("report --node {node}", r"{node} +temperature +\d"),
+    Command("forecast", _ROW),
+    Command("forecast --node {node} --channel temperature", _ROW),
+    Command("forecast --node {node} --channel temperature --backtest-from {yesterday}", _ROW),
+    Command("redundant", "predicted"),
+    Command(f"query '{_ROOMS}'", "node:{node}"),
+    Command(f"query '{_WARMEST}'", r"top\n\d"),
+    Command("routines", "of the time"),
+    Command("trail --from n0000 --day {yesterday}", "sure that it follows"),
+    Command("ask {node}", "related to"),
+    Command("ask {node} weather", r"temperature \d"),
+    Command("ask {node} weather --at {today}", r"temperature \d"),
+    Command("links", "probability|nothing to suggest"),
+    Command("links --accept {node} mast", "are related"),
+    Command("annotate {data}/datasheets/hdc1080.pdf --attach {node}", "HDC1080"),
+    Command("find a humidity sensor", "{node}"),
+    Command("status {data}/occupancy/datatest.txt --application presence --timezone UTC", "occupied"),
+    Command(
+        "train status {data}/occupancy/datatraining.txt --application presence --label Occupancy"
+        " --timezone UTC",
+        "It is kept",
+    ),
+    Command("train faults", "on later data"),
+    Command("train forecast", "on later data"),
+    Command("import {data}/occupancy/datatest.txt --timezone UTC", r"Stored [1-9]"),
+    Command("import {data}/buildings/duplex.ttl", "The site has"),
+    Command("provision annex {scratch}/board", "Wrote"),
+    Command("flash spare --port {board}", "first frame"),
+    Command("update {node}", "will fetch"),
+    Command("update --all", "will fetch"),
+    Command("update --all --cancel", "will not be updated"),
+    Command("revoke spare", "No board is believed"),
+    Command("dashboard", "#key="),
+    Command("service -", "ExecStart"),
+    # It fails for a machine whose clock is not kept in step, which is its last word but two.
+    Command("doctor", "ok +store", ends=False),
+    Command("backup {scratch}/backup.zip", "Wrote and checked"),
+]
+WHILE_STOPPED = [
+    Command("mark {node} light good --from {yesterday} --to {today}", "^$"),
+    Command("links --forget {node} mast", "left to the rules"),
+    Command("provision spare {scratch}/second-board", "Wrote"),
+    Command("import {data}/occupancy/datatest2.txt --timezone UTC", r"Stored [1-9]"),
+    Command("restore {scratch}/backup.zip --site {scratch}/restored", "Restored"),
+    Command("run", "link udp is", ends=False),
+]
+WITHOUT_A_SITE = [
+    Command("init {scratch}/new", "Made a site"),
+    Command("annotate {data}/datasheets/tmp102.pdf", "TMP102"),
+    Command("links {data}/graphs/usair_2_edges.csv --score {data}/graphs/usair_2_pairs.csv", r"\d,0\.\d"),
+    Command("replay {data}/occupancy/datatest.txt --timezone UTC --keep Temperature --keep CO2", "saved"),
+    Command("simulate greenhouse --hours 1 --out {scratch}/simulation", "Battery life"),
+    Command("demo --seconds 1 --no-browser", "The dashboard"),
+]
+
+REQUESTS = [
+    Request("GET", "/api/openapi.json", '"paths"'),
+    Request("GET", "/api/devices", '"status":"live"'),
+    Request("GET", "/api/devices?limit=1000", '"name":"{node}"'),
+    Request("GET", "/api/devices/{ucode}", '"status":"live"'),
+    Request("GET", "/api/devices/{ucode}/history?from={yesterday}&limit=10000", r'"instance":\d'),
+    Request("GET", f"/sparql?query={_ROOMS}", "node:{node}"),
+    Request("POST", "/sparql", r'"value":"\d', _WARMEST),
+    Request("POST", "/api/ask", '"unmet":null', '{{"requester": "{node}", "need": "presence"}}'),
+    Request("GET", "/", "{node}"),
+    Request("GET", "/node?name={node}&span=month", "data-chart"),
+    Request("GET", "/chart?series={series}&span=day", r"\d\.\d"),
+    Request("GET", "/chart?series={series}&span=month", r"\d\.\d"),
+    Request("GET", "/network", "{node}"),
+    Request("GET", "/routines", "motion"),
+    Request("GET", "/devices", "garden/shed"),
+    Request("GET", f"/query?query={_ROOMS}", "node:n0"),
+    Request("GET", "/static/uplot.js", "uPlot"),
+    Request("GET", "/health", '"healthy": true'),
+    Request("GET", "/metrics", 'node="{node}"'),
+    Request("GET", "/relationships", "Relationships"),
+    Request("POST", "/do/acknowledge", "^$", "ids=1"),
+    Request("POST", "/do/mark", "^$", "node={node}&channel=humidity&start_ms=0&end_ms=1000&quality=good"),
+    Request("POST", "/do/relate", "^$", "one={node}&other=spare&verdict=rejected"),
+    Request("POST", "/do/adopt", "^$", "device=mqtt:garden/shed&name=shed&key="),
+]
+NEEDS = (*APPLICATIONS, *SERVICES)  # each is asked for over MQTT
+
+
+def uncovered(commands: Iterable[str]) -> list[str]:
+    """The product's commands and routes that have no case here."""
+    timed = {each.line.split()[0] for each in (*WHILE_RUNNING, *WHILE_STOPPED, *WITHOUT_A_SITE)}
+    asked = {(each.method, each.url.partition("?")[0].replace("uplot.js", "{name}")) for each in REQUESTS}
+    routes = [(route.method, route.path) for group in all_groups() for route in group.routes]
+    return [
+        *(name for name in commands if name not in timed | UNTIMED.keys()),
+        *(" ".join(route) for route in routes if route not in asked),
+    ]

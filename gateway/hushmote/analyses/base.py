@@ -1,0 +1,123 @@
+"""What an analysis is, and one step of it. A step only reads, so it can run on any thread."""
+
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import NamedTuple, Protocol, runtime_checkable
+
+from hushmote.config.settings import SiteConfig
+from hushmote.series.reader import Reader
+from hushmote.store.chunks import LIVE, UTC, Span
+from hushmote.store.events import Event
+from hushmote.store.marks import Mark
+from hushmote.store.series import Series
+from hushmote.store.store import Store
+
+_CHUNKS_IN_A_STEP = 50_000
+# A file's chunk may hold months, and these analyses have findings for each day that they read.
+_IMPORTED_IN_A_STEP = {"rollups": 64}
+
+
+class Origin(Enum):
+    NODE = "node"  # a sample every period, within a bound, up to a heartbeat late
+    DEVICE = "device"  # exact, when the device chooses, up to a minute late
+    FILE = "file"  # exact, and from any time
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """New history. It may be old news: a backlog arrives late, and a file may be from any year."""
+
+    series: Series
+    start_ms: int
+    end_ms: int  # the first moment after it
+    source: Origin
+
+    @property
+    def is_live(self) -> bool:
+        """What is found in a file raises no alert."""
+        return self.source is not Origin.FILE
+
+
+class DerivedValue(NamedTuple):
+    """Something an analysis says of the present, such as a forecast. It is published, not stored."""
+
+    kind: str
+    node: str
+    channel: str
+    fields: Mapping[str, object]
+
+
+@dataclass(frozen=True)
+class Context:
+    """What an analysis may look at."""
+
+    store: Store  # only to be read
+    reader: Reader
+    config: SiteConfig
+    now_ms: int | None  # None in a replay or an import, where nobody waits to hear of the present
+    # A driver that writes on the same thread stores the findings so far, so years of them are never held.
+    unload: "Unload" = lambda findings: None
+
+
+@dataclass
+class Findings:
+    marks: list[Mark] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
+    values: list[DerivedValue] = field(default_factory=list)
+    writes: list[Callable[[Store], None]] = field(default_factory=list)  # to the analysis's own tables
+
+
+Unload = Callable[[Findings], None]  # takes out of them what it has stored
+
+
+class Analysis(Protocol):
+    name: str
+    pause_s: float  # between the daemon's steps
+
+    def run(self, context: Context, changes: Sequence[Change]) -> Findings:
+        """May see the same range again. An episode that overlaps a stored one is not repeated.
+
+        The daemon also calls it with no changes, since time alone may bring news.
+        """
+
+
+@runtime_checkable
+class Selective(Protocol):
+    """An analysis that can pass over changes unseen. To date one may cost more than its whole step."""
+
+    def choose(self, context: Context, spans: list[Span]) -> list[Span]: ...
+
+
+def chosen_by(analysis: Analysis, context: Context, spans: list[Span]) -> list[Span]:
+    return analysis.choose(context, spans) if spans and isinstance(analysis, Selective) else spans
+
+
+@dataclass(frozen=True)
+class Step:
+    bookmark: str
+    cursor: int
+    findings: Findings
+    more: bool  # is the analysis still behind?
+
+
+def take_step(
+    analysis: Analysis, config: SiteConfig, now_ms: int | None, store: Store, unload: Unload = Context.unload
+) -> Step:
+    bookmark = f"analysis:{analysis.name}"
+    is_off = config.models.is_off(analysis.name)
+    start = store.chunks.last_id() if is_off else store.bookmarks.get(bookmark, 0)
+    # With nobody waiting, one step takes everything: each would read the neighbours' history again.
+    most = _CHUNKS_IN_A_STEP if now_ms is not None else sys.maxsize
+    if analysis.name in _IMPORTED_IN_A_STEP:
+        most = store.chunks.holding_imported(start, most, _IMPORTED_IN_A_STEP[analysis.name])
+    cursor, spans = store.chunks.changed(start, most)
+    reader, changes = Reader(store), []
+    context = Context(store, reader, config, now_ms, unload)
+    for span in chosen_by(analysis, context, spans):
+        start_ms, last_ms = reader.in_utc(span)
+        source = {UTC: Origin.FILE, LIVE: Origin.DEVICE}.get(span.boot, Origin.NODE)
+        changes.append(Change(store.series.get(span.series), start_ms, last_ms + 1, source))
+    findings = analysis.run(context, changes)
+    return Step(bookmark, cursor, findings, cursor - start >= most)

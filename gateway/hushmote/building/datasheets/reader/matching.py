@@ -1,0 +1,87 @@
+"""Matches a row's label to the most similar concept of the ontology."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from hushmote.building.datasheets.ontology import QUANTITIES, Concept, grown
+from hushmote.building.datasheets.reader.words import words_of
+from hushmote.store.descriptions import Lesson
+from hushmote_models.datasheets.similarity import similarity
+
+THRESHOLD = 0.75  # from the sweep in `make bench-datasheets`
+
+_FILLERS = frozenset(
+    words_of(
+        "wide low high ultra typical typ max maximum min minimum recommended dc default total mode relative"
+    )
+    + words_of(
+        "single extended flexible only about approx value module product applicable supported required"
+    )
+) - {"low", "high"}
+_IMPLIED = {"V": "voltage", "A": "current", "°C": "temperature", "%": "humidity"}
+_OF_A_QUANTITY = ("measuring_range", "accuracy", "resolution", "repeatability", "drift", "response_time")
+
+
+class Match(NamedTuple):
+    concept: Concept | None
+    similarity: float
+
+
+@lru_cache(maxsize=4096)
+def label_words(label: str) -> frozenset[str]:
+    """What is in brackets is a symbol or a condition, unless it is all there is."""
+    words = frozenset(words_of(re.sub(r"\([^)]*\)?", " ", label)) or words_of(label))
+    return words - _FILLERS or words
+
+
+class Matcher:
+    def __init__(self, lessons: Iterable[Lesson] = (), threshold: float = THRESHOLD) -> None:
+        lessons = list(lessons)
+        self.concepts = grown(lessons)
+        self.threshold = threshold
+        self._taught = {label_words(each.label): each.concept for each in lessons if each.by_owner}
+        self._labels = [
+            (label_words(label), each) for each in self.concepts.values() for label in each.labels
+        ]
+        self._by_start: dict[str, set[int]] = {}  # only labels that share the start of a word can be similar
+        for at, (words, _) in enumerate(self._labels):
+            for word in words:
+                self._by_start.setdefault(word[:3], set()).add(at)
+
+    def is_taught(self, label: str) -> bool:
+        return label_words(label) in self._taught
+
+    def match(self, label: str, unit: str = "", part: str = "") -> Match:
+        """A unit rules concepts out, and says what a label leaves unsaid. The part breaks a tie."""
+        words = label_words(label)
+        if words in self._taught:
+            return Match(self.concepts.get(self._taught[words]), 2)
+        if len(words) > 8:
+            return Match(None, 0)
+        implied = frozenset(
+            [_IMPLIED[unit]] if unit in _IMPLIED and (unit != "%" or "operating" in words) else []
+        )
+        unqualified = _without_quantities(words)
+        best, best_rank = None, (0.0, False, 0.0)
+        for at in sorted({at for word in words for at in self._by_start.get(word[:3], ())}):
+            known, concept = self._labels[at]
+            if unit and concept.units and unit not in concept.units:
+                continue
+            score = plain = similarity(words, known)
+            if concept.units:
+                score = max(score, similarity(words - {"range"} | implied, known | implied) - 0.01)
+            if concept.name in _OF_A_QUANTITY and unit not in ("V", "A"):
+                score = max(score, similarity(unqualified, known))
+            if (rank := (score, concept.part == part, plain)) > best_rank:
+                best, best_rank = concept, rank
+        return Match(best if best_rank[0] >= self.threshold else None, best_rank[0])
+
+
+@lru_cache(maxsize=4096)
+def _without_quantities(words: frozenset[str]) -> frozenset[str]:
+    """ "Humidity accuracy" is an accuracy."""
+    return frozenset(
+        word for word in words if not any(q.pattern.fullmatch(word) for q in QUANTITIES.values())
+    )

@@ -1,0 +1,1 @@
+"""Requests: which devices should answer one, and an application's status."""

@@ -1,0 +1,188 @@
+"""Answers requests. It keeps the site's graph until something that it was made from changes."""
+
+import logging
+from functools import partial
+from itertools import islice
+from typing import Any
+
+from hushmote.building.files import imported_files, stamps
+from hushmote.building.places import locate
+from hushmote.building.relationships.classifier import by_rules, with_network
+from hushmote.building.relationships.graph import RelationshipGraph
+from hushmote.building.relationships.loading import follow, gather
+from hushmote.building.relationships.positions import TRACKING
+from hushmote.building.relationships.profiles import Profile
+from hushmote.building.relationships.readings import Reading, Readings
+from hushmote.building.relationships.rules import ACCEPTED, load_rules
+from hushmote.building.requests.request import Need, Request
+from hushmote.building.requests.routing import Choice, Judge, Router
+from hushmote.building.requests.status import Statuses
+from hushmote.config.services import PLACE_SERVICES
+from hushmote.config.settings import SiteConfig
+from hushmote.errors import UserError
+from hushmote.ingest.nodes.live import LiveValue
+from hushmote.series.reader import ALWAYS
+from hushmote.store.decisions import Decisions
+from hushmote.store.store import Store
+from hushmote.times import iso
+from hushmote_models.model import UnusableModel, read_model, shipped_folder
+from hushmote_models.rann.network import LAYOUT
+
+log = logging.getLogger(__name__)
+
+_MOST_TRIED = 500  # devices with nothing to say that are passed over, for one service
+
+
+class RequestService:
+    """`hear` and `forget` may be called on one thread while another asks."""
+
+    def __init__(self) -> None:
+        self._live: dict[str, dict[str, LiveValue]] = {}
+        self._stirred: set[str] = set()
+        self._router: Router | None = None
+        self._config: SiteConfig | None = None
+        self._stamp: object = None
+        self._moves_ms = ALWAYS  # the declared moves on either side of the graph's moment
+        self._judge: Judge | None = None
+        self._statuses = Statuses()
+
+    def hear(self, value: LiveValue) -> None:
+        self._live.setdefault(value.node, {})[value.channel] = value
+        if value.channel.lower() in TRACKING:
+            self._stirred.add(value.node)
+
+    def forget(self, node: str, channel: str) -> None:
+        self._live.get(node, {}).pop(channel, None)
+        self._stirred.add(node)
+
+    def social_graph(self, config: SiteConfig, store: Store, now_ms: int) -> RelationshipGraph:
+        return self._current(config, store, now_ms).social_graph
+
+    def answer(self, request: Request, config: SiteConfig, store: Store, now_ms: int) -> dict[str, Any]:
+        """As JSON values. Nothing in it, or in an error, betrays a device that may not answer."""
+        router = self._current(config, store, now_ms)
+        social_graph, need = router.social_graph, request.need
+        if (requester := social_graph.numbers.get(request.requester)) is None:
+            advice = "A phone or other device that sends no readings needs a table under [profiles.devices]."
+            raise UserError(f'the site has no device "{request.requester}". {advice}')
+        self._judge = self._judge or _best_judge()
+        said = _Said(Readings(store, self._live, now_ms), social_graph, need)
+
+        chosen: dict[Choice, list[str]] = {}
+        for service, choices in router.route(requester, need, self._judge).items():
+            able = (each for each in islice(choices, _MOST_TRIED) if said.can_give(each.device, service))
+            for choice in islice(able, request.count):
+                chosen.setdefault(choice, []).append(service)
+        devices = [said.entry(choice, services) for choice, services in chosen.items()]
+
+        first = next(iter(chosen), None)
+        application = need.application or (first and _application(social_graph.profiles[first.device], need))
+        usable = [each for choice in chosen for each in said.all_of(choice.device) if each.is_usable]
+        status = self._statuses.of(application, usable, config, store, now_ms) if application else None
+        unmet = f"no related device that may answer {request.requester} can give {need.name} at this time"
+        return {
+            "id": request.id,
+            "requester": request.requester,
+            "need": need.name,
+            "time": iso(now_ms),
+            "relationship": first and first.relationship,
+            "service": chosen[first][0] if first else None,
+            "application": application or None,
+            "devices": devices,
+            "status": status and status._asdict(),
+            "unmet": None if first else unmet,
+        }
+
+    def _current(self, config: SiteConfig, store: Store, now_ms: int) -> Router:
+        files = stamps(imported_files(config.folder))
+        stamp = load_rules(config.folder), files, store.table(Decisions).stamp()
+        unmoved = self._moves_ms[0] <= now_ms < self._moves_ms[1]
+        if not (self._router and config is self._config and stamp == self._stamp and unmoved):
+            places = locate(config, store, now_ms)
+            self._router = Router(gather(config, store, now_ms, places))
+            self._config, self._stamp = config, stamp
+            times = [*ALWAYS, *(each.from_ms for stays in places.arrivals.values() for each in stays)]
+            self._moves_ms = max(at for at in times if at <= now_ms), min(at for at in times if at > now_ms)
+            self._stirred.update(list(self._live))
+        stirred = [self._stirred.pop() for _ in range(len(self._stirred))]
+        if follow(self._router.social_graph, stirred, Readings(store, self._live, now_ms)):
+            self._router.note_moves()
+        return self._router
+
+
+class _Said:
+    """What the devices have to say to one request. Each is read once."""
+
+    def __init__(self, readings: Readings, social_graph: RelationshipGraph, need: Need) -> None:
+        self._readings, self._social_graph, self._need = readings, social_graph, need
+        self._read: dict[tuple[int, str], Reading | None] = {}
+
+    def can_give(self, device: int, service: str) -> bool:
+        if service in PLACE_SERVICES:
+            return service != "location" or bool(self._location(device))
+        return any(reading.is_usable for reading in self._of(device, [service]))
+
+    def all_of(self, device: int) -> list[Reading]:
+        profile = self._social_graph.profiles[device]
+        return self._channels(device, [each for each in profile.channels if each not in profile.tracked_by])
+
+    def entry(self, choice: Choice, services: list[str]) -> dict[str, Any]:
+        profile = self._social_graph.profiles[choice.device]
+        ruled = "owner" if choice.relationship == ACCEPTED else "rules"
+        readings = [
+            {"channel": it.channel, "quantity": it.quantity, "value": it.value, "unit": it.unit}
+            | {"time": iso(it.time_ms), "status": it.status}
+            for it in self._of(choice.device, services)
+        ]
+        return {
+            "name": profile.name,
+            "services": services,
+            "relationship": choice.relationship,
+            "basis": ruled if choice.confidence is None else "network",
+            "confidence": choice.confidence,
+            "relationships": list(choice.held),
+            "distance_m": choice.distance_m,
+            "location": self._location(choice.device) or None,
+            "landmark": profile.landmark or None,
+            "poi": profile.poi or None,
+            "readings": readings,
+        }
+
+    def _location(self, device: int) -> dict[str, Any]:
+        place, position = self._social_graph.profiles[device].place, self._social_graph.position(device)
+        zones = {key: zone.name for key, zone in (("room", place.room), ("storey", place.storey)) if zone}
+        return {**zones, **(position.shown() if position else {})}
+
+    def _of(self, device: int, services: list[str]) -> list[Reading]:
+        profile = self._social_graph.profiles[device]
+        wanted = [
+            channel
+            for channel in profile.channels
+            if any(
+                it in services and self._need.application in ("", of) for it, of in profile.offers_of(channel)
+            )
+        ]
+        return self._channels(device, wanted)
+
+    def _channels(self, device: int, channels: list[str]) -> list[Reading]:
+        profile = self._social_graph.profiles[device]
+        for channel in channels:
+            if (device, channel) not in self._read:
+                self._read[device, channel] = self._readings.of(
+                    profile.name, channel, profile.channels[channel]
+                )
+        return [reading for channel in channels if (reading := self._read[device, channel])]
+
+
+def _application(profile: Profile, need: Need) -> str:
+    """For a need that names only a service: what the device that answers is there for."""
+    offers = (offer for channel in profile.channels for offer in profile.offers_of(channel))
+    return next((of for service, of in offers if need.name in (service, *PLACE_SERVICES)), "")
+
+
+def _best_judge() -> Judge:
+    try:
+        return partial(with_network, read_model(shipped_folder("rann"), LAYOUT))
+    except UnusableModel as problem:
+        log.error("the R-ANN is unusable, so the rules answer alone: %s. Install Hushmote again.", problem)
+        return by_rules

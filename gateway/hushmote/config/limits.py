@@ -1,0 +1,105 @@
+"""Turns thresholds into the limits that a node judges, in its own raw counts."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from hushmote.config.calibration import Correction, correction_at
+from hushmote.config.counts import node_settings
+from hushmote.config.settings import ChannelConfig, Kind, NodeConfig, SiteConfig
+from hushmote.config.table import Table, suggestion
+from hushmote.config.thresholds import Threshold
+from hushmote_node.core.limits import MOST_LIMITS, encode_limit
+from hushmote_node.core.page import PIECE_SIZE
+from hushmote_node.core.settings import MAX_COUNTS, Settings, decode_settings
+
+if TYPE_CHECKING:
+    from hushmote_node.core.limits import Limit
+
+# Limits are part of a node's settings, which must fit the head of a page of its backlog.
+_LONGEST_SETTINGS = PIECE_SIZE - 20
+_LONGEST_LIMIT = 13
+
+
+def wanted_settings(config: SiteConfig, node: NodeConfig, now_ms: int) -> Settings:
+    settings = node_settings(node)
+    _put_limits(config, node, node.channels, settings, now_ms)
+    return settings
+
+
+def with_limits(
+    config: SiteConfig, node: NodeConfig, layout: Sequence[tuple[str, Kind]], running: Settings, now_ms: int
+) -> Settings | None:
+    """For a board that needs flashing: the settings that it runs, with thresholds for its channels."""
+    declared = {(channel.name, channel.kind): channel for channel in node.channels}
+    settings = decode_settings(running.encode())
+    settings.revision = 0
+    _put_limits(config, node, [declared.get(each) for each in layout], settings, now_ms)
+    return settings if len(settings.encode()) <= _LONGEST_SETTINGS else None
+
+
+def _put_limits(
+    config: SiteConfig,
+    node: NodeConfig,
+    channels: Sequence[ChannelConfig | None],
+    settings: Settings,
+    now_ms: int,
+) -> None:
+    """Limits follow the calibration that is in force."""
+    for channel, counted in zip(channels, settings.channels, strict=True):
+        counted.limits = b""
+        if channel:
+            correction, _ = correction_at(channel.calibration, now_ms)
+            for each in _judged_on_node(config, node, channel):
+                alike = replace(each, name="", node="")  # many nodes' are then one, and are worked out once
+                counted.limits += encode_limit(
+                    limit_of(alike, correction, counted.decimals, settings.period_s)
+                )
+
+
+@lru_cache(4096)
+def limit_of(threshold: Threshold, correction: Correction, decimals: int, period_s: int) -> "Limit":
+    """The edges are searched for, so that each count falls on the side that its published value would."""
+    sign, counts = 1 if threshold.above else -1, range(-MAX_COUNTS, MAX_COUNTS + 1)
+
+    def last_before(is_past: Callable[[float], object]) -> int:
+        def key(count: int) -> bool:
+            return bool(is_past(correction.value(sign * count / 10**decimals)))
+
+        return counts.start + bisect_left(counts, True, key=key) - 1
+
+    level = last_before(lambda value: threshold.excess(value) > 0)
+    back = last_before(lambda value: not threshold.is_back(value))
+    return sign, level, back, -(-threshold.duration_s // period_s)
+
+
+def check_limits(config: SiteConfig, root: Table) -> None:
+    """A threshold that can never be judged would be a silent alarm. Other names may be a file's."""
+    for threshold in config.thresholds:
+        if node := config.nodes.get(threshold.node):
+            names = [channel.name for channel in node.channels]
+            if threshold.channel not in names:
+                problem = f'"{node.name}" has no such channel. {suggestion(threshold.channel, names)}'
+                root.table("thresholds").table(threshold.name).fail("channel", problem)
+            unit = node.channels[names.index(threshold.channel)].unit
+            if not threshold.in_unit(unit):
+                problem = (
+                    f'"{node.name}" reads that channel in {unit}, which {threshold.unit} does not convert to'
+                )
+                root.table("thresholds").table(threshold.name).fail("unit", problem)
+    for node in config.nodes.values():
+        counts = [len(_judged_on_node(config, node, channel)) for channel in node.channels]
+        if not any(counts):
+            continue
+        room = (_LONGEST_SETTINGS - len(node_settings(node).encode()) - len(counts)) // _LONGEST_LIMIT
+        if max(counts) > MOST_LIMITS or sum(counts) > room:
+            most = f"{MOST_LIMITS} on a channel and {room} in all"
+            root.fail("thresholds", f'too many apply to "{node.name}". It can judge {most}')
+
+
+def _judged_on_node(config: SiteConfig, node: NodeConfig, channel: ChannelConfig) -> list[Threshold]:
+    """Each change of a state is sent anyway, so the gateway judges those."""
+    is_state = channel.kind in (Kind.STATE, Kind.BINARY)
+    return [] if is_state else config.thresholds.watching(node.name, channel.name, channel.unit)

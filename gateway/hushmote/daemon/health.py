@@ -1,0 +1,36 @@
+"""How the running gateway is doing, for /health, /metrics and `hushmote doctor`."""
+
+import shutil
+from collections import Counter
+from typing import Any
+
+from hushmote.daemon.driver import Driver
+from hushmote.ingest.nodes.liveness import NodePresence, Presence
+from hushmote.site.folder import Site
+
+LOW_DISK_BYTES = 200_000_000
+
+
+def disk_problem(free_bytes: int) -> str:
+    return f"only {free_bytes // 10**6} MB are free on the site's disk" if free_bytes < LOW_DISK_BYTES else ""
+
+
+def vitals(site: Site, driver: Driver, parts: dict[str, str]) -> dict[str, Any]:
+    """`parts` has what is wrong with each link and server, or nothing if it is up."""
+    free_bytes = shutil.disk_usage(site.folder).free
+    problems = [problem for problem in (*parts.values(), disk_problem(free_bytes)) if problem]
+    presences = Counter(news.presence for news in driver.published() if isinstance(news, NodePresence))
+    boards = {name: node.board.row for name, node in driver.pipeline.registry.nodes.items() if node.board}
+    return {
+        "problems": problems,
+        "parts": parts,
+        "up": {name: not problem for name, problem in parts.items()},
+        "nodes": {presence.value: presences[presence] for presence in Presence},
+        "frames": {name: row.frames for name, row in boards.items()},
+        "readings": {name: row.readings for name, row in boards.items()},
+        "heard_s": {name: (row.heard_ms or 0) / 1000 for name, row in boards.items()},
+        "refused": dict(driver.pipeline.refused),
+        "store_bytes": site.store_file.stat().st_size,
+        "free_bytes": free_bytes,
+        "clock_synchronised": driver.clock.is_synchronised(),
+    }

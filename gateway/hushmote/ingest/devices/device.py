@@ -1,0 +1,317 @@
+"""An adopted device as subscribers see it: whether it is there, and what its channels read."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from hushmote.alerts.monitor import Monitor
+from hushmote.config.calibration import correction_at
+from hushmote.config.settings import DeviceChannel, DeviceConfig, Kind
+from hushmote.ingest.devices.alerting import judge, judge_battery, low_battery
+from hushmote.ingest.devices.discovered import DiscoveredDevice, Latest
+from hushmote.ingest.devices.observation import Observation
+from hushmote.ingest.devices.recorder import Recorder
+from hushmote.ingest.nodes.live import LiveValue
+from hushmote.ingest.nodes.liveness import NodePresence, Presence
+from hushmote.series.samples import NO_READING, OFFLINE, UNHEARD
+from hushmote.series.text import shown
+from hushmote.store import alerts
+from hushmote.store.devices import Recent
+from hushmote.store.events import Event
+from hushmote.store.series import Series
+from hushmote.store.store import Store
+from hushmote.times import duration
+from hushmote.units import conversion, convert
+
+News = LiveValue | NodePresence
+
+# In each beat of half a second, a channel stores this many samples. After that, only the last counts.
+_MOST_IN_A_BEAT = 25
+_TOLD_AT_ONCE = 2  # enough for a pulse. A later value waits for the end of the beat
+_LAPSE_MS = 25 * 3_600_000  # for a measurement whose rhythm is not known, and that no threshold watches
+
+
+@dataclass(slots=True)
+class _Channel:
+    latest: Latest
+    declared: DeviceChannel
+    unsaved: list[tuple[int, float]] = field(default_factory=list)
+    last_stored: float | None = None  # None since a gap
+    series: Series | None = None
+    was_live: bool = False  # when the gateway lost touch
+
+    @property
+    def kind(self) -> Kind:
+        return self.declared.kind or self.latest.kind
+
+    @property
+    def unit(self) -> str:
+        """The declared one, unless the device states one that cannot be converted to it."""
+        declared, stated = self.declared.unit, self.latest.unit
+        return declared if declared and (not stated or conversion(stated, declared)) else stated
+
+    @property
+    def value(self) -> float | None:
+        """The latest, in its unit."""
+        value, stated = self.latest.value, self.latest.unit
+        return convert(value, stated, self.unit) if stated and value is not None else value
+
+
+class Device:
+    def __init__(
+        self,
+        store: Store,
+        recorder: Recorder,
+        monitor: Monitor,
+        config: DeviceConfig,
+        discovered: DiscoveredDevice,
+    ) -> None:
+        self._monitor = monitor
+        self._store = store
+        self._recorder = recorder
+        self.config = config
+        self.discovered = discovered
+        self._channels: dict[str, _Channel] = {}  # by the device's own names
+        self._told: dict[str, News] = {}  # by channel, and "" for its presence
+
+    def start(self, now_ms: int, in_doubt: bool) -> None:
+        """Carries on from the store. A device is not blamed for silence while the gateway was away."""
+        seen = self.discovered
+        if seen.presence is Presence.WAITING:
+            seen.deadline_ms = now_ms + self._timeout_ms()
+        if seen.in_touch and seen.heard_ms is not None:
+            if now_ms < seen.heard_ms + self._timeout_ms() and not self._declared_gone():
+                self._heard(seen.heard_ms, now_ms)
+        elif in_doubt:
+            self.lose_touch(now_ms)
+            self.regain_touch(now_ms, is_brief=False)
+
+    def configure(self, config: DeviceConfig) -> None:
+        if config.channels != self.config.channels:
+            self._channels.clear()
+            self.forget_published()
+        before_ms, self.config = self._timeout_ms(), config
+        self.discovered.deadline_ms += self._timeout_ms() - before_ms
+
+    def observe(self, observation: Observation, confirmed: Mapping[str, bool], now_ms: int) -> Iterator[News]:
+        """`confirmed` is what its discovered made of the observation."""
+        if observation.available is False and self._declared_gone():
+            self._go_offline(now_ms, "its hub or broker says so")
+        elif observation.heard:
+            self._heard(now_ms - observation.age_ms, now_ms)
+        for source, is_new in confirmed.items():
+            if channel := self._channel(source):
+                self._take(channel, is_new, now_ms - observation.age_ms)
+                self._judge(channel, now_ms - observation.age_ms, now_ms)
+        yield from self.refresh(now_ms)
+
+    def lose_touch(self, now_ms: int) -> None:
+        """Messages may have been missed, and a device sends none of them again."""
+        seen = self.discovered
+        self._monitor.pause(now_ms, self.config.name)
+        for channel in self._all_channels():
+            channel.was_live = channel.latest.confirmed_ms is not None
+        seen.doubt()
+        seen.available = None
+        if seen.presence is Presence.ONLINE:
+            seen.presence = Presence.STALE
+            self.end_series(UNHEARD, now_ms)
+        seen.deadline_ms = now_ms + self._timeout_ms()
+
+    def regain_touch(self, now_ms: int, is_brief: bool) -> None:
+        """After a brief loss, a threshold's duration runs on, since an open door will not say so again."""
+        for channel in self._known_channels():
+            if is_brief and channel.was_live:
+                self._judge(channel, now_ms, now_ms)
+            elif not is_brief and self.discovered.presence in (Presence.ONLINE, Presence.STALE):
+                channel.latest.quiet_since_ms = now_ms
+            channel.was_live = False
+
+    def judge_present(self, now_ms: int) -> None:
+        """For a new threshold, since a wet leak sensor may not speak again for a day."""
+        for channel in self._all_channels():
+            if channel.latest.confirmed_ms is not None:
+                self._judge(channel, now_ms, now_ms)
+
+    def units(self) -> dict[str, str]:
+        return {channel.declared.name: channel.unit for channel in self._known_channels()}
+
+    def end_series(self, cause: str, now_ms: int) -> None:
+        for channel in self._all_channels():
+            channel.last_stored = None
+            if channel.series or self._store.series.named(self.config.name, channel.declared.name):
+                self._recorder.add_gap(self._series(channel), cause, now_ms + 1)
+
+    def take_unsaved(self) -> list[Recent]:
+        samples = []
+        for channel in self._channels.values():
+            if channel.unsaved:
+                series = self._series(channel)
+                samples += [Recent(series, *sample) for sample in channel.unsaved]
+                channel.unsaved.clear()
+        self.discovered.samples += len(samples)
+        return samples
+
+    def check(self, now_ms: int, is_listening: bool) -> int | None:
+        """Applies the time-outs. Gives the next time at which one may apply."""
+        seen = self.discovered
+        if seen.presence is Presence.OFFLINE:
+            return None
+        # A broker may retain "online" for a device that died while it was down. So it revives nobody.
+        vouched = seen.available and seen.presence is Presence.ONLINE and self.config.trust_availability
+        due_ms = seen.deadline_ms
+        if vouched and not self.config.timeout_s:
+            seen.deadline_ms, due_ms = now_ms + self._timeout_ms(), now_ms + self._timeout_ms() // 2
+        elif now_ms >= seen.deadline_ms:
+            silence = f"for {duration(max(now_ms - (seen.heard_ms or 0), 0) / 1000)}"
+            self._go_offline(
+                now_ms, f"it has not been heard {silence if seen.heard_ms else 'since it was adopted'}"
+            )
+            return None
+        lapses_ms = (
+            self._check_channel(channel, now_ms) for channel in self._known_channels() if is_listening
+        )
+        return min([due_ms, *filter(None, lapses_ms)])
+
+    def refresh(self, now_ms: int) -> Iterator[News]:
+        """What has changed since it was last told."""
+        presence = NodePresence(self.config.name, self.discovered.presence)
+        if self._told.get("") != presence:
+            self._told[""] = presence
+            yield presence
+        for channel in self._all_channels():
+            if len(channel.unsaved) <= _TOLD_AT_ONCE:
+                value, before = self._live_value(channel, now_ms), self._told.get(channel.declared.name)
+                # The same state at a new time is news too, such as a second press of a button.
+                compared = slice(None if channel.kind is Kind.STATE and value.status == "live" else -1)
+                if not before or before[compared] != value[compared]:
+                    self._told[value.channel] = value
+                    yield value
+
+    def published(self) -> list[News]:
+        return list(self._told.values())
+
+    def forget_published(self) -> None:
+        self._told.clear()
+
+    def _take(self, channel: _Channel, is_new: bool, time_ms: int) -> None:
+        value, last = channel.value, channel.last_stored
+        assert value is not None
+        if math.isnan(value):
+            is_new = last is None or not math.isnan(last)  # one marks the whole gap
+        elif channel.kind in (Kind.BINARY, Kind.STATE):
+            is_new |= (
+                value != last
+            )  # a state holds until it changes, so a device that is there vouches for it
+        if is_new:
+            channel.unsaved[_MOST_IN_A_BEAT - 1 :] = [(time_ms, value)]
+            channel.last_stored = value
+
+    def _check_channel(self, channel: _Channel, now_ms: int) -> int | None:
+        """One channel may stop while the device goes on. Gives the time at which it will count as stopped."""
+        latest, name = channel.latest, channel.declared.name
+        rhythm_ms, is_watched = latest.rhythm.allowance_ms, self._monitor.watches(self.config.name, name)
+        if latest.quiet_since_ms is None or not (rhythm_ms or channel.kind is Kind.ANALOGUE):
+            return None
+        allowance_ms = rhythm_ms or (self._timeout_ms() if is_watched else max(_LAPSE_MS, self._timeout_ms()))
+        if not latest.rhythm.is_established and (self.discovered.heard_ms or 0) <= latest.quiet_since_ms:
+            allowance_ms = max(allowance_ms, self._timeout_ms())  # the whole device is quiet
+        lapse_ms = latest.quiet_since_ms + max(allowance_ms, (self.config.timeout_s or 0) * 1000)
+        if now_ms < lapse_ms:
+            return lapse_ms
+        if latest.confirmed_ms is not None and rhythm_ms and channel.last_stored is not None:
+            self._recorder.add_gap(self._series(channel), NO_READING, now_ms)
+            channel.last_stored = None
+        latest.confirmed_ms = None
+        subject = alerts.Subject(alerts.FAULT, self.config.name, name)
+        if (rhythm_ms or is_watched) and subject not in self._monitor.engine.in_force:
+            silence = duration((now_ms - latest.quiet_since_ms) / 1000)
+            what = f"{self.config.name} {name} has not been reported for {silence}"
+            self._store.events.add(
+                Event("fault", now_ms, what, *subject[1:3], details={"fault": "no_reading"})
+            )
+            self._monitor.engine.begin(subject, what, now_ms, latest.quiet_since_ms)
+            self._monitor.pause(now_ms, *subject[1:3])
+        return None
+
+    def _judge(self, channel: _Channel, time_ms: int, now_ms: int) -> None:
+        value, names = self._calibrated(channel), (self.config.name, channel.declared.name)
+        judge(self._monitor, *names, channel.unit, value, time_ms, now_ms)
+        if low := low_battery(names[1], channel.unit, channel.kind):
+            judge_battery(self._monitor, alerts.Subject(alerts.BATTERY, *names), low, value, now_ms)
+
+    def _calibrated(self, channel: _Channel) -> float:
+        value = channel.value
+        assert value is not None
+        if channel.declared.calibration and channel.kind is Kind.ANALOGUE:
+            return correction_at(channel.declared.calibration, channel.latest.time_ms)[0].value(value)
+        return value
+
+    def _heard(self, time_ms: int, now_ms: int) -> None:
+        seen = self.discovered
+        before, seen.presence, seen.deadline_ms = seen.presence, Presence.ONLINE, time_ms + self._timeout_ms()
+        if before in (Presence.WAITING, Presence.OFFLINE):
+            self._event("online", now_ms, "is online")
+            self.regain_touch(now_ms, is_brief=False)
+        self._monitor.engine.end(alerts.Subject(alerts.OFFLINE, self.config.name), now_ms)
+
+    def _go_offline(self, now_ms: int, why: str) -> None:
+        seen = self.discovered
+        if seen.presence is Presence.ONLINE:
+            self.end_series(OFFLINE, now_ms)
+        if seen.presence is not Presence.OFFLINE:
+            self._event("offline", now_ms, f"is offline: {why}")
+            name = self.config.name
+            self._monitor.engine.begin(alerts.Subject(alerts.OFFLINE, name), f"{name} is offline", now_ms)
+            self._monitor.pause(now_ms, name)
+        seen.presence = Presence.OFFLINE
+        for latest in seen.channels.values():
+            latest.quiet_since_ms = None  # so that the outage is not taken for its rhythm
+        seen.doubt()
+
+    def _declared_gone(self) -> bool:
+        return self.discovered.available is False and self.config.trust_availability
+
+    def _timeout_ms(self) -> int:
+        return (self.config.timeout_s or self.discovered.usual_timeout_s) * 1000
+
+    def _known_channels(self) -> list[_Channel]:
+        """A hub may name some that have had no value yet."""
+        return [channel for channel in map(self._channel, self.discovered.channels) if channel]
+
+    def _all_channels(self) -> list[_Channel]:
+        return [channel for channel in self._known_channels() if channel.latest.value is not None]
+
+    def _channel(self, source: str) -> _Channel | None:
+        """None if the owner ignores it, or has given its name to another."""
+        latest, channel = self.discovered.channels[source], self._channels.get(source)
+        if channel and channel.latest is latest:
+            return channel
+        declared = self.config.channels.get(source)
+        if declared.ignore if declared else any(it.name == source for it in self.config.channels.values()):
+            return None
+        if channel and channel.unsaved:  # its unit or kind has changed, so these belong to the old series
+            series = self._series(channel)
+            self._recorder.add([Recent(series, *sample) for sample in channel.unsaved], latest.time_ms)
+        self._channels[source] = _Channel(latest, declared or DeviceChannel(source))
+        return self._channels[source]
+
+    def _series(self, channel: _Channel) -> int:
+        if not channel.series:
+            names = self.config.name, channel.declared.name
+            channel.series = self._store.series.ensure(*names, channel.kind, channel.unit)
+        return channel.series.id
+
+    def _live_value(self, channel: _Channel, now_ms: int) -> LiveValue:
+        latest, value, time_ms = channel.latest, self._calibrated(channel), channel.latest.time_ms
+        if self.discovered.presence is Presence.OFFLINE:
+            status, value, time_ms = "offline", math.nan, now_ms
+        elif latest.confirmed_ms is None or self.discovered.presence is not Presence.ONLINE:
+            status = "stale"
+        else:
+            status = "fault:no_reading" if math.isnan(value) else "live"
+        names = self.config.name, channel.declared.name
+        return LiveValue(*names, shown(value, channel.kind), status, None, channel.unit, time_ms)
+
+    def _event(self, kind: str, now_ms: int, what: str) -> None:
+        self._store.events.add(Event(kind, now_ms, f"{self.config.name} {what}", self.config.name))

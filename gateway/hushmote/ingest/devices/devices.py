@@ -1,0 +1,168 @@
+"""The pipeline's part for other makers' sensors. Observations and the time go in."""
+
+from collections.abc import Callable, Collection, Mapping
+
+from hushmote.alerts.monitor import Monitor
+from hushmote.alerts.parts import DEVICES, note_part
+from hushmote.config.devices import MAX_ID_LENGTH, canonical_id, kind_of
+from hushmote.config.settings import DeviceConfig, Kind
+from hushmote.ingest.devices.device import Device, News
+from hushmote.ingest.devices.discovery import DeviceDiscovery
+from hushmote.ingest.devices.observation import Observation
+from hushmote.ingest.devices.recorder import Recorder
+from hushmote.ingest.nodes.liveness import Presence
+from hushmote.series.samples import UNHEARD
+from hushmote.store.store import Store
+
+BEAT_MS = 500  # samples that arrive within one share a write
+_STATE_BEAT_MS = 100  # a routine may be waiting to call the lift
+_BRIEF_MS = 90_000
+_STATES = (Kind.BINARY, Kind.STATE)
+
+
+class Devices:
+    def __init__(self, store: Store, tell: Callable[[News], None], monitor: Monitor) -> None:
+        self._store = store
+        self._monitor = monitor
+        self._tell = tell
+        self._recorder = Recorder(store)
+        self.discovery = DeviceDiscovery(store)
+        self.adopted: dict[str, Device] = {}  # by id
+        self.unsynced = False  # samples were written. Whoever syncs the store clears it
+        self.has_new_channels = False  # or units, on an adopted device. Whoever deals with that clears it
+        self._lost_ms: dict[str, int] = {}  # since when each kind of device could not be heard
+        self._stirred: set[Device] = set()
+        self._beat_ms: int | None = None
+        self._timeout_ms: int | None = None  # no later than the first time-out
+
+    def configure(self, configs: Mapping[str, DeviceConfig], now_ms: int, in_doubt: bool) -> list[News]:
+        """Gives what had been published, and is no longer part of the site."""
+        self._write(now_ms)
+        self._stirred.clear()  # all that stay are looked at below
+        before = self.published()
+        for device_id, device in list(self.adopted.items()):
+            config = configs.get(device_id)
+            if config and config.name == device.config.name:
+                device.configure(config)
+            else:
+                if self.adopted.pop(device_id).discovered.presence is Presence.ONLINE:
+                    device.end_series(UNHEARD, now_ms)
+                device.discovered.presence, device.discovered.samples = Presence.WAITING, 0
+                self.discovery.changed(device.discovered, urgent=True)
+        self.discovery.keep(configs.keys())
+        for device_id in configs.keys() - self.adopted.keys():
+            discovered = self.discovery.find(device_id)
+            device = Device(self._store, self._recorder, self._monitor, configs[device_id], discovered)
+            self.adopted[device_id] = device
+            device.start(now_ms, in_doubt)
+            self.discovery.changed(device.discovered, urgent=True)
+        self.discovery.save(everything=True)
+        self._timeout_ms = now_ms if self.adopted else None
+        for device in self.adopted.values():
+            for news in device.refresh(now_ms):
+                self._tell(news)
+        kept = {news.subject for news in self.published()}
+        return [news for news in before if news.subject not in kept]
+
+    def judge_present(self, now_ms: int) -> None:
+        """After `configure`, once the thresholds are in place."""
+        for device in self.adopted.values():
+            device.judge_present(now_ms)
+        self._note_losses(now_ms)
+        self.advance(now_ms)
+
+    def observe(self, observation: Observation, now_ms: int) -> None:
+        device_id = canonical_id(observation.device_id)
+        if len(device_id) > MAX_ID_LENGTH or not device_id.isprintable():
+            return
+        discovered = self.discovery.find(device_id)
+        outline, units = discovered.outline(), [each.unit for each in discovered.channels.values()]
+        confirmed = discovered.take(observation, now_ms)
+        if device := self.adopted.get(device_id):
+            for news in device.observe(observation, confirmed, now_ms):
+                self._tell(news)
+            self._stirred.add(device)
+            self.has_new_channels |= units != [each.unit for each in discovered.channels.values()]
+        self.discovery.changed(discovered, urgent=discovered.outline() != outline)
+        switched = device and any(each.kind in _STATES for each in observation.readings.values())
+        beat_ms = now_ms + (_STATE_BEAT_MS if switched else BEAT_MS)
+        self._beat_ms = beat_ms if self._beat_ms is None else min(self._beat_ms, beat_ms)
+
+    def lose_touch(self, kinds: Collection[str], now_ms: int) -> None:
+        """Whatever carries these kinds of device is down."""
+        self._lost_ms = dict.fromkeys(kinds, now_ms) | self._lost_ms
+        self._note_losses(now_ms)
+        for discovered in self.discovery:
+            if kind_of(discovered.id) not in kinds or not (discovered.in_touch or discovered.available):
+                continue
+            if device := self.adopted.get(discovered.id):
+                device.lose_touch(now_ms)
+                self.discovery.changed(discovered, urgent=True)
+                self._timeout_ms = now_ms
+            else:
+                discovered.doubt()
+
+    def regain_touch(self, kinds: Collection[str], now_ms: int) -> None:
+        lost_ms = {kind: self._lost_ms.pop(kind) for kind in kinds if kind in self._lost_ms}
+        self._note_losses(now_ms)
+        for device_id, device in self.adopted.items():
+            if (since_ms := lost_ms.get(kind_of(device_id))) is not None:
+                device.regain_touch(now_ms, is_brief=0 <= now_ms - since_ms <= _BRIEF_MS)
+                self._timeout_ms = now_ms
+
+    def advance(self, now_ms: int) -> None:
+        if self._timeout_ms is not None and self._timeout_ms <= now_ms:
+            self._stirred.update(self.adopted.values())
+            self._timeout_ms, self._beat_ms = None, now_ms
+        if self._beat_ms is not None and self._beat_ms <= now_ms:
+            self._write(now_ms)
+            for device in self._stirred:
+                self._check(device, now_ms)
+            self._stirred, self._beat_ms = set(), None
+            self.discovery.save(everything=False)
+        self._recorder.advance(now_ms)
+
+    def next_due(self) -> int | None:
+        times = self._beat_ms, self._timeout_ms, self._recorder.due_ms
+        return min((each for each in times if each is not None), default=None)
+
+    def published(self) -> list[News]:
+        return [news for device in self.adopted.values() for news in device.published()]
+
+    def save(self, now_ms: int) -> None:
+        self._write(now_ms)
+        self.discovery.save(everything=True)
+
+    def clock_is_right(self) -> None:
+        self._recorder.clock_is_right()
+
+    def clock_jumped(self, by_ms: int, now_ms: int) -> None:
+        self._write(now_ms)
+        restamp = not self._recorder.clock_is_proven
+        self._recorder.clock_jumped(by_ms)
+        for discovered in self.discovery:
+            discovered.shift(by_ms, restamp)
+            self.discovery.changed(discovered, urgent=True)
+        for device in self.adopted.values():
+            device.forget_published()
+        self._timeout_ms = self._beat_ms = now_ms
+
+    def _note_losses(self, now_ms: int) -> None:
+        is_lost = any(kind_of(device_id) in self._lost_ms for device_id in self.adopted)
+        problem = (
+            "adopted devices cannot be heard, since the broker or Zigbee2MQTT is away. What they send is lost"
+        )
+        note_part(self._monitor.engine, DEVICES, problem if is_lost else "", now_ms)
+
+    def _write(self, now_ms: int) -> None:
+        if samples := [sample for device in self._stirred for sample in device.take_unsaved()]:
+            self._recorder.add(samples, now_ms)
+            self.unsynced = True
+
+    def _check(self, device: Device, now_ms: int) -> None:
+        presence = device.discovered.presence
+        if (due_ms := device.check(now_ms, kind_of(device.config.id) not in self._lost_ms)) is not None:
+            self._timeout_ms = min(due_ms, self._timeout_ms or due_ms)
+        self.discovery.changed(device.discovered, urgent=device.discovered.presence is not presence)
+        for news in device.refresh(now_ms):
+            self._tell(news)

@@ -1,0 +1,155 @@
+"""What is known of one device, adopted or not. Its words come from anyone in range, so they are checked."""
+
+import json
+import math
+from dataclasses import astuple, dataclass, field
+from typing import Self
+
+from hushmote.config.settings import Kind
+from hushmote.ingest.devices.observation import Observation, Reading
+from hushmote.ingest.devices.rhythm import Rhythm
+from hushmote.ingest.nodes.liveness import Presence
+from hushmote.names import MAX_NAME_LENGTH, composed, name_problem
+from hushmote.store.devices import DeviceRow
+
+MAX_CHANNELS = 64
+
+_LARGEST = 1e30  # beyond this a value stands for a failure, as 3.4e38 does, and sums of it would overflow
+_ECHO_MS = 1000  # the same value again so soon is one message that came two ways, unless it is a button's
+_MEASURING_TIMEOUT_S = 3 * 3600  # Zigbee thermometers report about hourly when nothing changes
+_SWITCHING_TIMEOUT_S = 25 * 3600  # door and leak sensors may check in only daily
+_ASIDES = ("battery_low", "tamper")  # states that a thermometer may have too
+
+
+@dataclass(slots=True)
+class Latest:
+    """A channel's newest value, under the device's own name for it."""
+
+    unit: str
+    kind: Kind
+    value: float | None = None
+    time_ms: int = 0
+    confirmed_ms: int | None = None  # None while the device may have replaced the value without our knowing
+    stamped_here: bool = False  # by this run's clock, which may yet jump
+    quiet_since_ms: int | None = None  # its last report, or when the gateway last began to listen
+    rhythm: Rhythm = field(default_factory=Rhythm)
+
+
+@dataclass
+class DiscoveredDevice:
+    id: str
+    name: str = ""
+    model: str = ""
+    problem: str = ""
+    channels: dict[str, Latest] = field(default_factory=dict)
+    heard_ms: int | None = None
+    presence: Presence = Presence.WAITING  # these three change only while it is adopted
+    deadline_ms: int = 0
+    samples: int = 0
+    available: bool | None = None  # these two last only while we keep listening
+    in_touch: bool = False
+    stamped_here: bool = False
+
+    @classmethod
+    def from_row(cls, row: DeviceRow) -> Self:
+        channels = {
+            name: Latest(unit, Kind(kind), value, time_ms, None, False, quiet_since_ms, Rhythm(*rhythm))
+            for name, (unit, kind, value, time_ms, quiet_since_ms, *rhythm) in json.loads(
+                row.channels
+            ).items()
+        }
+        words = row.id, row.name, row.model, row.problem
+        return cls(*words, channels, row.heard_ms, Presence(row.presence), row.deadline_ms, row.samples)
+
+    def row(self) -> DeviceRow:
+        channels = {
+            name: [it.unit, it.kind, it.value, it.time_ms, it.quiet_since_ms, *astuple(it.rhythm)]
+            for name, it in self.channels.items()
+        }
+        words = self.id, self.name, self.model, self.problem, json.dumps(channels)
+        return DeviceRow(*words, self.heard_ms, self.presence, self.deadline_ms, self.samples)
+
+    @property
+    def usual_timeout_s(self) -> int:
+        kinds = {each.kind for name, each in self.channels.items() if name not in _ASIDES}
+        measures = Kind.ANALOGUE in kinds and not kinds & {Kind.BINARY, Kind.STATE}
+        return _MEASURING_TIMEOUT_S if measures else _SWITCHING_TIMEOUT_S
+
+    def outline(self) -> object:
+        """Changes when someone who is watching the list would want to know at once."""
+        states = [
+            each.value == 1 if each.kind is Kind.BINARY else each.value is None
+            for each in self.channels.values()
+        ]
+        return self.name, self.model, self.problem, self.presence, self.heard_ms is None, states
+
+    def take(self, observation: Observation, now_ms: int) -> dict[str, bool]:
+        """Gives the channels whose values the device stands by, and whether each is a new sample."""
+        time_ms = now_ms - observation.age_ms
+        self.name = _printable(composed(observation.name), MAX_NAME_LENGTH) or self.name
+        self.model = _printable(observation.model, MAX_NAME_LENGTH) or self.model
+        if observation.problem or (observation.heard and observation.readings):
+            self.problem = _printable(observation.problem, 300)
+        if observation.available is not None:
+            self.available = observation.available
+        if observation.heard:
+            self.heard_ms, self.in_touch, self.stamped_here = time_ms, True, True
+            self.available = self.available or observation.available
+        elif observation.age_ms:
+            self.heard_ms = max(time_ms, self.heard_ms or time_ms)
+
+        confirmed = {}
+        for spelled, reading in observation.readings.items():
+            name = composed(spelled)
+            if (latest := self._channel(name, reading)) and reading.value is not None:
+                value = float(reading.value) if abs(reading.value) < _LARGEST else math.nan
+                changed = value != latest.value
+                if observation.heard:
+                    echo = reading.kind is not Kind.STATE and abs(time_ms - latest.time_ms) < _ECHO_MS
+                    confirmed[name] = changed or not (reading.cached or (echo and latest.confirmed_ms))
+                    if latest.quiet_since_ms is not None and reading.kind is not Kind.STATE:
+                        is_change = changed and reading.kind is Kind.BINARY
+                        latest.rhythm.take(now_ms - latest.quiet_since_ms, is_change)
+                    latest.confirmed_ms = latest.quiet_since_ms = now_ms
+                elif latest.confirmed_ms is not None:
+                    continue  # what we heard ourselves is newer than any cache
+                if changed or confirmed.get(name):
+                    latest.value, latest.time_ms, latest.stamped_here = value, time_ms, True
+        return confirmed
+
+    def doubt(self) -> None:
+        self.in_touch = False
+        for latest in self.channels.values():
+            latest.confirmed_ms = None
+
+    def shift(self, by_ms: int, restamp: bool) -> None:
+        """Follows a jump of the gateway's clock. With `restamp`, it had been wrong until now."""
+        self.deadline_ms += by_ms
+        self.stamped_here &= restamp
+        if self.stamped_here and self.heard_ms is not None:
+            self.heard_ms += by_ms
+        for latest in self.channels.values():
+            if latest.confirmed_ms is not None:
+                latest.confirmed_ms += by_ms
+            if latest.quiet_since_ms is not None:
+                latest.quiet_since_ms += by_ms
+            latest.stamped_here &= restamp
+            if latest.stamped_here:
+                latest.time_ms += by_ms
+
+    def _channel(self, name: str, reading: Reading) -> Latest | None:
+        latest, unit = self.channels.get(name), _printable(reading.unit, 20)
+        if latest and latest.kind is reading.kind and unit in ("", latest.unit):
+            return latest
+        if not latest and len(self.channels) >= MAX_CHANNELS:
+            self.problem = f"it has more than the limit of {MAX_CHANNELS} channels, and the rest are left out"
+        elif latest or not name_problem(name):
+            self.channels[name] = Latest(unit, reading.kind, rhythm=latest.rhythm if latest else Rhythm())
+        return self.channels.get(name)
+
+
+def _printable(text: str, longest: int) -> str:
+    text = text[:longest]
+    return (
+        text if text.isprintable() else "".join(each if each.isprintable() else " " for each in text).strip()
+    )

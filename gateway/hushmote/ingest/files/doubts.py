@@ -1,0 +1,59 @@
+"""What only a whole recording can show, such as °F with no unit, or a code that stands for no value."""
+
+from collections import Counter
+
+import numpy as np
+
+from hushmote.ingest.files.batch import Batch
+from hushmote.ingest.files.options import ReadOptions
+from hushmote.ingest.files.problems import FileProblem, shown, typed
+from hushmote.quantities import is_setpoint, quantity_of
+
+_LIKE_FAHRENHEIT = (50, 120)  # as °C it is hotter than any weather, and past it lie the errors of sensors
+_CODES = (-99, -99.9, -200, -999, -999.9, -9999, -99999, -32768)
+_LOW = -50  # a channel that has other values down here may really read a code's number
+_FEWEST_CODES = 3
+
+
+class Doubts:
+    def __init__(self, options: ReadOptions) -> None:
+        self._options = options
+        self._warm: Counter[tuple[str, str]] = Counter()  # how many more readings are like °F than are not
+        self._codes: Counter[tuple[str, float]] = Counter()
+        self._runs_low: set[str] = set()
+
+    def note(self, batch: Batch) -> None:
+        for channel, values in batch.values.items():
+            node = batch.node if channel == "value" else ""  # which then names the quantity
+            if channel not in batch.units and _is_judged_as_celsius(node, channel):
+                like = np.count_nonzero((values > _LIKE_FAHRENHEIT[0]) & (values < _LIKE_FAHRENHEIT[1]))
+                self._warm[node, channel] += int(2 * like - np.count_nonzero(values == values))
+            if (node or channel) not in self._runs_low and len(low := values[values < _LOW]):
+                if np.isin(low, _CODES).all():
+                    self._codes.update((node or channel, code) for code in low.tolist())
+                else:
+                    self._runs_low.add(node or channel)
+
+    def settle(self, names_seen: set[str]) -> None:
+        """At the end. `names_seen` are those of all columns, channels and nodes, in lower case."""
+        for name in (*self._options.keep, *self._options.ignore, *self._options.units):
+            if name.casefold() not in names_seen:
+                raise FileProblem(
+                    f"an option names {shown(name)}, but no column, channel or node has that name."
+                )
+        for node, channel in +self._warm:
+            raise FileProblem(
+                f"{shown(node or channel)} has no unit, and reads mostly over {_LIKE_FAHRENHEIT[0]}."
+                f" Use --unit {typed(channel + '=F')} or --unit {typed(channel + '=C')}."
+            )
+        for (name, code), count in self._codes.items():
+            if count >= _FEWEST_CODES and name not in self._runs_low and not self._options.missing:
+                raise FileProblem(
+                    f"{shown(name)} reads exactly {code:g} {count:,} times, far from its other values. Use"
+                    f" --missing={code:g} if that stands for no value, or --missing=none if it is a reading."
+                )
+
+
+def _is_judged_as_celsius(node: str, channel: str) -> bool:
+    found = quantity_of(node or channel)
+    return found is not None and found.unit == "°C" and not is_setpoint(node or channel)

@@ -1,0 +1,259 @@
+"""Frames, points, observations and the time go in. Receipts, stored history and live news come out.
+
+The daemon drives this from asyncio; replay and import drive it from a loop. The driver commits the
+store before it sends a receipt, and tells `safety` when it has synced.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from hushmote.alerts.coverage import end_undeclared, review_coverage, with_threshold_units
+from hushmote.alerts.engine import AlertEngine
+from hushmote.alerts.monitor import Monitor
+from hushmote.analyses.base import DerivedValue, Findings, Step, take_step
+from hushmote.analyses.registry import all_analyses
+from hushmote.building.places import keep_places
+from hushmote.config.settings import SiteConfig
+from hushmote.ingest.bundles import Bundles, is_cluster_packet
+from hushmote.ingest.clock_correction import ClockCorrection
+from hushmote.ingest.devices.device import Device
+from hushmote.ingest.devices.devices import Devices
+from hushmote.ingest.durable_offsets import DurableOffsets
+from hushmote.ingest.node_registry import NodeRegistry
+from hushmote.ingest.nodes.clock_tracking import BOARD_DRIFT
+from hushmote.ingest.nodes.history import HistoryWriter
+from hushmote.ingest.nodes.live import LiveValue
+from hushmote.ingest.nodes.liveness import NodePresence
+from hushmote.ingest.nodes.node import Node
+from hushmote.ingest.nodes.summary import REFUSALS
+from hushmote.ingest.schedule import Schedule
+from hushmote.series.calibrating import keep_calibrations
+from hushmote.series.recording import Points, Recorded, record_points
+from hushmote.site.audit_log import log_settings
+from hushmote.site.keys import Key
+from hushmote.store.events import Event
+from hushmote.store.store import Store
+from hushmote_node.core.ccm import Forged
+from hushmote_node.core.sealing import read_header
+from hushmote_node.core.wire import Malformed
+
+
+class Withdrawn(NamedTuple):
+    """A node, or with a name one of its channels, is no longer part of the site."""
+
+    node: str
+    channel: str = ""
+
+
+News = LiveValue | NodePresence | DerivedValue | Withdrawn
+
+
+class Pipeline:
+    def __init__(
+        self,
+        store: Store,
+        tell: Callable[[News], None] | None = None,
+        drift: float = BOARD_DRIFT,
+        alerts: bool = False,
+    ) -> None:
+        """With nobody to `tell`, live values are not worked out, and alerts are raised only if asked for."""
+        self.store = store
+        self._tell = tell or (lambda news: None)
+        self._watched = tell is not None
+        self.config = SiteConfig({})
+        self._keyed: set[str] | None = None  # the names that boards hold keys for, once it is configured
+        self.alerts = AlertEngine(store, on_duty=alerts or self._watched)
+        self._monitor = Monitor(store, self.alerts)
+        self.registry = NodeRegistry(store, drift, self._monitor)
+        self.devices = Devices(store, self._tell, self._monitor)
+        self.durable_offsets = DurableOffsets()
+        self.analyses = all_analyses()
+        self.refused = Counter({why: store.bookmarks.get(f"refused:{why}", 0) for why in REFUSALS})
+        self._history = HistoryWriter(store)
+        self._bundles = Bundles(self.receive)
+        self._schedule = Schedule()
+        self._clock_correction = ClockCorrection(store)
+
+    def configure(self, config: SiteConfig, keys: Iterable[Key], now_ms: int, in_doubt: bool = True) -> None:
+        """`in_doubt` says that the stored models of nodes that join may have been overtaken."""
+        self.config = config = with_threshold_units(self.store, config)
+        keys, is_starting = list(keys), self._keyed is None
+        self._keyed = {key.node for key in keys}
+        in_doubt |= self._clock_correction.resume()
+        keep_calibrations(self.store, config)
+        keep_places(self.store, config, now_ms)
+        log_settings(self.store, config, now_ms)
+        for node in self.registry.configure(config, keys, now_ms, in_doubt):
+            for news in node.published():
+                self._tell(Withdrawn(*news.subject))
+        for news in self.devices.configure(config.devices, now_ms, in_doubt):
+            self._tell(Withdrawn(*news.subject))
+        for name in self.registry.nodes:
+            self._schedule.add(name, now_ms)
+        end_undeclared(self.alerts, config, now_ms)
+        self._review(now_ms)
+        if is_starting and in_doubt:  # values may have changed unheard
+            self._monitor.pause(self.store.bookmarks.get("alive_ms", 0))
+        self.devices.judge_present(now_ms)
+
+    def receive(self, sealed: bytes, now_ms: int) -> bytes | None:
+        """Returns the receipt. A frame that gets none has changed nothing but a tally."""
+        if is_cluster_packet(sealed):
+            counted = self.refused.total()  # its frames come back through here, and are counted singly
+            answer = self._bundles.answer(sealed, now_ms)
+            # A bridge overhears what heads and members say. That is no fault, so users see no such tally.
+            return answer if answer or self.refused.total() > counted else self._refuse("overheard")
+        try:
+            address, counter = read_header(sealed)
+            if not (found := self.registry.find(address)):
+                return self._refuse("unknown")
+            node, board = found
+            if counter <= board.row.counter:
+                if (frame := board.peek(sealed)) and board.clones.is_conflict(counter, frame, now_ms):
+                    node.report_clone(now_ms)
+                return self._refuse("replayed")
+            opened = board.open(counter, sealed)
+        except Malformed:
+            return self._refuse("malformed")
+        except Forged:
+            return self._refuse("forged")
+        if challenge := board.challenge(opened, sealed, now_ms):
+            return challenge
+        if board.clones.is_conflict(counter, opened.frame, now_ms):
+            node.report_clone(now_ms)
+        if board.clones.is_disputed(now_ms):
+            return self._refuse("replayed")
+
+        self.registry.follow_calibration(now_ms)
+        self._clock_correction.note(board, opened.frame, now_ms)
+        earlier = node.board or node.awaited
+        node.heard(board, opened, now_ms)
+        if not earlier or earlier.key.layout != board.key.layout:
+            self._review(now_ms)
+        taken = board.take_history(opened, self._history, node.series_of)
+        board.save()
+        if self.alerts.on_duty:
+            node.judge(board, opened, taken, now_ms)
+        self._refresh(node, now_ms)
+        marks = self.durable_offsets.marks(taken.boot, taken.held_before) if taken else None
+        return board.answer(opened, sealed, marks, now_ms)
+
+    def record(self, points: Points) -> Recorded:
+        return record_points(self.store, points)
+
+    def advance(self, now_ms: int) -> None:
+        self._monitor.advance(now_ms)
+        for name in self._schedule.take_due(now_ms):
+            if node := self.registry.nodes.get(name):
+                self._refresh(node, now_ms)
+        self.devices.advance(now_ms)
+        if self.devices.has_new_channels:
+            self._review(now_ms)
+        self.alerts.advance(now_ms)
+
+    def next_due(self) -> int | None:
+        """When to call `advance`."""
+        times = self._schedule.next_due(), self.devices.next_due(), self._monitor.due_ms, self.alerts.due_ms
+        return min((each for each in times if each is not None), default=None)
+
+    def present(self) -> list[News]:
+        """All that is true now, for a subscriber who has missed the news."""
+        news = [each for node in self.registry.nodes.values() for each in node.published()]
+        news += self.devices.published()
+        told = {each.subject for each in news}
+        known = {
+            (series.node, channel)
+            for series in self.store.series.ever_live()
+            for channel in (series.channel, "")
+        }
+        return [*news, *(Withdrawn(*subject) for subject in sorted(known - told))]
+
+    def heads(self) -> dict[str, str]:
+        """For each node whose latest frame came through a cluster head, that head's name."""
+        boards = self.registry.boards
+        return {
+            board.row.node: boards[head].row.node
+            for address, board in boards.items()
+            if (head := self._bundles.head_of(address, board.row.heard_ms)) is not None and head in boards
+        }
+
+    def accept(self, step: Step) -> None:
+        """An analysis's results go into the same transaction as its cursor."""
+        self._unload(step.findings)
+        if step.cursor != self.store.bookmarks.get(step.bookmark, 0):
+            self.store.bookmarks.set(step.bookmark, step.cursor)
+        for value in step.findings.values:
+            self._tell(value)
+
+    def analyse(self, config: SiteConfig | None = None, now_ms: int | None = None) -> None:
+        """Brings every analysis up to date, for drivers that have no event loop to keep free."""
+        for analysis in self.analyses:
+            more = True
+            while more:
+                self.accept(
+                    step := take_step(analysis, config or self.config, now_ms, self.store, self._unload)
+                )
+                more = step.more
+
+    def clock_is_right(self) -> None:
+        """The gateway's clock is known to be right, so no later jump will move the stamps made so far."""
+        self._clock_correction.vouch()
+        self.devices.clock_is_right()
+
+    def clock_jumped(self, by_ms: int, now_ms: int) -> None:
+        """The new time is taken for the true one, and stamps from the unproven clock are moved to fit."""
+        self._clock_correction.shift(by_ms)
+        self._monitor.clock_jumped(by_ms)
+        self.alerts.clock_jumped(by_ms, now_ms)
+        self._schedule = Schedule()
+        for node in self.registry.nodes.values():
+            node.shift(by_ms)
+            self._refresh(node, now_ms)
+        self.devices.clock_jumped(by_ms, now_ms)
+        message = f"the gateway's clock jumped by {by_ms / 1000:+.0f} s"
+        self.store.events.add(Event("clock_jump", now_ms, message, details={"by_s": by_ms / 1000}))
+
+    def save_tallies(self) -> None:
+        for why, count in self.refused.items():
+            self.store.bookmarks.set(f"refused:{why}", count)
+
+    def _review(self, now_ms: int) -> None:
+        """Matches the thresholds with the channels that nodes and devices really have."""
+        self.devices.has_new_channels = False
+        sources: dict[str, Node | Device] = {
+            **self.registry.nodes,
+            **{each.config.name: each for each in self.devices.adopted.values()},
+        }
+        named = {each.channel for each in self.config.thresholds}
+        units = {
+            (name, channel): unit
+            for name, source in (sources.items() if named else ())
+            for channel, unit in source.units().items()
+            if channel in named
+        }
+        before, self.config = self.config, with_threshold_units(self.store, self.config, units)
+        if before.thresholds != self.config.thresholds:
+            self.registry.follow_thresholds(self.config, now_ms)
+        if self.alerts.on_duty:
+            self._monitor.configure(self.config.thresholds, units, now_ms)
+            review_coverage(self.store, self.alerts, self.config, units, self._keyed or (), now_ms)
+
+    def _unload(self, findings: Findings) -> None:
+        for mark in findings.marks:
+            self.store.marks.add(mark)
+        for event in findings.events:
+            self.store.events.add(event)
+        for write in findings.writes:
+            write(self.store)
+        findings.marks, findings.events, findings.writes = [], [], []
+
+    def _refuse(self, why: str) -> bytes | None:
+        self.refused[why] += 1
+        return None
+
+    def _refresh(self, node: Node, now_ms: int) -> None:
+        for news in node.refresh(now_ms, self._watched):
+            self._tell(news)
+        if node.due_ms is not None:
+            self._schedule.add(node.name, node.due_ms)

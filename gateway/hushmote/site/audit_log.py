@@ -1,0 +1,60 @@
+"""Writes the owner's log, and keeps secrets out of it."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from hushmote.config.driver_file import site_drivers
+from hushmote.config.settings import SiteConfig
+from hushmote.store.audit_log import AuditEntry, AuditLog
+from hushmote.store.secrets import HIDDEN, SETTINGS, concealed
+from hushmote.store.store import Store
+
+# The arguments of actions that are known to be no secrets.
+_PUBLIC = re.compile(
+    "accept|attach|bulk|channel|corrections|descriptions|detach|device|end_ms|frame_size|ids|kind|lessons"
+    "|link|name|nodes?|one|other|quality|seconds|start_ms|units?|verdict"
+)
+_BULK = ("time_ms", "values")  # of an import
+
+
+def log_action(store: Store, action: str, arguments: Mapping[str, Any], now_ms: int) -> None:
+    details = {name: _brief(name, value) for name, value in arguments.items() if name not in _BULK}
+    store.table(AuditLog).add(AuditEntry(now_ms, action, details))
+
+
+def log_settings(store: Store, config: SiteConfig, now_ms: int) -> None:
+    """Notes each setting that differs from when site.toml was last put into effect."""
+    if not config.table:
+        return
+    before = json.loads(store.bookmarks.get(SETTINGS, "null"))
+    after = concealed(dict(_settings("", config.table.layers[0][1])), site_drivers(config.folder))
+    if before == after:
+        return
+    store.bookmarks.set(SETTINGS, json.dumps(after))
+    if before is not None:  # a first reading changes nothing
+        for name in sorted(before.keys() | after.keys()):
+            if before.get(name) != after.get(name):
+                details = {"setting": name, "from": _shown(before.get(name)), "to": _shown(after.get(name))}
+                store.table(AuditLog).add(AuditEntry(now_ms, "edit", details))
+
+
+def _brief(name: str, value: Any) -> object:
+    if isinstance(value, Mapping):  # files and firmware, by name
+        return sorted(value)
+    return value if not value or _PUBLIC.fullmatch(name) else HIDDEN
+
+
+def _settings(path: str, value: Any) -> Iterator[tuple[str, str]]:
+    """Each as JSON, by its path."""
+    if isinstance(value, dict) and (value or not path):
+        for name, inner in value.items():
+            quoted = name if re.fullmatch(r"[\w-]+", name) else json.dumps(name, ensure_ascii=False)
+            yield from _settings(f"{path}.{quoted}" if path else quoted, inner)
+    else:
+        yield path, json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _shown(text: str | None) -> str | None:
+    return HIDDEN if text and text.startswith(HIDDEN) else text

@@ -1,0 +1,27 @@
+"""The owner's log: each action, and each change of site.toml."""
+
+import json
+import sqlite3
+from collections.abc import Mapping
+from typing import NamedTuple
+
+
+class AuditEntry(NamedTuple):
+    time_ms: int
+    action: str
+    details: Mapping[str, object]
+
+
+class AuditLog:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def add(self, deed: AuditEntry) -> None:
+        self._db.execute("INSERT INTO deeds VALUES (NULL, ?, ?, ?)", (*deed[:2], json.dumps(deed.details)))
+
+    def within(self, start_ms: int, end_ms: int) -> list[AuditEntry]:
+        rows = self._db.execute(
+            "SELECT time_ms, action, details FROM deeds WHERE time_ms >= ? AND time_ms < ? ORDER BY id",
+            (start_ms, end_ms),
+        )
+        return [AuditEntry(time_ms, action, json.loads(details)) for time_ms, action, details in rows]

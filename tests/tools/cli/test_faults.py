@@ -1,0 +1,66 @@
+import csv
+import json
+
+import numpy as np
+
+from hushmote.site.folder import Site
+from hushmote.times import iso
+from hushmote_models.faults import LAYOUT
+from hushmote_models.model import read_model
+from hushmote_tools.training import contest
+from hushmote_tools.training.faults import fitting
+from tests.gateway.analyses.faults.building import HOUR_MS, START_MS, during, hours, room
+
+
+def recording(folder, at, **nodes):
+    times = [iso(START_MS + round(hour * HOUR_MS)) for hour in at]
+    rows = (
+        f"{t},{node},{v:.2f}\n" for node, values in nodes.items() for t, v in zip(times, values, strict=True)
+    )
+    (path := folder / "trace.csv").write_text("time,node,temperature\n" + "".join(rows))
+    return path
+
+
+def test_through_a_node_a_stuck_sensor_is_told_from_a_calm_one(hushmote, tmp_path):
+    at = hours(3)
+    spell, values = during(at, 55, 62), room(at)
+    stuck = np.where(spell, values[spell][0], values)
+    calm = stuck + spell * np.random.default_rng(1).normal(0, 0.02, len(at))
+    calm[at >= 62] += stuck[spell][0] - values[at >= 62][0]
+    hushmote("replay", recording(tmp_path, at, stuck=stuck, calm=calm), "--site", tmp_path / "site")
+    rows = list(csv.DictReader(hushmote("export", "--site", tmp_path / "site").splitlines()))
+    quality = {
+        node: np.array([r["quality"] for r in rows if r["node"] == node]) for node in ("stuck", "calm")
+    }
+    assert (quality["stuck"][spell] == "fault:stuck").mean() > 0.6  # it froze without a jump
+    assert set(quality["calm"]) == {"good"}
+
+
+def test_one_of_two_twins_is_redundant_and_a_loner_is_not(hushmote, tmp_path):
+    at, site = hours(4, 300), tmp_path / "site"
+    loner = room(at) + 0.9 * np.sin(at / 1.3)
+    hushmote("import", recording(tmp_path, at, a=room(at), b=room(at, 1), loner=loner), "--site", site)
+    (found,) = json.loads(hushmote("redundant", "--site", site, "--json"))["redundant"]
+    assert {found["node"], *(each["node"] for each in found["predicted_from"])} == {"a", "b"}
+    assert found["error"] < found["bound"] == 0.5
+    assert "predicted from" in hushmote("redundant", "--site", site)
+
+    (site / "site.toml").write_text('[models]\nindependent = ["a"]\n')
+    assert "No sensor" in hushmote("redundant", "--site", site)
+
+
+def test_training_takes_a_week_of_data_and_must_beat_the_model_in_use(hushmote, tmp_path, monkeypatch):
+    for name, size in {"_SITE_UNITS": 32, "_SITE_SCENES": 15, "_SIMULATED_ROUNDS": 0}.items():
+        monkeypatch.setattr(fitting, name, size)
+    at, site = hours(12, 600), Site(tmp_path / "site")
+    hushmote("import", recording(tmp_path, at[:300], a=room(at)[:300]), "--site", site.folder)
+    assert "7 days" in contest.train("faults", site, lambda done: None)
+
+    hushmote(
+        "import", recording(tmp_path, at, a=room(at), b=room(at, 1), c=room(at, 2)), "--site", site.folder
+    )
+    with monkeypatch.context() as patch:
+        patch.setattr(contest.Shelf, "take", lambda shelf, folder: (None, []))
+        assert contest.train("faults", site, lambda done: None).startswith("Replaced")
+    assert read_model(site.folder / "models/faults", LAYOUT).card.scores["F1"] > 0.5
+    assert contest.train("faults", site, lambda done: None).startswith("Kept the faults model: 1 - F1")

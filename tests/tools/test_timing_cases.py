@@ -1,8 +1,0 @@
-from hushmote_tools.bench.interfaces import cases
-from hushmote_tools.bench.interfaces.timing import listed_commands
-from hushmote_tools.cli import COMMANDS
-
-
-def test_every_command_and_route_has_a_timing_case():
-    assert listed_commands() == list(COMMANDS)
-    assert cases.uncovered([*COMMANDS, "dance"]) == ["dance"]

@@ -1,1 +1,0 @@
-"""Keeping a site running for years: its service, its check-up and its backups."""
