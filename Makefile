@@ -4,7 +4,7 @@ STUBS := .venv/micropython-stubs
 NUMPY := .venv/numpy-for-types
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: install demo test lint wheels
+.PHONY: install demo test lint wheels docs
 
 install: .venv/installed
 
@@ -25,6 +25,9 @@ $(NUMPY): | install
 demo: install
 	@$(PYTHON) scripts/provide.py micropython || echo "Going on without MicroPython."
 	@$(BIN)/hushmote demo $(if $(TRACE),--trace "$(TRACE)") $(OPTIONS)
+
+docs: install
+	$(BIN)/python scripts/command_reference.py
 
 lint: install | $(STUBS) $(NUMPY)
 	$(BIN)/ruff check .

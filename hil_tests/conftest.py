@@ -1,4 +1,4 @@
-"""The same tests for every kind of board. docs/test-bench.md says how to set up a physical one."""
+"""The same tests for every kind of board. docs/internals/testing.md says how to set up a physical one."""
 
 from pathlib import Path
 

@@ -103,9 +103,9 @@ def _require_root() -> None:
     try:
         run(*SUDO, "true")
     except (StepError, OSError) as error:
-        raise StepError(f"apt needs root or sudo; see docs/toolchain.md. {error}") from None
+        raise StepError(f"apt needs root or sudo; see docs/internals/testing.md. {error}") from None
 
 
 def _require_apt() -> None:
     if not shutil.which("apt-get"):
-        raise StepError("this system has no apt. Install the program by hand; see docs/toolchain.md.")
+        raise StepError("this system has no apt. Install the program by hand; see docs/internals/testing.md.")

@@ -1,1 +1,3 @@
 """The Hushmote gateway."""
+
+__version__ = "0.1.0"

@@ -20,7 +20,7 @@ class Clock(Enum):
 
 
 class QemuBoard:
-    """It starts without power. The image settles its heap and what is frozen: see docs/toolchain.md."""
+    """It starts without power. The image settles its heap and what is frozen (docs/internals/testing.md)."""
 
     def __init__(
         self, qemu: Path, image: Path, flash_file: Path, heard: Callable[[bytes], None] = lambda frame: None

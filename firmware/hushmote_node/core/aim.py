@@ -1,7 +1,7 @@
 """Chooses the live model that is likely to keep a channel silent for longest.
 
 That is not the best forecast: it may pay to start off-centre, to distrust a rough trend, or to head
-back to the mean. A network of 12 units weighs these up; docs/prediction.md says how it was fitted.
+back to the mean. A network of 12 units weighs these up; docs/internals/models.md says how it was fitted.
 """
 
 from struct import unpack_from

@@ -1,4 +1,4 @@
-"""What a node tells the gateway, before sealing. docs/protocol.md lays the bytes out."""
+"""What a node tells the gateway, before sealing. docs/internals/protocol.md lays the bytes out."""
 
 from .wire import pack, section, zigzag
 

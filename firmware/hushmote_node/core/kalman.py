@@ -1,7 +1,7 @@
 """An adaptive Kalman filter for one channel's level and trend, in integers.
 
 The gain is constant within a batch of samples, so a sample costs two multiplications. Between
-batches it follows the noise that the innovations show; docs/prediction.md has the derivation.
+batches it follows the noise that the innovations show; docs/internals/models.md has the derivation.
 Fractions of a count are in 256ths, and relative to the latest sample so that they stay small.
 """
 

@@ -1,4 +1,4 @@
-"""The sections that carry updates and errors. docs/protocol.md lays the bytes out."""
+"""The sections that carry updates and errors. docs/internals/protocol.md lays the bytes out."""
 
 from .wire import Cursor, pack
 

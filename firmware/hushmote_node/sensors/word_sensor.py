@@ -1,7 +1,8 @@
 """Not a driver: the base of I²C sensors that are sent some commands, and later give 16-bit words.
 
 A driver describes such a sensor as data. The CPU reads it from that description here, and the host
-makes the ULP's program from the same one, so the two cannot differ. docs/sensors.md lists its keys.
+makes the ULP's program from the same one, so the two cannot differ.
+docs/reference/hardware.md lists its keys.
 """
 
 from ..core.frame import WIRING

@@ -1,4 +1,4 @@
-"""The [building] table of site.toml, or of an imported list. docs/building.md has the settings."""
+"""The [building] table of site.toml, or of an imported list. docs/reference/site-toml.md has the settings."""
 
 from dataclasses import dataclass, field
 

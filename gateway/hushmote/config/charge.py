@@ -1,7 +1,7 @@
 """The battery model: what each part of a node draws, and the mean current and life that follow.
 
 `sleep = "auto"`, `flash`, `replay`, `simulate` and the dashboard all use these figures. None was
-measured on a Hushmote node: docs/battery.md gives the source of each.
+measured on a Hushmote node: docs/guide/battery.md gives the source of each.
 """
 
 from collections.abc import Iterable, Mapping

@@ -1,4 +1,4 @@
-"""Adopted sensors of other makers, as site.toml declares them. docs/other-sensors.md has the settings."""
+"""The [devices] table of site.toml. docs/reference/site-toml.md has the settings."""
 
 import re
 from collections.abc import Collection, Mapping

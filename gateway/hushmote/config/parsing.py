@@ -1,4 +1,4 @@
-"""Checks site.toml. docs/configuration.md describes each setting."""
+"""Checks site.toml. docs/reference/site-toml.md describes each setting."""
 
 from collections.abc import Callable
 from functools import partial

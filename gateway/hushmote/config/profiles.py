@@ -1,4 +1,4 @@
-"""The [profiles] table of site.toml. docs/relationships.md has the settings."""
+"""The [profiles] table of site.toml. docs/reference/site-toml.md has the settings."""
 
 import math
 from collections.abc import Collection, Mapping

@@ -1,1 +1,1 @@
-"""Publishes live values, events and history (docs/mqtt.md), and hears other makers' sensors."""
+"""Publishes live values, events and history (docs/reference/mqtt.md), and hears other makers' sensors."""

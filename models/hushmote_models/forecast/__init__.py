@@ -1,4 +1,4 @@
-"""The next hour of each channel, from 6-minute bins. docs/forecasts.md describes the method."""
+"""The next hour of each channel, from 6-minute bins. docs/internals/models.md describes the method."""
 
 LAYOUT = 1
 

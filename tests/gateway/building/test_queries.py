@@ -15,7 +15,7 @@ from hushmote.times import parse_iso
 from tests.gateway.building.sites import FLAT
 
 DAY_MS = 86_400_000
-MANUAL = Path(__file__).parents[3] / "docs/building.md"
+MANUAL = Path(__file__).parents[3] / "docs/guide/building.md"
 
 
 def test_containment_and_symmetry_need_no_reasoner(home):

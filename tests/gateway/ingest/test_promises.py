@@ -91,7 +91,7 @@ def test_history_is_whole_however_the_gateway_restarts(tmp_path, frame_size, see
     checked = watch_live(world)
     for _ in range(25):
         world.run(world.chance.randrange(30 * MINUTE))
-        world._held_up.clear()  # docs/protocol.md: a frame from the unsynced second could be taken twice
+        world._held_up.clear()  # a frame from the unsynced second could be taken twice
         world.chance.choice([world.kill_gateway, world.cut_gateway_power])()
     world.finish()
     assert checked

@@ -52,7 +52,7 @@ def test_a_board_reads_in_its_drivers_unit_whichever_the_channel_has(build):
 
 
 def test_the_entry_in_the_first_node_page_fits_a_new_site(build, tmp_path):
-    entry = re.search("```toml(.*?)```", (ROOT / "docs/first-node.md").read_text(), re.DOTALL)[1]
+    entry = re.search("```toml(.*?)```", (ROOT / "docs/start/first-node.md").read_text(), re.DOTALL)[1]
     bundle = build(entry.replace("kitchen", "hall"), Site(tmp_path).ensure().config_file.read_text())
     assert json.loads(bundle.files["wiring.json"])["sources"] == [["air", "humidity"], ["air", "temperature"]]
 

@@ -18,7 +18,7 @@ from hushmote_tools.flashing.sensors import Bus, Output, PinUse, check_sensor
 from tests.firmware.sensors import i2c_chips, one_wire, spi_chips
 from tests.firmware.sensors.bench import Bench, Fault, sample
 
-MANUAL = (Path(__file__).parents[3] / "docs" / "sensors.md").read_text(encoding="utf-8")
+MANUAL = (Path(__file__).parents[3] / "docs/reference/hardware.md").read_text(encoding="utf-8")
 EXAMPLES = re.findall(r"^sensors\.\w+ = \{ (.*) \}", MANUAL, re.MULTILINE)
 I2C = "sda = 4, scl = 5"
 RTD = 'driver = "max31865", sck = 6, mosi = 7, miso = 2, cs = 10'

@@ -4,50 +4,100 @@ import argparse
 import io
 import os
 import sys
+from collections.abc import Collection
 from importlib import import_module
+from keyword import iskeyword
 
+from hushmote import __version__
 from hushmote.errors import UserError
 from hushmote.names import composed
 
-# name: (module, summary). Only the module that is asked for gets imported.
-COMMANDS = {
-    "init": ("init", "make a site"),
-    "run": ("run", "run the gateway"),
-    "provision": ("provision", "issue a node's key, and write the files that its board needs"),
-    "flash": ("flash", "put the firmware on a board, and wait for its first frame"),
-    "update": ("update", "send new firmware to nodes over the air"),
-    "logs": ("logs", "show a node's last errors"),
-    "flash-bridge": ("flash_bridge", "turn a board into a bridge for ESP-NOW nodes"),
-    "devices": ("devices", "list other makers' sensors that are in range"),
-    "adopt": ("adopt", "start storing another maker's sensor"),
-    "pair": ("pair", "let Zigbee devices join"),
-    "simulate": ("simulate", "run a whole network in virtual time, and model its battery life"),
-    "nodes": ("nodes", "show each node's state, and how much it has saved"),
-    "export": ("export", "write history as CSV or SenML"),
-    "mark": ("mark", "mark a stretch of history as faulty or good"),
-    "import": ("import_", "store a recorded file as it is, or take in a building"),
-    "replay": ("replay", "send a recorded file through simulated nodes, to see what bounds would save"),
-    "forecast": ("forecast", "forecast the next hour, or test forecasts on the past"),
-    "redundant": ("redundant", "name the sensors that their neighbours make redundant"),
-    "train": ("train", "fit the models to the site's own data"),
-    "query": ("query", "ask the building's graph a question in SPARQL"),
-    "routines": ("routines", "list the routines and unusual events that have been found"),
-    "trail": ("trail", "follow a chain of events through the building"),
-    "ask": ("ask", "ask the site for something, on behalf of one of its devices"),
-    "links": ("links", "suggest missing relationships, or score an edge list"),
-    "status": ("status", "give an application's status for each row of a recording"),
-    "annotate": ("annotate", "describe a device from its datasheet"),
-    "find": ("find", "find devices by what their datasheets say"),
-    "alerts": ("alerts", "list alerts, acknowledge one, or send a test"),
-    "report": ("report", "sum up a period: ranges, excursions, gaps and what the owner did"),
-    "service": ("service", "write a systemd unit for the gateway"),
-    "doctor": ("doctor", "check ports, permissions, broker, clock, disk and store"),
-    "backup": ("backup", "copy the site to one file, even while the gateway runs"),
-    "restore": ("restore", "bring a site back from a backup"),
-    "revoke": ("revoke", "stop believing a node's board"),
-    "dashboard": ("dashboard", "print the link that signs a browser in to the dashboard"),
-    "demo": ("demo", "watch simulated nodes, the gateway and a broker at work"),
+# Each command has a module of its name. Only the one that is asked for gets imported.
+GROUPS = {
+    "Running a site": {
+        "init": "make a new site",
+        "run": "run the gateway",
+        "dashboard": "print the link that signs a browser in to the dashboard",
+        "doctor": "check the settings, ports, broker, clock, disk and store",
+        "service": "write a systemd unit for the gateway",
+        "backup": "copy the site to one file, even while the gateway runs",
+        "restore": "bring a site back from a backup",
+    },
+    "Nodes": {
+        "nodes": "show each node's state, and how many frames it has saved",
+        "flash": "put the firmware on a board, and wait for its first frame",
+        "flash-bridge": "turn a board into a bridge for ESP-NOW nodes",
+        "update": "send new firmware to nodes over the air",
+        "logs": "show a node's last errors",
+        "provision": "issue a node's key and write its files, without flashing",
+        "revoke": "cancel a node's keys, so that its boards are refused",
+    },
+    "Other makers' sensors": {
+        "devices": "list other makers' sensors that are in range",
+        "adopt": "start storing another maker's sensor",
+        "pair": "let Zigbee devices join",
+    },
+    "Alerts and history": {
+        "alerts": "list alerts, acknowledge them, or send a test",
+        "report": "sum up a period: ranges, excursions, gaps and the audit log",
+        "export": "write history as CSV or SenML",
+        "import": "store recorded files as they are, or take in a building",
+        "mark": "mark a stretch of history as faulty or good",
+    },
+    "Trying things without hardware": {
+        "demo": "watch simulated nodes, the gateway and a broker at work",
+        "replay": "try bounds and thresholds on a recorded file",
+        "simulate": "run a network in virtual time, and model its battery life",
+    },
+    "Models": {
+        "forecast": "forecast the next hour, or test forecasts on the past",
+        "redundant": "name the sensors that their neighbours make redundant",
+        "train": "fit the models to the site's own data",
+    },
+    "The building": {
+        "query": "ask the building's graph a question in SPARQL",
+        "routines": "list the routines and unusual events that have been found",
+        "trail": "follow a chain of events through the building",
+    },
+    "Requests between devices": {
+        "ask": "ask the site for something, on behalf of one of its devices",
+        "links": "suggest or set relationships between devices (not radio links)",
+        "status": 'give each row of a recording a status, such as "occupied"',
+    },
+    "Datasheets": {
+        "annotate": "describe a device from its datasheet",
+        "find": "find devices by what their datasheets say",
+    },
 }
+COMMANDS = {name: summary for group in GROUPS.values() for name, summary in group.items()}
+
+
+def build_parser(loaded: Collection[str]) -> argparse.ArgumentParser:
+    """Only the commands in `loaded` get their arguments, since importing them all takes seconds."""
+    listing = "\n\n".join(
+        f"{title}:\n" + "\n".join(f"    {name:14}{summary}" for name, summary in group.items())
+        for title, group in GROUPS.items()
+    )
+    parser = argparse.ArgumentParser(
+        "hushmote",
+        usage="%(prog)s [--version] COMMAND ...",
+        description=f"Quiet sensor nodes, and the gateway that hears them.\n\n{listing}",
+        epilog="`hushmote COMMAND --help` lists a command's options.\n"
+        "To see whether a site is well, use `nodes`, `alerts` or `doctor`.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"hushmote {__version__}")
+    commands = parser.add_subparsers(
+        prog="hushmote", metavar="COMMAND", required=True, help=argparse.SUPPRESS
+    )
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, description=summary[0].upper() + summary[1:] + ".")
+        if name in loaded:
+            module = import_module(f"{__name__}.{name.replace('-', '_')}{'_' * iskeyword(name)}")
+            command.register("type", None, composed)  # for arguments with no type, which are mostly names
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    return parser
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -56,17 +106,7 @@ def main(arguments: list[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):  # names and units are not ASCII, whatever the locale
         sys.stdout.reconfigure(encoding="utf-8")
-    parser = argparse.ArgumentParser(
-        "hushmote", description="Quiet sensor nodes, and the gateway that hears them."
-    )
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, (module_name, summary) in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=summary[0].upper() + summary[1:] + ".")
-        if arguments[:1] == [name]:
-            module = import_module(f"{__name__}.{module_name}")
-            command.register("type", None, composed)  # for arguments with no type, which are mostly names
-            module.add_arguments(command)
-            command.set_defaults(run=module.run)
+    parser = build_parser(arguments[:1])
     args = argparse.Namespace()
     try:
         parser.parse_args(arguments, args)

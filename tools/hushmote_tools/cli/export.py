@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="ISO 8601; UTC if no zone",
     )
     option("--to", dest="end", type=parse_iso, default=ALWAYS[1], metavar="TIME", help="not included")
-    option("--format", choices=_FORMATS, default="csv", type=str.lower)
+    option("--format", choices=_FORMATS, default="csv", type=str.lower, help="default: csv")
     option("--raw", action="store_true", help="values as the nodes read them, without calibration")
     add_site_option(parser)
 

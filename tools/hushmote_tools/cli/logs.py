@@ -12,7 +12,7 @@ from hushmote_tools.cli.site_option import add_site_option, site_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("node")
+    parser.add_argument("node", help="the node's name")
     parser.add_argument("--json", action="store_true", help="for programs")
     add_site_option(parser)
 

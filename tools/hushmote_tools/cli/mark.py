@@ -8,10 +8,12 @@ from hushmote_tools.cli.site_option import add_site_option, site_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("node")
-    parser.add_argument("channel")
+    parser.add_argument("node", help="the node's name")
+    parser.add_argument("channel", help="the channel's name")
     parser.add_argument("quality", help="good, or fault:KIND in your own word")
-    parser.add_argument("--from", dest="start", required=True, type=parse_iso, metavar="TIME")
+    parser.add_argument(
+        "--from", dest="start", required=True, type=parse_iso, metavar="TIME", help="ISO 8601; UTC if no zone"
+    )
     parser.add_argument(
         "--to", dest="end", required=True, type=parse_iso, metavar="TIME", help="not included"
     )

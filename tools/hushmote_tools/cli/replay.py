@@ -38,7 +38,7 @@ _MOST_LISTED = 20
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     option = parser.add_argument
-    option("trace", type=Path, metavar="FILE")
+    option("trace", type=Path, metavar="FILE", help="a recording, in any form that `import` reads")
     add_site_option(parser, "keep nothing")
     for name, purpose in (("live", "a live value"), ("history", "a stored sample")):
         bound = {"action": "extend", "nargs": "+", "default": [], "metavar": "CHANNEL=BOUND"}
@@ -52,14 +52,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     option("--heartbeat", type=_within(1, MAX_HEARTBEAT_S), default=DEFAULT_HEARTBEAT_S, metavar="S",
            help="the longest silence (default: %(default)s)")  # fmt: skip
     option(
-        "--frame-size", type=_within(MIN_FRAME_SIZE, MAX_FRAME_SIZE), default=MAX_FRAME_SIZE, metavar="BYTES"
+        "--frame-size",
+        type=_within(MIN_FRAME_SIZE, MAX_FRAME_SIZE),
+        default=MAX_FRAME_SIZE,
+        metavar="BYTES",
+        help="default: %(default)s",
     )
     option(
         "--loss", type=_within(0, 0.9, float), default=0, help="share of frames and of receipts that is lost"
     )
     option("--outage", type=_span, action="append", default=[], metavar="FROM/TO",
            help="the link is down between these times (may be repeated)")  # fmt: skip
-    option("--seed", type=int, default=1, help="for the losses")
+    option("--seed", type=int, default=1, help="for the losses (default: 1)")
     option("--live-csv", type=Path, metavar="FILE", help="write what a subscriber held at each sample")
     option("--json", action="store_true", help="report for programs")
     add_recording_options(parser)

@@ -8,7 +8,7 @@ from hushmote_tools.cli.site_option import add_site_option, site_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("backup", type=Path, metavar="FILE")
+    parser.add_argument("backup", type=Path, metavar="FILE", help="a file that `hushmote backup` made")
     add_site_option(parser)
 
 

@@ -7,7 +7,7 @@ from hushmote_tools.cli.site_option import add_site_option, site_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("node")
+    parser.add_argument("node", help="the node's name")
     add_site_option(parser)
 
 

@@ -39,6 +39,7 @@ def _add_trace_options(parser: argparse.ArgumentParser) -> None:
         required=True,
         choices=APPLICATIONS,
         type=lambda text: re.sub(r"[- ]", "_", text.lower()),
+        help="what the status is about",
     )
     add_recording_options(parser)
 

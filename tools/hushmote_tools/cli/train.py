@@ -17,7 +17,9 @@ MODELS = {"faults": "the model that marks broken sensors", "forecast": "the mode
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     _add_options(parser)
-    commands = parser.add_subparsers(title="models (default: all)", metavar="MODEL", dest="model")
+    commands = parser.add_subparsers(
+        title="models", metavar="MODEL", dest="model", help="default: faults and forecast"
+    )
     for name, summary in MODELS.items():
         _add_options(commands.add_parser(name, help=summary, argument_default=argparse.SUPPRESS))
     learn = commands.add_parser("status", help="an application's status, from labels; only if it is named")

@@ -19,7 +19,7 @@ Results = dict[str, dict[str, str]]
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     option = parser.add_argument
-    option("nodes", nargs="*", metavar="NODE")
+    option("nodes", nargs="*", metavar="NODE", help="nodes in site.toml")
     option("--all", action="store_true", help="every node in site.toml")
     option(
         "--frozen",

@@ -1,4 +1,4 @@
-"""Checks the `cluster` table of a node's radio. docs/clusters.md describes each setting."""
+"""Checks the `cluster` table of a node's radio. docs/reference/site-toml.md describes each setting."""
 
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any

@@ -1,4 +1,4 @@
 """A whole network in virtual time: the real firmware on each node, and the real gateway.
 
-`scenario.load_scenario` and `run.simulate` are the way in. docs/simulator.md says what is modelled.
+`scenario.load_scenario` and `run.simulate` are the way in. docs/guide/battery.md says what is modelled.
 """

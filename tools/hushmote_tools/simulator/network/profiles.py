@@ -1,4 +1,4 @@
-"""What each board draws, and how its radio and clock behave. docs/simulator.md gives the sources."""
+"""What each board draws, and how its radio and clock behave. docs/guide/battery.md gives the sources."""
 
 from dataclasses import dataclass, replace
 

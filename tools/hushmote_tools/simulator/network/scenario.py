@@ -1,4 +1,4 @@
-"""Checks a scenario file. docs/simulator.md describes each setting."""
+"""Checks a scenario file. docs/reference/file-formats.md describes each setting."""
 
 import math
 from collections.abc import Iterator

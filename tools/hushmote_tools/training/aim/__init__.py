@@ -1,1 +1,1 @@
-"""Fits the weights of `hushmote_node.core.aim`; docs/prediction.md describes the method."""
+"""Fits the weights of `hushmote_node.core.aim`; docs/internals/models.md describes the method."""
