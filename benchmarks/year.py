@@ -22,6 +22,7 @@ from hushmote.ingest.pipeline import Pipeline
 from hushmote.series.hours import DAY_MS
 from hushmote.site.folder import Site
 from hushmote.site.keys import Key, new_key, save_key
+from hushmote.store.database import fill_in_checksums
 from hushmote.store.rollups import Rollups
 from hushmote.store.store import Store
 from hushmote_node.core.frame import MAX_FRAME_SIZE
@@ -59,8 +60,10 @@ def give_history(site: Site, nodes: Sequence[NodeConfig], pasts: Sequence[bytes]
             save_key(site, keys[-1])
             with closing(sqlite3.connect(":memory:")) as db:
                 db.deserialize(pasts[at % len(pasts)])
-                db.execute("UPDATE boards SET node = ?, fingerprint = ?", (node.name, keys[-1].fingerprint))
-                db.execute("UPDATE series SET node = ?", (node.name,))
+                names = node.name, keys[-1].fingerprint
+                db.execute("UPDATE boards SET node = ?, fingerprint = ?, checksum = NULL", names)
+                db.execute("UPDATE series SET node = ?, checksum = NULL", (node.name,))
+                fill_in_checksums(db)
                 store.merge(Store(db).serialize())
                 for old in Store(db).series.all():
                     (new,) = store.series.named(old.node, old.channel)
@@ -83,18 +86,21 @@ def repeated(node: NodeConfig, life: Life, now_ms: int, span_ms: int) -> bytes:
         for later in range(1, copies + 1):
             values = {"boot": boot, "later": later, "ms": later * length_ms}
             for statement in (
-                "INSERT INTO boots SELECT id + :later, held, last_node_ms, rate FROM boots WHERE id = :boot",
-                "INSERT INTO contacts SELECT boot + :later, node_ms, utc_ms + :ms, counter, late_s"
+                "INSERT INTO boots SELECT id + :later, held, last_node_ms, rate, NULL"
+                " FROM boots WHERE id = :boot",
+                "INSERT INTO contacts SELECT boot + :later, node_ms, utc_ms + :ms, counter, late_s, NULL"
                 " FROM contacts WHERE boot = :boot",
                 "INSERT INTO chunks SELECT NULL, series, boot + :later, first_ms, last_ms, form, coding,"
-                " readings, data FROM chunks WHERE boot = :boot",
+                " readings, data, NULL FROM chunks WHERE boot = :boot",
             ):
                 db.execute(statement, values)
-        db.execute("UPDATE contacts SET utc_ms = utc_ms - ?", (copies * length_ms,))
+        db.execute("UPDATE contacts SET utc_ms = utc_ms - ?, checksum = NULL", (copies * length_ms,))
         db.execute(
-            "UPDATE boards SET boot = boot + ?1, frames = frames * (?1 + 1), readings = readings * (?1 + 1)",
+            "UPDATE boards SET boot = boot + ?1, frames = frames * (?1 + 1), readings = readings * (?1 + 1),"
+            " checksum = NULL",
             (copies,),
         )
+        fill_in_checksums(db)
         store, more = Store(db), True
         while more:
             Pipeline(store).accept(step := take_step(RollingUp(), SiteConfig({}), None, store))

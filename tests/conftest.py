@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from hushmote.store import rows
+
 ROOT = Path(__file__).parent.parent
 
 
@@ -20,6 +22,20 @@ def _small_heap():
     """The firmware calls gc.collect(), which is slow among all that earlier tests have imported."""
     gc.collect()
     gc.freeze()
+
+
+@pytest.fixture(autouse=True)
+def suspects():
+    """Fails a test in which a row was changed without its checksum, even if a read could correct that."""
+    rows.suspects.clear()
+    yield rows.suspects
+    assert not rows.suspects
+
+
+@pytest.fixture
+def damage_on_purpose(suspects):
+    yield
+    suspects.clear()
 
 
 @pytest.fixture(scope="session")

@@ -190,6 +190,12 @@ class World:
         self.boot, self.node_ms, self.answered = self.boot + 1, 0, False
         self.utc_ms += 2000
 
+    def replace_board(self):
+        self.key = new_key(self.config, self.frame_size, [self.key], self.chance)
+        self.edit()
+        self.flash = MemoryFlash(board_files(self.pipeline.registry.boards[self.key.address]))
+        self.reboot_node()
+
     def run(self, duration_ms):
         end_ms = self.node_ms + duration_ms
         while (

@@ -11,7 +11,7 @@ from random import Random
 from benchmarks.faults.ledger import read_reach
 from benchmarks.faults.outcome import Reach, Restore
 from benchmarks.faults.stage import Stage, Stuck, wait_for
-from hushmote.store.copies import damage_in
+from hushmote.series.damage import check_file
 
 _JUMPS_S = (3, 100, 3600, 30 * 86_400, 10 * 365 * 86_400)
 _PAGE = 4096
@@ -80,7 +80,7 @@ def corrupt_store(stage: Stage, chance: Random) -> None:
     stage.gateway.terminate()
     stage.gateway.wait()
     replaced: Reach | None = read_reach(store_file)
-    while not damage_in(store_file):
+    while not check_file(store_file).damage.structure:
         with store_file.open("r+b") as file:
             for pages in (1 if chance.random() < 0.1 else 40, 40, store_file.stat().st_size // _PAGE):
                 file.seek(chance.randrange(pages) * _PAGE)  # the roots of the tables come first

@@ -18,8 +18,8 @@ from benchmarks.gateway.traffic import (
 )
 from benchmarks.year import HISTORY, intel_motes
 from hushmote.analyses.base import take_step
-from hushmote.mqtt.outbox import HISTORY_CURSOR
 from hushmote.series.hours import DAY_MS
+from hushmote.store.bookmarks import HISTORY_CURSOR
 from hushmote.store.chunks import Form
 from hushmote.store.store import Store
 

@@ -15,8 +15,8 @@ from benchmarks.gateway.arena import Running, hushmote, peer, unused
 from benchmarks.gateway.sites import declare, names, restless
 from benchmarks.gateway.track import GRACE_S, Lap
 from benchmarks.gateway.traffic import Datagram, Recorder, as_json, at_rate
-from hushmote.mqtt.outbox import HISTORY_CURSOR
 from hushmote.site.folder import Site
+from hushmote.store.bookmarks import HISTORY_CURSOR
 from hushmote.store.store import Store
 
 NODES = 500

@@ -13,8 +13,8 @@ from benchmarks.gateway.arena import HTTP_PORT, hushmote_command, started
 from benchmarks.gateway.sites import HTTP_ON, MODELS_OFF, declare, intel_lab, names
 from benchmarks.gateway.traffic import Datagram, Recorder, send_on_delta, spread
 from benchmarks.year import HISTORY, build_year, intel_motes
-from hushmote.mqtt.outbox import HISTORY_CURSOR
 from hushmote.site.folder import Site
+from hushmote.store.bookmarks import HISTORY_CURSOR
 from hushmote.store.store import Store
 
 NODES, MOTES, STARTS = 500, 5, 5

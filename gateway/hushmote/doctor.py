@@ -17,9 +17,8 @@ from hushmote.daemon.health import LOW_DISK_BYTES
 from hushmote.errors import UserError
 from hushmote.links.udp import UdpLink
 from hushmote.mqtt.connection import Connection
+from hushmote.series.damage import problem_with
 from hushmote.site.folder import Site
-from hushmote.store.copies import damage_in
-from hushmote.store.failures import REPAIR
 from hushmote.store.store import Store
 
 
@@ -138,8 +137,8 @@ def _disk(site: Site) -> str:
 
 def _store(site: Site) -> str:
     try:
-        if site.store_file.exists() and (damage := damage_in(site.store_file)):
-            return f"{site.store_file} is damaged ({damage}). {REPAIR}"
+        if problem := problem_with(site.store_file):
+            return problem
         Store.for_reading(site.store_file).close()
     except UserError as error:
         return str(error)

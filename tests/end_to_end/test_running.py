@@ -119,6 +119,7 @@ def test_a_damaged_store_is_not_backed_up(hushmote, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["site"]
 
 
+@pytest.mark.usefixtures("damage_on_purpose")
 @pytest.mark.parametrize("command", ["run", "export", "nodes", "alerts"])
 def test_a_command_that_meets_damage_in_the_store_says_what_to_do(hushmote, tmp_path, command):
     world = World(tmp_path)
@@ -137,12 +138,14 @@ def test_a_command_that_meets_damage_in_the_store_says_what_to_do(hushmote, tmp_
 
 
 def test_a_migration_first_leaves_a_copy_that_the_earlier_release_opens(tmp_path, monkeypatch):
-    scripts = database._migrations()
+    scripts = database.migrations()
     with Store.for_writing(tmp_path / "store.sqlite") as store:
         store.bookmarks.set("kept", 7)
         store.commit()
     with monkeypatch.context() as patch:
-        patch.setattr(database, "_migrations", lambda: [*scripts, "UPDATE bookmarks SET value = 8;"])
+        patch.setattr(
+            database, "migrations", lambda: [*scripts, "UPDATE bookmarks SET value = 8, checksum = NULL;"]
+        )
         with Store.for_writing(tmp_path / "store.sqlite") as store:
             assert store.bookmarks.get("kept", 0) == 8
     with Store.for_reading(tmp_path / f"store.v{len(scripts)}.sqlite") as store:

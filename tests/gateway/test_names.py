@@ -69,9 +69,9 @@ def test_commands_take_either_spelling(tmp_path, hushmote):
 
 
 def test_an_earlier_store_is_respelled(tmp_path, monkeypatch):
-    released = database._migrations()[:7]
+    released = database.migrations()[:7]
     with monkeypatch.context() as patch:
-        patch.setattr(database, "_migrations", lambda: released)
+        patch.setattr(database, "migrations", lambda: released)
         db = database.open_for_writing(path := tmp_path / "store.sqlite")
     db.execute("INSERT INTO series VALUES (1, ?, ?, 'analogue', '', 0)", (MACS_ROOM, MACS_HEAT))
     db.execute("INSERT INTO decisions VALUES (?, 'z', 'block')", (MACS_HEAT,))

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from hushmote.analyses.base import Change, Context, Findings
 from hushmote.config.settings import Kind
 from hushmote.series.reader import PAGE_MS, Reader
-from hushmote.series.samples import LOST, NO_READING, OFFLINE, RESTART, UNHEARD, Samples
-from hushmote.store.chunks import UTC, Span
+from hushmote.series.samples import LOST, NO_READING, OFFLINE, REPLACED, RESTART, UNHEARD, Samples
+from hushmote.store.chunks import DAMAGED, UTC, Span
 from hushmote.store.events import Event
 from hushmote.times import duration, iso
 
@@ -17,12 +17,15 @@ SHORTEST_MS = 600_000  # a few missing samples are in the history, but are not n
 _SILENT_SPACINGS = 5
 
 _CAUSES = {
+    DAMAGED: "the store was damaged",
+    REPLACED: "the node's board was replaced or flashed again",
     RESTART: "the node restarted",
     LOST: "the node no longer holds them",
     OFFLINE: "the device was offline",
     UNHEARD: "the gateway was not listening",
     NO_READING: "the sensor gave none",
 }
+_ALWAYS_NEWS = [DAMAGED, REPLACED, RESTART, LOST]  # however short
 
 
 class Gaps:
@@ -52,7 +55,7 @@ def _gaps(reader: Reader, change: Change) -> Iterator[Event]:
         suspects = np.diff(readings) > 1
         if not change.is_live and series.kind == Kind.ANALOGUE and len(spacing_ms):
             suspects |= _are_silences(spacing_ms, samples.time_ms[readings[1:]] // PAGE_MS)
-        certain = np.cumsum((samples.quality == RESTART) | (samples.quality == LOST))
+        certain = np.cumsum(np.isin(samples.quality, _ALWAYS_NEWS))
         suspects &= (spacing_ms >= SHORTEST_MS) | (np.diff(certain[readings]) > 0)
         for at in np.flatnonzero(suspects):
             yield _event(change, samples[readings[at] : readings[at + 1] + 1])

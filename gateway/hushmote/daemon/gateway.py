@@ -7,6 +7,7 @@ import logging
 import signal
 import sqlite3
 import sys
+from contextlib import suppress
 from typing import Any
 
 import orjson
@@ -24,10 +25,11 @@ from hushmote.daemon.driver import Driver, sync_store
 from hushmote.daemon.health import vitals
 from hushmote.daemon.http_service import HttpService
 from hushmote.daemon.notifications import keep_notifying, part_names
+from hushmote.daemon.repairs import Repairs
 from hushmote.daemon.request_thread import RequestThread
 from hushmote.daemon.retention import keep_forgetting
 from hushmote.daemon.supervisor import Supervisor
-from hushmote.daemon.systemd import tell_systemd
+from hushmote.daemon.systemd import keeping_systemd_waiting, tell_systemd
 from hushmote.errors import UserError
 from hushmote.ingest.pipeline import News, Pipeline
 from hushmote.mqtt.listener import Listener
@@ -52,12 +54,28 @@ def run_gateway(site: Site) -> None:
     memory.share_one_heap()
     stamp, declarations = declared_stamp(site), ConfigLoader(site)
     declared = declarations.read()
-    with locked(site), Store.for_writing(site.store_file) as store:
-        asyncio.run(_serve(site, store, declarations, declared, stamp))
+    repairs = Repairs(site.store_file)
+    with locked(site):
+        while True:
+            try:
+                with keeping_systemd_waiting():
+                    store = Store.for_writing(site.store_file)
+                with store:
+                    return asyncio.run(_serve(site, store, declarations, declared, stamp, repairs))
+            except Exception as error:
+                if not repairs.recover_from(error):
+                    raise
+            with suppress(UserError, OSError):  # `_watch` reports it
+                stamp, declared = declared_stamp(site), declarations.read()
 
 
 async def _serve(
-    site: Site, store: Store, declarations: ConfigLoader, declared: LoadedConfig, stamp: object
+    site: Site,
+    store: Store,
+    declarations: ConfigLoader,
+    declared: LoadedConfig,
+    stamp: object,
+    repairs: Repairs,
 ) -> None:
     main, loop = asyncio.current_task(), asyncio.get_running_loop()
     assert main
@@ -67,6 +85,7 @@ async def _serve(
     try:
         async with tasks:
             gateway.start(declared, stamp)
+            tasks.create_task(repairs.keep_checking(gateway.driver))
     except asyncio.CancelledError:
         periodic_tasks.leave_sign_of_life(gateway.driver)
         log.info("stopped")

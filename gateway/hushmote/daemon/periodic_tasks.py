@@ -4,7 +4,6 @@ import asyncio
 import itertools
 import logging
 import shutil
-import sqlite3
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
@@ -17,8 +16,10 @@ from hushmote.daemon.driver import Driver
 from hushmote.daemon.health import disk_problem
 from hushmote.daemon.systemd import tell_systemd
 from hushmote.ingest.nodes.replay_challenge import doubt_counters
+from hushmote.store.bookmarks import KERNEL_BOOT
 from hushmote.store.checkpoints import Checkpoints
-from hushmote.store.failures import REPAIR
+from hushmote.store.failures import is_damage
+from hushmote.store.rows import suspects
 
 log = logging.getLogger(__name__)
 
@@ -66,9 +67,9 @@ async def _analyse(driver: Driver, analysis: Analysis) -> float:
             partial(take_step, analysis, driver.pipeline.config, driver.now_ms())
         )
     except Exception as error:  # it costs this analysis, never a reading
-        if getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_CORRUPT:
-            log.error(problem := f"the {analysis.name} analysis found the store damaged. {REPAIR}")
-            driver.report("store_damaged", problem)
+        if is_damage(error):
+            log.warning("the %s analysis met damage in the store, and will be tried again", analysis.name)
+            suspects.add("chunks")
         else:
             log.exception("the %s analysis failed, and will be tried again", analysis.name)
         return _ANALYSE_AFTER_FAILURE_S
@@ -81,9 +82,9 @@ def leave_sign_of_life(driver: Driver) -> None:
     bookmarks = driver.pipeline.store.bookmarks
     bookmarks.set("alive_ms", driver.now_ms())
     boot = kernel_boot()
-    if bookmarks.get("kernel_boot", boot) != boot:  # a power cut, or a restore
+    if bookmarks.get(KERNEL_BOOT, boot) != boot:  # a power cut, or a restore
         doubt_counters(driver.pipeline.store)
-    bookmarks.set("kernel_boot", boot)
+    bookmarks.set(KERNEL_BOOT, boot)
     driver.part_state(DISK, disk_problem(shutil.disk_usage(driver.site.folder).free))
     driver.pipeline.save_tallies()
     driver.pipeline.devices.save(driver.now_ms())
@@ -94,4 +95,4 @@ def was_away(driver: Driver) -> bool:
     """True after a power cut, a restore or a long stop: nodes may have moved on from the stored models."""
     bookmarks = driver.pipeline.store.bookmarks
     absence_ms = driver.now_ms() - bookmarks.get("alive_ms", 0)
-    return bookmarks.get("kernel_boot", "") != kernel_boot() or not 0 <= absence_ms <= _BRIEF_ABSENCE_MS
+    return bookmarks.get(KERNEL_BOOT, "") != kernel_boot() or not 0 <= absence_ms <= _BRIEF_ABSENCE_MS

@@ -5,10 +5,10 @@ from functools import cache
 
 from hushmote.mqtt.messages import Message, event_message, history_messages
 from hushmote.series.reader import Reader
+from hushmote.store.bookmarks import EVENTS_CURSOR, HISTORY_CURSOR
 from hushmote.store.events import Event
 from hushmote.store.store import Store
 
-_EVENTS_CURSOR, HISTORY_CURSOR = "outbox:events", "outbox:history"
 _BATCH = 200
 
 
@@ -21,14 +21,14 @@ class Batch:
 
 
 def next_batch(store: Store, prefix: str) -> Batch | None:
-    events = store.events.after(store.bookmarks.get(_EVENTS_CURSOR, 0), _BATCH)
+    events = store.events.after(store.bookmarks.get(EVENTS_CURSOR, 0), _BATCH)
     chunks = store.chunks.after(store.bookmarks.get(HISTORY_CURSOR, 0), _BATCH)
     messages = [event_message(prefix, event_id, event) for event_id, event in events if event.announce]
     series_of, read = cache(store.series.get), Reader(store).chunks([chunk for _, chunk in chunks])
     history = [(at, series_of(chunk.series), it) for (at, chunk), it in zip(chunks, read, strict=True)]
     messages += history_messages(prefix, history)
     cursors = {
-        name: rows[-1][0] for name, rows in ((_EVENTS_CURSOR, events), (HISTORY_CURSOR, chunks)) if rows
+        name: rows[-1][0] for name, rows in ((EVENTS_CURSOR, events), (HISTORY_CURSOR, chunks)) if rows
     }
     announced = [event for _, event in events if event.announce]
     return Batch(messages, cursors, announced, _BATCH in (len(events), len(chunks))) if cursors else None

@@ -80,7 +80,7 @@ def utc_at(store: Store, boot: int, node_ms: int) -> int:
 
 def _guess(store: Store, undated: BootRow, drift: float) -> ClockMap:
     """A boot that never reached the gateway. It is put as late as the boots after it allow."""
-    earliest_ms, latest_ms, length_ms = -math.inf, 0.0, 0
+    earliest_ms, length_ms = -math.inf, 0
     for row in store.boards.boots_of(undated.id >> BOOT_BITS):
         if not store.contacts.last(row.id):
             length_ms += row.last_node_ms + 1000 if row.id >= undated.id else 0
@@ -92,5 +92,7 @@ def _guess(store: Store, undated: BootRow, drift: float) -> ClockMap:
             start_ms, latest_ms = utc_ms - length_ms, utc_ms + error_ms - length_ms * (1 - drift)
             break
         earliest_ms = utc_ms - error_ms
+    else:  # no later boot has a contact, which only damage brings about
+        start_ms, latest_ms = max(earliest_ms, 0.0), math.inf
     error_s = max(start_ms - earliest_ms, latest_ms - start_ms) / 1000
     return ClockMap(np.zeros(1), np.array([start_ms]), 1.0, drift, np.array([error_s]))

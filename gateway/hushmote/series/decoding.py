@@ -1,6 +1,8 @@
 """Chunks back into samples, still on the clock that they were stored by."""
 
+import zlib
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 from itertools import groupby
 from typing import Any
@@ -12,27 +14,45 @@ from hushmote.config.counts import stated_bound
 from hushmote.series.lines import read_lines
 from hushmote.series.points import decode_points
 from hushmote.series.samples import Samples
-from hushmote.store.chunks import Chunk, Coding, Form
+from hushmote.store.chunks import DAMAGED, Chunk, Coding, Form
 from hushmote_node.core.rebuilding import Changes, between
 from hushmote_node.core.record import MAX_LEVEL, bound_at
 
+_SENSELESS = (ValueError, IndexError, OverflowError, zlib.error)
+
 
 def decode(chunks: Sequence[Chunk], coding_of: Callable[[int | None], Coding]) -> Iterator[Samples]:
+    """A chunk that makes no sense is a gap. It was damaged before the store had checksums."""
     for (form, coding), alike in groupby(chunks, lambda chunk: (chunk.form, chunk.coding)):
-        if form == Form.LINE:
-            yield _lines(list(alike), coding_of(coding))
-            continue
-        for chunk in alike:
-            if form == Form.POINTS:
-                yield Samples.of(*decode_points(chunk.data))
-            elif form == Form.CHANGES:
-                changes = Changes(chunk.data)
-                yield Samples.of(changes.times_ms, changes.values)
-            else:
-                yield Samples.of([chunk.first_ms], [None], cause=chunk.data.decode())
+        together = list(alike)
+        if form == Form.LINE and (joined := decode_lines(together, coding_of(coding))):
+            yield joined
+        else:
+            yield from (_decode_one(chunk, coding_of) for chunk in together)
 
 
-def _lines(chunks: list[Chunk], coding: Coding) -> Samples:
+def decode_lines(chunks: Sequence[Chunk], coding: Coding) -> Samples | None:
+    """End to end, or None if any of them makes no sense."""
+    try:
+        return _lines(chunks, coding)
+    except _SENSELESS:
+        return None
+
+
+def _decode_one(chunk: Chunk, coding_of: Callable[[int | None], Coding]) -> Samples:
+    with suppress(*_SENSELESS):
+        if chunk.form == Form.LINE:
+            return _lines([chunk], coding_of(chunk.coding))
+        if chunk.form == Form.POINTS:
+            return Samples.of(*decode_points(chunk.data))
+        if chunk.form == Form.CHANGES:
+            changes = Changes(chunk.data)
+            return Samples.of(changes.times_ms, changes.values)
+        return Samples.of([chunk.first_ms], [None], cause=chunk.data.decode())
+    return Samples.of([chunk.first_ms], [None], cause=DAMAGED)
+
+
+def _lines(chunks: Sequence[Chunk], coding: Coding) -> Samples:
     lines = read_lines([chunk.data for chunk in chunks], coding.bound)
     index = np.arange(lines.offsets[-1] + lines.counts[-1])
     place_of = np.concatenate([[0], lines.places, [len(index)]])

@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache, partial
+from itertools import accumulate, pairwise
 
 import numpy as np
 
 from hushmote.config.calibration import Calibration, after_conversion
 from hushmote.series.calibrating import Calibrations, calibrated, calibration_of, stored
 from hushmote.series.clock import ClockMap, clock_map, utc_at
-from hushmote.series.decoding import decode
+from hushmote.series.decoding import decode, decode_lines
 from hushmote.series.reach import RECENT, reaches
 from hushmote.series.samples import Samples
 from hushmote.store.chunks import LIVE, UTC, Chunk, Form, Span
@@ -126,15 +127,16 @@ class Reader:
         for at, chunk in enumerate(chunks):
             if chunk.form == Form.LINE:
                 lines[chunk.coding].append(at)
-            else:
-                parts[at] = next(decode([chunk], self._coding))
         for coding, places in lines.items():
-            joined, end = next(decode([chunks[at] for at in places], self._coding)), 0
             period_ms = self._coding(coding).period_s * 1000
-            for at in places:
-                start, end = end, end + (chunks[at].last_ms - chunks[at].first_ms) // period_ms + 1
-                parts[at] = joined[start:end]
-        return [parts[at] for at in range(len(chunks))]
+            counts = ((chunks[at].last_ms - chunks[at].first_ms) // period_ms + 1 for at in places)
+            edges = list(accumulate(counts, initial=0))
+            joined = decode_lines([chunks[at] for at in places], self._coding(coding))
+            if joined and len(joined) == edges[-1]:
+                parts |= {
+                    at: joined[start:end] for at, (start, end) in zip(places, pairwise(edges), strict=True)
+                }
+        return [parts.get(at) or next(decode([chunk], self._coding)) for at, chunk in enumerate(chunks)]
 
     def _date_in_place(self, boot: int, parts: Sequence[Samples]) -> None:
         node_ms = np.concatenate([part.time_ms for part in parts])
@@ -166,7 +168,8 @@ def _calibration(store: Store, using: Calibrations | None, series: int) -> Calib
 
 
 def _last_value_ms(samples: Samples) -> int:
-    return int(samples.time_ms[~np.isnan(samples.value)][-1])
+    """Or the start of the gap that stands for a damaged chunk."""
+    return int(samples.time_ms[~np.isnan(samples.value)].max(initial=samples.time_ms[0]))
 
 
 def _without_filled_gaps(samples: Samples) -> Samples:

@@ -13,8 +13,10 @@ GOOD = "good"
 NO_READING = "gap:no_reading"  # the sensor gave none, or a file's cell was empty
 RESTART = "gap:restart"  # the node lost power or was reset, with what it had not yet put in flash
 LOST = "gap:lost"  # the node no longer holds it: an old backup was restored, or the backlog overflowed
+REPLACED = "gap:replaced"  # the node got another board or key, without what the last had not delivered
 OFFLINE = "gap:offline"  # another maker's sensor, which keeps no backlog, was offline
 UNHEARD = "gap:unheard"  # or the gateway was not listening to it
+# And DAMAGED, from store/chunks.py: the store can no longer give it.
 
 
 @dataclass(frozen=True)

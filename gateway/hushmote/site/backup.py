@@ -1,13 +1,20 @@
 """A whole site in one zip file, which is checked before it counts as made."""
 
 import tempfile
+import time
 import zipfile
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
+from typing import NamedTuple
 
 from hushmote.errors import UserError
+from hushmote.series.damage import check_file
 from hushmote.site.folder import Site, sync_file
-from hushmote.store.copies import copy_database, damage_in, is_database
+from hushmote.store.copies import copy_database, is_database, open_unchecked
+from hushmote.store.events import Event
+from hushmote.store.repair import write_repaired
+from hushmote.store.store import Store
 
 MARK = b"Hushmote backup 1"  # the zip's comment
 
@@ -16,14 +23,19 @@ _SUFFIXES = (".toml", ".pem", ".crt", ".key")  # of files beside site.toml
 _PASSING = ("-wal", "-shm", "-journal", ".draft", ".pyc")
 
 
-def back_up(site: Site, target: Path) -> int:
-    """Says how many files it holds. It needs room beside `target` for a copy of the store."""
+class Backup(NamedTuple):
+    files: int
+    damage: str  # in the site's store, which the backup holds repaired
+
+
+def back_up(site: Site, target: Path) -> Backup:
+    """It needs room beside `target` for a copy of the store."""
     if target.exists():
         raise UserError(f"{target} exists, and has been left as it is. Name a new file.")
     if not target.parent.is_dir():
         raise UserError(f"there is no folder {target.parent}")
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".backup-") as folder:
-        draft, copy = Path(folder, "draft"), Path(folder, "copy")
+        draft, copy, damage = Path(folder, "draft"), Path(folder, "copy"), ""
         draft.touch(mode=0o600)
         with zipfile.ZipFile(
             draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
@@ -32,11 +44,7 @@ def back_up(site: Site, target: Path) -> int:
             for path in _files(site):
                 name = path.relative_to(site.folder).as_posix()
                 if is_database(path):
-                    copy_database(path, copy)
-                    if damage := damage_in(copy):
-                        raise UserError(
-                            f"{path} is damaged ({damage}). No backup was made: restore an earlier one."
-                        )
+                    damage += _copy_soundly(path, copy)
                     archive.write(copy, name)
                 else:
                     archive.write(path, name)
@@ -49,7 +57,24 @@ def back_up(site: Site, target: Path) -> int:
         sync_file(draft)
         draft.replace(target)
     sync_file(target.parent)
-    return count
+    return Backup(count, damage)
+
+
+def _copy_soundly(path: Path, copy: Path) -> str:
+    """Says what had to be repaired in the copy."""
+    copy_database(path, copy)
+    damage, words = check_file(copy)
+    if damage and not damage.can_be_repaired:
+        raise UserError(f"{path} is damaged ({words}). No backup was made: restore an earlier one.")
+    if damage:
+        with closing(open_unchecked(copy)) as db:
+            write_repaired(db, repaired := copy.with_name("repaired"))
+        repaired.replace(copy)
+        with Store.for_writing(copy) as store:
+            message = f"the store was damaged ({words}), and was repaired for a backup"
+            store.events.add(Event("store_damaged", time.time_ns() // 1_000_000, message))
+            store.commit()
+    return words
 
 
 def _files(site: Site) -> Iterator[Path]:

@@ -13,11 +13,13 @@ from pathlib import Path
 
 from hushmote.config.table import read_toml
 from hushmote.errors import UserError
+from hushmote.series.damage import check_file
 from hushmote.site.backup import MARK
 from hushmote.site.folder import Site, sync_file
 from hushmote.site.keys import read_key
 from hushmote.site.lock import locked
-from hushmote.store.copies import damage_in, is_database
+from hushmote.store.bookmarks import KERNEL_BOOT
+from hushmote.store.copies import is_database
 from hushmote.store.events import Event
 from hushmote.store.store import Store
 
@@ -76,10 +78,10 @@ def _unpack(archive: zipfile.ZipFile, backup: Path, staged: Site) -> None:
         if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):  # it is the disk's own
             raise
         raise UserError(f"{backup} is damaged ({error}). The site is as it was.") from None
-    if staged.store_file.exists() and (damage := damage_in(staged.store_file)):
+    if staged.store_file.exists() and (damage := check_file(staged.store_file).words):
         raise UserError(f"the store in {backup} is damaged ({damage}). The site is as it was.")
     with Store.for_writing(staged.store_file) as store:
-        store.bookmarks.set("kernel_boot", "")  # so that every value is stale until its node is heard
+        store.bookmarks.set(KERNEL_BOOT, "")  # so that every value is stale until its node is heard
         store.events.add(
             Event("restore", time.time_ns() // 1_000_000, f"the site was restored from {backup.name}")
         )
@@ -116,4 +118,4 @@ def _is_sound(path: Path, site: Site) -> bool:
             read_key(path)
     except UserError:
         return False
-    return path.stat().st_size > 0 and not (is_database(path) and damage_in(path))
+    return path.stat().st_size > 0 and not (is_database(path) and check_file(path).damage)

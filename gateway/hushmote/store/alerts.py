@@ -2,8 +2,10 @@
 
 import sqlite3
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
 from typing import NamedTuple
+
+from hushmote.store.rows import Rows
 
 THRESHOLD, OFFLINE, FAULT, BATTERY = "threshold", "offline", "fault", "battery"
 UNRELIABLE, UNWATCHED, CLONED, DOWN = "unreliable", "unwatched", "cloned", "down"
@@ -58,6 +60,7 @@ class Telling(NamedTuple):
 class Alerts:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
+        self._rows, self._tellings = Rows(db, "alerts"), Rows(db, "tellings")
 
     def open(self) -> list[Alert]:
         """Newest first: those in force, and those that are over but not yet acknowledged."""
@@ -74,36 +77,32 @@ class Alerts:
         self, subject: Subject, message: str, now_ms: int, began_ms: int, ended_ms: int | None = None
     ) -> None:
         """One that is over but still open is raised again, under its number."""
-        again = self._db.execute(
-            "UPDATE alerts SET (message, began_ms, ended_ms, times) = (?, ?, ?, times + 1) WHERE id ="
-            f" (SELECT max(id) FROM alerts WHERE {_ABOUT} AND ended_ms IS NOT NULL)",
-            (message, began_ms, ended_ms, *subject),
-        )
-        if not again.rowcount:
-            self._db.execute(
-                "INSERT INTO alerts (kind, node, channel, name, message, raised_ms, began_ms, ended_ms)"
-                " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                (*subject, message, now_ms, began_ms, ended_ms),
+        if over := self._where(f"{_ABOUT} AND ended_ms IS NOT NULL ORDER BY id", *subject):
+            last = over[-1]
+            self._save(
+                replace(last, message=message, began_ms=began_ms, ended_ms=ended_ms, times=last.times + 1)
             )
+        else:
+            self._rows.add((*subject, message, now_ms, ended_ms, None, 1, began_ms))
 
     def end(self, subject: Subject, now_ms: int) -> str:
         """Gives its message."""
-        query = f"UPDATE alerts SET ended_ms = ? WHERE {_ABOUT} AND ended_ms IS NULL RETURNING message"
-        return "".join(message for (message,) in self._db.execute(query, (now_ms, *subject)))
+        alerts = self._in_force(subject)
+        for alert in alerts:
+            self._save(replace(alert, ended_ms=now_ms))
+        return "".join(alert.message for alert in alerts)
 
     def backdate(self, subject: Subject, began_ms: int) -> None:
-        query = f"UPDATE alerts SET began_ms = ? WHERE {_ABOUT} AND ended_ms IS NULL"
-        self._db.execute(query, (began_ms, *subject))
+        for alert in self._in_force(subject):
+            self._save(replace(alert, began_ms=began_ms))
 
     def acknowledge(self, alerts: Iterable[int], now_ms: int) -> None:
-        self._db.executemany(
-            "UPDATE alerts SET acknowledged_ms = ? WHERE id = ?", [(now_ms, alert) for alert in alerts]
-        )
+        for alert in filter(None, map(self.get, alerts)):
+            self._save(replace(alert, acknowledged_ms=now_ms))
 
     def to_tell(self, notifier: str) -> list[tuple[Alert, Telling | None]]:
         """The open alerts, and those that have closed since this notifier last spoke of them."""
-        rows = self._db.execute("SELECT alert, stage, told_ms FROM tellings WHERE notifier = ?", (notifier,))
-        told = {alert: Telling(*telling) for alert, *telling in rows}
+        told = {row[1]: Telling(*row[2:]) for row in self._tellings.select("WHERE notifier = ?", notifier)}
         closed = self._where(
             f"id IN (SELECT alert FROM tellings WHERE notifier = ?) AND NOT {_OPEN}", notifier
         )
@@ -111,32 +110,37 @@ class Alerts:
 
     def told(self, notifier: str, alerts: Sequence[Alert], now_ms: int) -> None:
         """`alerts` are as they were when the message was written."""
-        rows = [(notifier, alert.id, alert.stage, now_ms) for alert in alerts]
-        self._db.executemany("INSERT INTO tellings VALUES (?, ?, ?, ?)", rows)
+        self._tellings.put_many((notifier, alert.id, alert.stage, now_ms) for alert in alerts)
         self._db.execute(
             "DELETE FROM tellings WHERE EXISTS"
             f" (SELECT 1 FROM alerts WHERE id = alert AND stage = 2 * times AND NOT {_OPEN})"
         )
 
+    def _in_force(self, subject: Subject) -> list[Alert]:
+        return self._where(f"{_ABOUT} AND ended_ms IS NULL", *subject)
+
+    def _save(self, alert: Alert) -> None:
+        self._rows.put(astuple(alert))
+
     def _where(self, condition: str, *values: object) -> list[Alert]:
-        return [Alert(*row) for row in self._db.execute(f"SELECT * FROM alerts WHERE {condition}", values)]
+        return [Alert(*row) for row in self._rows.select(f"WHERE {condition}", *values)]
 
 
 class Timers:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
+        self._rows = Rows(db, "timers")
 
     def of_kind(self, kind: str) -> dict[Subject, str]:
-        rows = self._db.execute("SELECT * FROM timers WHERE kind = ?", (kind,))
-        return {Subject(*row[:4]): row[4] for row in rows}
+        return {Subject(*row[:4]): row[4] for row in self._rows.select("WHERE kind = ?", kind)}
 
     def get(self, subject: Subject) -> str | None:
-        row = self._db.execute(f"SELECT state FROM timers WHERE {_SUBJECT}", subject).fetchone()
-        return row[0] if row else None
+        row = self._rows.first(f"WHERE {_SUBJECT}", *subject)
+        return row[4] if row else None
 
     def set(self, subject: Subject, state: str | None) -> None:
         if state:
-            self._db.execute("INSERT INTO timers VALUES (?, ?, ?, ?, ?)", (*subject, state))
+            self._rows.put((*subject, state))
         else:
             self._db.execute(f"DELETE FROM timers WHERE {_SUBJECT}", subject)
 
@@ -146,20 +150,19 @@ class Watched:
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
+        self._rows, self._units = Rows(db, "watched"), Rows(db, "threshold_units")
 
     def all(self) -> dict[tuple[str, str, bool], str]:
         """Thresholds' names by node, channel and direction. Each device has a row of its own too."""
-        rows = self._db.execute("SELECT * FROM watched")
-        return {(node, channel, bool(above)): name for node, channel, above, name in rows}
+        return {(node, channel, bool(above)): name for node, channel, above, name in self._rows.select()}
 
     def replace(self, watched: dict[tuple[str, str, bool], str]) -> None:
         self._db.execute("DELETE FROM watched")
-        rows = [(*key, name) for key, name in watched.items()]
-        self._db.executemany("INSERT INTO watched VALUES (?, ?, ?, ?)", rows)
+        self._rows.put_many((*key, name) for key, name in watched.items())
 
     def units(self) -> dict[str, str]:
-        return dict(self._db.execute("SELECT * FROM threshold_units"))
+        return dict(self._units.select())
 
     def set_units(self, units: dict[str, str]) -> None:
         self._db.execute("DELETE FROM threshold_units")
-        self._db.executemany("INSERT INTO threshold_units VALUES (?, ?)", units.items())
+        self._units.put_many(units.items())

@@ -5,6 +5,8 @@ import sqlite3
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from hushmote.store.rows import Rows
+
 
 class AuditEntry(NamedTuple):
     time_ms: int
@@ -14,14 +16,11 @@ class AuditEntry(NamedTuple):
 
 class AuditLog:
     def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
+        self._rows = Rows(db, "deeds")
 
     def add(self, deed: AuditEntry) -> None:
-        self._db.execute("INSERT INTO deeds VALUES (NULL, ?, ?, ?)", (*deed[:2], json.dumps(deed.details)))
+        self._rows.add((*deed[:2], json.dumps(deed.details)))
 
     def within(self, start_ms: int, end_ms: int) -> list[AuditEntry]:
-        rows = self._db.execute(
-            "SELECT time_ms, action, details FROM deeds WHERE time_ms >= ? AND time_ms < ? ORDER BY id",
-            (start_ms, end_ms),
-        )
-        return [AuditEntry(time_ms, action, json.loads(details)) for time_ms, action, details in rows]
+        rows = self._rows.select("WHERE time_ms >= ? AND time_ms < ? ORDER BY id", start_ms, end_ms)
+        return [AuditEntry(time_ms, action, json.loads(details)) for _, time_ms, action, details in rows]

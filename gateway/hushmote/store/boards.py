@@ -3,6 +3,8 @@
 import sqlite3
 from dataclasses import dataclass
 
+from hushmote.store.rows import Rows
+
 BOOT_BITS = 22
 
 
@@ -35,49 +37,43 @@ class BootRow:
 
 class Boards:
     def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
+        self._boards, self._revisions = Rows(db, "boards"), Rows(db, "revisions")
+        self._boots = Rows(db, "boots")
 
     def all(self) -> list[BoardRow]:
-        return [BoardRow(*row) for row in self._db.execute("SELECT * FROM boards ORDER BY id")]
+        return [BoardRow(*row) for row in self._boards.select("ORDER BY id")]
+
+    def heard_since(self, time_ms: int) -> list[BoardRow]:
+        rows = self._boards.select("WHERE heard_ms >= ? ORDER BY heard_ms", time_ms)
+        return [BoardRow(*row) for row in rows]
 
     def add(self, fingerprint: str, node: str, serial: int, channels: int, drift: float) -> BoardRow:
-        added = self._db.execute(
-            "INSERT INTO boards (fingerprint, node, serial, channels, drift)"
-            " VALUES (?, ?, ?, ?, ?) RETURNING *",
-            (fingerprint, node, serial, channels, drift),
-        )
-        return BoardRow(*added.fetchone())
+        cells = fingerprint, node, serial, channels, drift, -1, 0, -1, None, False, False, 0, 0, "[]"
+        return BoardRow(self._boards.add(cells), *cells)
 
     def save(self, row: BoardRow) -> None:
-        contact = (row.counter, row.boot, row.revision, row.heard_ms)
-        self._db.execute(
-            "UPDATE boards SET (counter, boot, revision, heard_ms, offline, stale, frames, readings, models)"
-            " = (?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?",
-            (*contact, int(row.offline), int(row.stale), row.frames, row.readings, row.models, row.id),
-        )
+        fixed = row.id, row.fingerprint, row.node, row.serial, row.channels, row.drift
+        contact = row.counter, row.boot, row.revision, row.heard_ms
+        flags = int(row.offline), int(row.stale)  # bools are slow to bind
+        self._boards.update((*fixed, *contact, *flags, row.frames, row.readings, row.models), len(fixed))
 
     def revisions(self, board: int) -> dict[int, bytes]:
-        return dict(self._db.execute("SELECT number, settings FROM revisions WHERE board = ?", (board,)))
+        rows = self._revisions.select("WHERE board = ?", board)
+        return {number: settings for owner, number, settings in rows if owner == board}
 
     def add_revision(self, board: int, number: int, settings: bytes) -> None:
-        self._db.execute("INSERT INTO revisions VALUES (?, ?, ?)", (board, number, settings))
+        self._revisions.put((board, number, settings))
 
     def boot(self, boot: int) -> BootRow | None:
-        row = self._db.execute("SELECT * FROM boots WHERE id = ?", (boot,)).fetchone()
-        return BootRow(*row) if row else None
+        row = self._boots.first("WHERE id = ?", boot)
+        return BootRow(*row) if row and row[0] == boot else None
 
     def boots_of(self, board: int) -> list[BootRow]:
         span = (board << BOOT_BITS, board + 1 << BOOT_BITS)
-        return [
-            BootRow(*row) for row in self._db.execute("SELECT * FROM boots WHERE id >= ? AND id < ?", span)
-        ]
+        return [BootRow(*row) for row in self._boots.select("WHERE id >= ? AND id < ?", *span)]
 
     def drift_of(self, board: int) -> float:
-        return float(self._db.execute("SELECT drift FROM boards WHERE id = ?", (board,)).fetchone()[0])
+        return BoardRow(*self._boards.get(board)).drift
 
     def save_boot(self, row: BootRow) -> None:
-        self._db.execute(
-            "INSERT INTO boots VALUES (?1, ?2, ?3, ?4)"
-            " ON CONFLICT DO UPDATE SET held = ?2, last_node_ms = ?3, rate = ?4",
-            (row.id, row.held, row.last_node_ms, row.rate),
-        )
+        self._boots.put((row.id, row.held, row.last_node_ms, row.rate))

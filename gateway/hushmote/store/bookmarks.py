@@ -3,26 +3,33 @@
 import sqlite3
 from typing import TypeVar
 
+from hushmote.store.rows import Rows
+
 Value = TypeVar("Value", int, str)
+
+
+EVENTS_CURSOR, HISTORY_CURSOR = "outbox:events", "outbox:history"
+KERNEL_BOOT = "kernel_boot"  # when it is not the running kernel's, the store may have lost its newest rows
 
 
 class Bookmarks:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
+        self._rows = Rows(db, "bookmarks")
 
     def get(self, name: str, default: Value) -> Value:
-        row = self._db.execute("SELECT value FROM bookmarks WHERE name = ?", (name,)).fetchone()
-        return type(default)(row[0]) if row else default
+        row = self._rows.first("WHERE name = ?", name)
+        return type(default)(row[1]) if row and row[0] == name else default
 
-    def chunk_cursors(self) -> list[int]:
+    def chunk_cursors(self) -> dict[str, int]:
         """How far the outbox and each analysis have come."""
-        query = "SELECT value FROM bookmarks WHERE name = 'outbox:history' OR name GLOB 'analysis:*'"
-        return [int(value) for (value,) in self._db.execute(query)]
+        return dict(self._rows.select("WHERE name = ? OR name GLOB 'analysis:*'", HISTORY_CURSOR))
 
     def take(self, prefix: str) -> dict[str, int]:
         """Removes the numbers whose names start so, and gives them by the rest of their names."""
-        taken = self._db.execute("DELETE FROM bookmarks WHERE name GLOB ? RETURNING *", (f"{prefix}*",))
+        taken = self._rows.select("WHERE name GLOB ?", f"{prefix}*")
+        self._db.execute("DELETE FROM bookmarks WHERE name GLOB ?", (f"{prefix}*",))
         return {name.removeprefix(prefix): int(value) for name, value in taken}
 
     def set(self, name: str, value: int | str) -> None:
-        self._db.execute("REPLACE INTO bookmarks VALUES (?, ?)", (name, value))
+        self._rows.put((name, value))

@@ -4,18 +4,19 @@ import json
 import sqlite3
 from collections.abc import Sequence
 
-Rows = Sequence[tuple[int, float, float]]  # from_ms, offset, gain
+from hushmote.store.rows import Rows
+
+Corrections = Sequence[tuple[int, float, float]]  # from_ms, offset, gain
 
 
 class Calibrations:
     def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
+        self._rows = Rows(db, "calibrations")
 
-    def of(self, node: str | None) -> dict[tuple[str, str, str], Rows]:
+    def of(self, node: str | None) -> dict[tuple[str, str, str], Corrections]:
         """By node, channel and unit."""
-        select = "SELECT * FROM calibrations"
-        rows = self._db.execute(f"{select} WHERE node = ?", (node,)) if node else self._db.execute(select)
-        return {tuple(row[:3]): [tuple(each) for each in json.loads(row[3])] for row in rows}
+        rows = self._rows.under(node) if node else self._rows.select()
+        return {row[:3]: [tuple(each) for each in json.loads(row[3])] for row in rows}
 
-    def set(self, subject: tuple[str, str, str], corrections: Rows) -> None:
-        self._db.execute("REPLACE INTO calibrations VALUES (?, ?, ?, ?)", (*subject, json.dumps(corrections)))
+    def set(self, subject: tuple[str, str, str], corrections: Corrections) -> None:
+        self._rows.put((*subject, json.dumps(corrections)))

@@ -5,9 +5,14 @@ from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
+from hushmote.store.checksums import Row
+from hushmote.store.rows import Rows
+
 # In place of a boot, for chunks that are dated directly.
 UTC = 0  # from a file
 LIVE = -1  # from another maker's sensor
+
+DAMAGED = "gap:damaged"  # the cause of the gap that stands for a chunk which cannot be read
 
 
 class Form(IntEnum):
@@ -42,45 +47,61 @@ class Span(NamedTuple):
     last_ms: int
 
 
-_COLUMNS = ", ".join(Chunk._fields)
+_LATEST_TRIED = 8
+_LONGEST_AT = 5  # the column of `series`
+
+
+def gap_for(lost: Row) -> Row | None:
+    """The row to read in place of a damaged one. If its place is wrong, that costs no other value."""
+    number, series, boot, first_ms, last_ms = lost[:5]
+    if not all(type(cell) is int for cell in lost[:5]):
+        return None
+    return number, series, boot, min(first_ms, last_ms), last_ms, Form.GAP, None, 0, DAMAGED.encode()
 
 
 class Chunks:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
+        self._rows = Rows(db, "chunks", gap_for)
+        self._codings, self._series = Rows(db, "codings"), Rows(db, "series")
 
     def add(self, chunk: Chunk) -> None:
-        self._db.execute(f"INSERT INTO chunks ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)", chunk)
-        self._note_length(chunk)
+        self._rows.add((*chunk[:4], int(chunk.form), *chunk[5:]))  # an enum is slow to bind
+        self.note_length(chunk)
 
     def replace(self, ids: Sequence[int], chunk: Chunk) -> None:
         """It takes the last of the ids, so no id is ever used again for newer history."""
         self._db.executemany("DELETE FROM chunks WHERE id = ?", [(each,) for each in ids])
-        self._db.execute("INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (max(ids), *chunk))
-        self._note_length(chunk)
+        self._rows.put((max(ids), *chunk))
+        self.note_length(chunk)
 
     def last_id(self) -> int:
-        return int(self._db.execute("SELECT coalesce(max(id), 0) FROM chunks").fetchone()[0])
+        return self._rows.last_id()
 
     def coding_id(self, coding: Coding) -> int:
-        self._db.execute("INSERT OR IGNORE INTO codings VALUES (NULL, ?, ?, ?, ?)", coding)
-        query = "SELECT id FROM codings WHERE (period_s, decimals, bound, rounded) = (?, ?, ?, ?)"
-        return int(self._db.execute(query, coding).fetchone()[0])
+        known = (row[0] for row in self._codings.select() if row[1:] == coding)
+        return next(known, None) or self._codings.add(coding)
 
     def coding(self, coding: int | None) -> Coding:
-        return Coding(*self._db.execute("SELECT * FROM codings WHERE id = ?", (coding,)).fetchone()[1:])
+        return Coding(*self._codings.get(coding or 0)[1:])
 
     def latest_from_a_node(self, series: int) -> Chunk | None:
-        query = "WHERE series = ? AND boot > 0 ORDER BY boot DESC, last_ms DESC LIMIT 1"
-        return next(iter(self._select(query, series)), None)
+        """That can be read."""
+        query = "WHERE series = ? AND boot > 0 ORDER BY boot DESC, last_ms DESC LIMIT ?"
+        for limit in (1, _LATEST_TRIED):
+            for chunk in self._select(query, series, limit):
+                if chunk.form != Form.GAP and chunk.series == series:
+                    return chunk
+        return None
 
     def within(self, series: int, boot: int, start_ms: int, end_ms: int) -> list[Chunk]:
-        return self._select(
-            """WHERE series = ?1 AND boot = ?2 AND first_ms <= ?4
-               AND last_ms BETWEEN ?3 AND ?4 + (SELECT longest_ms FROM series WHERE id = ?1)
-               ORDER BY id""",
-            *(series, boot, start_ms, end_ms),
+        """Only damage makes a chunk start after its end, and that must not hide it."""
+        found = self._select(
+            """WHERE series = ? AND boot = ? AND last_ms BETWEEN ? AND ?
+               AND first_ms NOT BETWEEN ? AND last_ms ORDER BY id""",
+            *(series, boot, start_ms, end_ms + self._longest_ms(series), end_ms + 1),
         )
+        return [chunk for chunk in found if chunk.series == series and chunk.boot == boot]
 
     def imported_reach_ms(self, series: int, start_ms: int, count: int) -> int | None:
         """Where so many chunks from files have ended, from a time on. None if there are fewer."""
@@ -97,7 +118,10 @@ class Chunks:
     def last_with_readings(self, series: int, boot: int, before_ms: int) -> Chunk | None:
         """Of those that end before a time."""
         query = "WHERE series = ? AND boot = ? AND last_ms < ? AND readings ORDER BY last_ms DESC LIMIT 1"
-        return next(iter(self._select(query, series, boot, before_ms)), None)
+        found = self._select(query, series, boot, before_ms)
+        if found and not found[0].readings:  # it is damaged
+            return self.last_with_readings(series, boot, min(found[0].last_ms, before_ms - 1))
+        return found[0] if found else None
 
     def is_unbroken(self, span: Span) -> bool:
         """Has a node's line a reading for every period, from within the chunk before the span to its end?"""
@@ -120,11 +144,10 @@ class Chunks:
                    SELECT (SELECT min(boot) FROM chunks WHERE series = ?1 AND boot > boot.id)
                    FROM boot WHERE boot.id IS NOT NULL)
                SELECT ?1, id,
-                   (SELECT min(last_ms) FROM chunks WHERE series = ?1 AND chunks.boot = boot.id)
-                       - (SELECT longest_ms FROM series WHERE id = ?1),
+                   (SELECT min(last_ms) FROM chunks WHERE series = ?1 AND chunks.boot = boot.id) - ?2,
                    (SELECT max(last_ms) FROM chunks WHERE series = ?1 AND chunks.boot = boot.id)
                FROM boot WHERE id IS NOT NULL""",
-            (series,),
+            (series, self._longest_ms(series)),
         )
         return [Span(*row) for row in rows]
 
@@ -154,15 +177,17 @@ class Chunks:
         ).fetchall()
         return max((row[4] for row in rows), default=cursor), [Span(*row[:4]) for row in rows]
 
-    def _note_length(self, chunk: Chunk) -> None:
-        self._db.execute(
-            "UPDATE series SET longest_ms = ?2 WHERE id = ?1 AND longest_ms < ?2",
-            (chunk.series, chunk.last_ms - chunk.first_ms),
-        )
+    def note_length(self, chunk: Chunk) -> None:
+        length_ms = chunk.last_ms - chunk.first_ms
+        if row := self._series.first("WHERE id = ? AND longest_ms < ?", chunk.series, length_ms):
+            longest_ms = max(length_ms, row[_LONGEST_AT])
+            self._series.put((*row[:_LONGEST_AT], longest_ms, *row[_LONGEST_AT + 1 :]))
+
+    def _longest_ms(self, series: int) -> int:
+        return int(self._series.get(series)[_LONGEST_AT])
 
     def _with_ids(self, clauses: str, *values: int) -> list[tuple[int, Chunk]]:
-        rows = self._db.execute(f"SELECT id, {_COLUMNS} FROM chunks {clauses}", values)
-        return [(row[0], Chunk(*row[1:])) for row in rows]
+        return [(row[0], Chunk._make(row[1:])) for row in self._rows.select(clauses, *values)]
 
     def _select(self, clauses: str, *values: int) -> list[Chunk]:
-        return [Chunk(*row) for row in self._db.execute(f"SELECT {_COLUMNS} FROM chunks {clauses}", values)]
+        return [Chunk._make(row[1:]) for row in self._rows.select(clauses, *values)]

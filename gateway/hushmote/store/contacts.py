@@ -4,6 +4,8 @@ import json
 import sqlite3
 from typing import Literal, NamedTuple
 
+from hushmote.store.rows import Rows
+
 
 class Contact(NamedTuple):
     node_ms: int
@@ -25,59 +27,52 @@ class Ends(NamedTuple):
 class Contacts:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
+        self._rows, self._boots = Rows(db, "contacts"), Rows(db, "boots")
 
     def add(self, boot: int, contact: Contact) -> None:
-        self._db.execute("INSERT INTO contacts VALUES (?, ?, ?, ?, ?)", (boot, *contact))
-
-    def set_late(self, boot: int, node_ms: int, late_s: int) -> None:
-        self._db.execute(
-            "UPDATE contacts SET late_s = ? WHERE boot = ? AND node_ms = ?", (late_s, boot, node_ms)
-        )
+        """It takes the place of one with the same node time."""
+        self._rows.put((boot, *contact))
 
     def remove(self, boot: int, node_ms: int) -> None:
         self._db.execute("DELETE FROM contacts WHERE boot = ? AND node_ms = ?", (boot, node_ms))
 
     def last(self, boot: int) -> Contact | None:
-        row = self._db.execute(
-            "SELECT node_ms, utc_ms, counter, late_s FROM contacts"
-            " WHERE boot = ? ORDER BY node_ms DESC LIMIT 1",
-            (boot,),
-        ).fetchone()
-        return Contact(*row) if row else None
+        return next(iter(self._of(boot, "ORDER BY node_ms DESC LIMIT 1")), None)
 
     def ends(self, boots: tuple[int, ...]) -> dict[int, Ends]:
         """Of those that have a contact."""
-        rows = self._db.execute(
-            """SELECT value, a.node_ms, a.utc_ms, z.node_ms, z.utc_ms, rate
-               FROM json_each(?) CROSS JOIN boots CROSS JOIN contacts a CROSS JOIN contacts z
-               WHERE boots.id = value
-               AND a.boot = value AND a.node_ms = (SELECT min(node_ms) FROM contacts WHERE boot = value)
-               AND z.boot = value AND z.node_ms = (SELECT max(node_ms) FROM contacts WHERE boot = value)""",
-            (json.dumps(boots),),
-        )
-        return {row[0]: Ends(*row[1:]) for row in rows}
+        ends = "SELECT value, (SELECT {}(node_ms) FROM contacts WHERE boot = value) FROM json_each(?1)"
+        keys, listed = f"{ends.format('min')} UNION ALL {ends.format('max')}", json.dumps(boots)
+        contacts = sorted(self._rows.select(f"WHERE (boot, node_ms) IN ({keys})", listed))
+        firsts, lasts = ({row[0]: (row[1], row[2]) for row in rows} for rows in (contacts[::-1], contacts))
+        rows = self._boots.select("WHERE id IN (SELECT value FROM json_each(?))", listed)
+        return {boot: Ends(*firsts[boot], *lasts[boot], rate) for boot, _, _, rate in rows if boot in firsts}
 
     def around(
         self, boot: int, by: Literal["node_ms", "utc_ms"], start: int, end: int
     ) -> list[tuple[int, int, int]]:
         """(node_ms, utc_ms, late_s) from the last contact up to `start` to the first from `end` on."""
-        return self._db.execute(
-            f"""SELECT node_ms, utc_ms, late_s FROM contacts WHERE boot = ?1 AND {by} BETWEEN
+        rows = self._rows.select(
+            f"""WHERE boot = ?1 AND {by} BETWEEN
                 coalesce((SELECT max({by}) FROM contacts WHERE boot = ?1 AND {by} <= ?2), ?2) AND
-                coalesce((SELECT min({by}) FROM contacts WHERE boot = ?1 AND {by} >= ?3), ?3)
-                ORDER BY {by}""",
-            (boot, start, end),
-        ).fetchall()
+                coalesce((SELECT min({by}) FROM contacts WHERE boot = ?1 AND {by} >= ?3), ?3)""",
+            *(boot, start, end),
+        )
+        found = sorted([(row[1], row[2], row[4]) for row in rows if row[0] == boot])
+        if not found and self.last(boot):
+            raise self._rows.damaged()
+        return found
 
     def shift(self, boot: int, from_node_ms: int, by_ms: int, within_s: int = 0) -> None:
         """Corrects the later contacts, and drops those that would then precede an earlier one."""
-        later = "WHERE boot = ?1 AND node_ms >= ?2"
-        self._db.execute(
-            f"UPDATE contacts SET utc_ms = utc_ms + ?3, late_s = late_s + ?4 {later}",
-            (boot, from_node_ms, by_ms, within_s),
-        )
-        self._db.execute(
-            f"DELETE FROM contacts {later}"
-            " AND utc_ms <= (SELECT max(utc_ms) FROM contacts WHERE boot = ?1 AND node_ms < ?2)",
-            (boot, from_node_ms),
-        )
+        earlier = self._of(boot, "AND node_ms < ? ORDER BY node_ms DESC LIMIT 1", from_node_ms)
+        for contact in self._of(boot, "AND node_ms >= ?", from_node_ms):
+            moved = contact._replace(utc_ms=contact.utc_ms + by_ms, late_s=contact.late_s + within_s)
+            if earlier and moved.utc_ms <= earlier[0].utc_ms:
+                self.remove(boot, contact.node_ms)
+            else:
+                self.add(boot, moved)
+
+    def _of(self, boot: int, clauses: str, *values: int) -> list[Contact]:
+        rows = self._rows.select(f"WHERE boot = ? {clauses}", boot, *values)
+        return [Contact(*row[1:]) for row in rows if row[0] == boot]

@@ -1,13 +1,14 @@
 """Opens the store, and brings an older one up to date."""
 
 import sqlite3
-from importlib.resources import files
 from pathlib import Path
 
 from hushmote.errors import UserError
-from hushmote.names import composed
-from hushmote.store.copies import copy_database
+from hushmote.store.checksums import decode_text
+from hushmote.store.copies import copy_database, open_unchecked
 from hushmote.store.failures import MAKE_ROOM, REPAIR, is_of_the_disk
+from hushmote.store.rows import SPARED, Rows
+from hushmote.store.schema import layouts, migrations, run_scripts
 from hushmote.store.secrets import remove_secrets
 
 _APPLICATION_ID = 0x48757368  # "Hush"
@@ -19,10 +20,11 @@ def open_for_writing(path: Path) -> sqlite3.Connection:
     if not path.exists():
         path.touch(mode=0o600)
     db = sqlite3.connect(path)
+    db.text_factory = decode_text
     version = _version(db, path)
     if version == _LOGGED_SECRETS:  # before the copy, which would keep them
         remove_secrets(db)
-    if 0 < version < len(_migrations()):
+    if 0 < version < len(migrations()):
         copy_database(path, path.with_suffix(f".v{version}.sqlite"))  # which the earlier release can open
     db.execute("PRAGMA journal_mode = WAL")
     db.execute("PRAGMA synchronous = NORMAL")
@@ -36,10 +38,9 @@ def open_for_reading(
 ) -> sqlite3.Connection:
     """A site where nothing has been stored yet reads as empty."""
     if path.exists():
-        address = f"{path.resolve().as_uri()}?mode=ro"
-        db = sqlite3.connect(address, factory=factory, uri=True, check_same_thread=False)
+        db = open_unchecked(path, factory)
         version = _version(db, path)
-        if version == len(_migrations()):
+        if version == len(migrations()):
             return db
         db.close()
         if version:
@@ -48,9 +49,40 @@ def open_for_reading(
 
 
 def open_in_memory() -> sqlite3.Connection:
-    db = sqlite3.connect(":memory:", check_same_thread=False)
+    return open_empty(":memory:")
+
+
+def open_empty(address: str | Path) -> sqlite3.Connection:
+    """A new store that is no site's yet. An empty address gives a temporary file."""
+    db = sqlite3.connect(address, check_same_thread=False)
     _migrate(db, 0)
     return db
+
+
+def is_current(db: sqlite3.Connection) -> bool:
+    """Is it a store of this release?"""
+    query = "SELECT * FROM pragma_application_id, pragma_user_version"
+    return bool(db.execute(query).fetchone() == (_APPLICATION_ID, len(migrations())))
+
+
+def fill_in_checksums(db: sqlite3.Connection) -> None:
+    """Of rows that SQL has made or changed, and left with NULL there."""
+    for table, layout in layouts().items():
+        db.create_function("row_checksum", -1, layout.checksum_of_bytes)
+        cells = ", ".join(
+            f"""iif(typeof("{name}") = 'text', CAST("{name}" AS BLOB), "{name}")""" for name in layout.columns
+        )
+        db.execute(f"UPDATE {table} SET checksum = row_checksum({cells}) WHERE checksum IS NULL")
+    keep_spares(db)
+
+
+def keep_spares(db: sqlite3.Connection) -> None:
+    """Writes the second copy of each sound row that should have one."""
+    for table in SPARED:
+        layout = layouts()[table]
+        for stored in db.execute(f"SELECT {layout.with_checksum} FROM {table}").fetchall():
+            if layout.matches(stored):
+                Rows(db, table).keep_spare(stored[:-1])
 
 
 def _version(db: sqlite3.Connection, path: Path) -> int:
@@ -58,23 +90,21 @@ def _version(db: sqlite3.Connection, path: Path) -> int:
         application, version, tables = db.execute(
             "SELECT *, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version"
         ).fetchone()
-    except sqlite3.DatabaseError as error:
+    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:  # it may quote a damaged schema
         advice = MAKE_ROOM if is_of_the_disk(error) else REPAIR
         raise UserError(f"{path} cannot be read ({error}). It has been left as it is. {advice}") from None
     if tables and application != _APPLICATION_ID:
         raise UserError(f"{path} is not a Hushmote store")
-    if version > len(_migrations()):
+    if version > len(migrations()):
         raise UserError(f"{path} was written by a later release of Hushmote. Upgrade to open it.")
     return int(version)
 
 
-def _migrations() -> list[str]:
-    scripts = sorted((files(__package__) / "migrations").iterdir(), key=lambda script: script.name)
-    return [script.read_text() for script in scripts if script.name.endswith(".sql")]
-
-
 def _migrate(db: sqlite3.Connection, version: int) -> None:
-    db.create_function("composed", 1, composed, deterministic=True)
-    for number, script in enumerate(_migrations()[version:], version + 1):
-        stamp = f"PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {number};"
-        db.executescript(f"BEGIN; {script}\n{stamp} COMMIT;")
+    """In one transaction, so that no store is left with rows that lack their checksums."""
+    if scripts := migrations()[version:]:
+        stamp = f"PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {version + len(scripts)};"
+        run_scripts(db, [*scripts, stamp])
+        if version:
+            fill_in_checksums(db)
+        db.commit()

@@ -4,6 +4,7 @@ import sqlite3
 from enum import StrEnum
 
 from hushmote.store.bookmarks import Bookmarks
+from hushmote.store.rows import Rows
 
 _REVISION = "relations:revision"
 
@@ -17,16 +18,17 @@ class Verdict(StrEnum):
 class Decisions:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
+        self._rows = Rows(db, "decisions")
         self._bookmarks = Bookmarks(db)
 
     def all(self) -> dict[tuple[str, str], Verdict]:
         """By the two names, in order."""
-        return {(one, other): Verdict(it) for one, other, it in self._db.execute("SELECT * FROM decisions")}
+        return {(one, other): Verdict(it) for one, other, it in self._rows.select()}
 
     def set(self, one: str, other: str, verdict: Verdict | None) -> None:
         pair = sorted((one, other))
         if verdict:
-            self._db.execute("REPLACE INTO decisions VALUES (?, ?, ?)", (*pair, verdict.value))
+            self._rows.put((*pair, verdict))
         else:
             self._db.execute("DELETE FROM decisions WHERE one = ? AND other = ?", pair)
         self.touch()

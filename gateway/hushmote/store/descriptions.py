@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from hushmote.store.bookmarks import Bookmarks
+from hushmote.store.rows import Rows
 
 _REVISION = "descriptions:revision"
 
@@ -43,13 +44,15 @@ class Correction(NamedTuple):
 class Descriptions:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
+        self._attached, self._lessons = Rows(db, "descriptions"), Rows(db, "lessons")
+        self._corrections = Rows(db, "datasheet_corrections")
         self._bookmarks = Bookmarks(db)
 
     def revision(self) -> int:
         return self._bookmarks.get(_REVISION, 0)
 
     def attachments(self) -> list[Attachment]:
-        rows = self._db.execute("SELECT * FROM descriptions ORDER BY node, name")
+        rows = self._attached.select("ORDER BY node, name")
         parsed = cache(json.loads)  # many nodes have the same one
         return [
             Attachment(node, name, time_ms, parsed(description), _ranges(plausible))
@@ -58,27 +61,29 @@ class Descriptions:
 
     def attach(self, attachment: Attachment) -> None:
         row = (*attachment[:3], json.dumps(attachment.description), json.dumps(attachment.plausible))
-        self._write("REPLACE INTO descriptions VALUES (?, ?, ?, ?, ?)", row)
+        self._attached.put(row)
+        self._touch()
 
     def detach(self, node: str, name: str) -> None:
-        self._write("DELETE FROM descriptions WHERE node = ? AND name = ?", (node, name))
+        self._db.execute("DELETE FROM descriptions WHERE node = ? AND name = ?", (node, name))
+        self._touch()
 
     def lessons(self) -> list[Lesson]:
-        return [Lesson(*row) for row in self._db.execute("SELECT * FROM lessons ORDER BY rowid")]
+        return [Lesson(*row) for row in self._lessons.select("ORDER BY rowid")]
 
     def learn(self, lesson: Lesson) -> None:
         """Only the owner replaces a lesson."""
-        verb = "REPLACE" if lesson.by_owner else "INSERT OR IGNORE"
-        self._write(f"{verb} INTO lessons VALUES (?, ?, ?, ?, ?, ?)", lesson)
+        self._lessons.put(lesson, "REPLACE" if lesson.by_owner else "INSERT OR IGNORE")
+        self._touch()
 
     def corrections(self) -> list[Correction]:
-        return [Correction(*row) for row in self._db.execute("SELECT * FROM datasheet_corrections")]
+        return [Correction(*row) for row in self._corrections.select()]
 
     def correct(self, correction: Correction) -> None:
-        self._write("REPLACE INTO datasheet_corrections VALUES (?, ?, ?, ?)", correction)
+        self._corrections.put(correction)
+        self._touch()
 
-    def _write(self, statement: str, row: tuple[object, ...]) -> None:
-        self._db.execute(statement, row)
+    def _touch(self) -> None:
         self._bookmarks.set(_REVISION, self.revision() + 1)
 
 

@@ -2,7 +2,10 @@
 
 import sqlite3
 from collections.abc import Iterable
+from operator import itemgetter
 from typing import NamedTuple
+
+from hushmote.store.rows import Rows
 
 
 class DeviceRow(NamedTuple):
@@ -26,25 +29,26 @@ class Recent(NamedTuple):
 class DeviceTables:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
+        self._devices, self._recent = Rows(db, "devices"), Rows(db, "recent")
 
     def all(self) -> list[DeviceRow]:
         """The longest silent first."""
-        return [DeviceRow(*row) for row in self._db.execute("SELECT * FROM devices ORDER BY heard_ms")]
+        return [DeviceRow(*row) for row in self._devices.select("ORDER BY heard_ms")]
 
     def save(self, rows: Iterable[DeviceRow]) -> None:
         for row in rows:
-            self._db.execute("REPLACE INTO devices VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+            self._devices.put(row)
 
     def forget(self, device_id: str) -> None:
         self._db.execute("DELETE FROM devices WHERE id = ?", (device_id,))
 
     def add_recent(self, samples: Iterable[Recent]) -> None:
-        self._db.executemany("INSERT INTO recent VALUES (?, ?, ?)", samples)
+        self._recent.put_many(samples)
 
     def recent(self) -> dict[int, list[tuple[int, float | None]]]:
         """(time_ms, value) by series, in order of time."""
         found: dict[int, list[tuple[int, float | None]]] = {}
-        for series, time_ms, value in self._db.execute("SELECT * FROM recent ORDER BY time_ms, rowid"):
+        for series, time_ms, value in sorted(self._recent.select("ORDER BY rowid"), key=itemgetter(1)):
             found.setdefault(series, []).append((time_ms, value))
         return found
 

@@ -5,6 +5,8 @@ import sqlite3
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from hushmote.store.rows import Rows
+
 
 @dataclass(frozen=True)
 class Event:
@@ -21,6 +23,7 @@ class Event:
 class Events:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
+        self._rows = Rows(db, "events")
         self.added = 0  # through this connection
 
     def add(self, event: Event) -> None:
@@ -34,10 +37,7 @@ class Events:
             ).fetchone()
             if following and following[0] < event.end_ms:
                 return
-        self._db.execute(
-            "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (*subject, event.message, json.dumps(event.details), event.announce),
-        )
+        self._rows.add((*subject, event.message, json.dumps(event.details), event.announce))
         self.added += 1
 
     def after(self, cursor: int, limit: int = -1) -> list[tuple[int, Event]]:
@@ -48,8 +48,11 @@ class Events:
         found = self._where("kind = ? AND end_ms > ? AND time_ms < ?", kind, start_ms, end_ms)
         return [event for _, event in found]
 
+    def announced(self, kind: str) -> list[Event]:
+        return [event for _, event in self._where("kind = ? AND announce", kind)]
+
     def _where(self, condition: str, *values: object) -> list[tuple[int, Event]]:
-        rows = self._db.execute(f"SELECT * FROM events WHERE {condition}", values)
+        rows = self._rows.select(f"WHERE {condition}", *values)
         return [
             (
                 row_id,

@@ -3,6 +3,8 @@
 import sqlite3
 from typing import NamedTuple
 
+from hushmote.store.rows import Rows
+
 KEPT = 100  # for each board
 
 
@@ -15,13 +17,14 @@ class LogEntry(NamedTuple):
 class Logs:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
+        self._rows = Rows(db, "logs")
 
     def has(self, board: int, number: int) -> bool:
         found = self._db.execute("SELECT 1 FROM logs WHERE board = ? AND number = ?", (board, number))
         return found.fetchone() is not None
 
     def add(self, board: int, number: int, entry: LogEntry, announced: bool) -> None:
-        self._db.execute("INSERT INTO logs VALUES (?, ?, ?, ?, ?, ?)", (board, number, *entry, announced))
+        self._rows.put((board, number, *entry, announced))
         self._db.execute("DELETE FROM logs WHERE board = ? AND number <= ?", (board, number - KEPT))
 
     def announced_since(self, board: int, text: str, time_ms: int) -> bool:
@@ -33,9 +36,5 @@ class Logs:
 
     def of_node(self, node: str) -> list[LogEntry]:
         """Oldest first, from every board that the node has had."""
-        rows = self._db.execute(
-            "SELECT time_ms, kind, text FROM logs WHERE board IN (SELECT id FROM boards WHERE node = ?)"
-            " ORDER BY board, number",
-            (node,),
-        )
-        return [LogEntry(*row) for row in rows]
+        query = "WHERE board IN (SELECT id FROM boards WHERE node = ?) ORDER BY board, number"
+        return [LogEntry(*row[2:5]) for row in self._rows.select(query, node)]

@@ -5,40 +5,31 @@ from contextlib import closing
 
 from hushmote.store.boards import BOOT_BITS
 from hushmote.store.chunks import Chunks, Coding
+from hushmote.store.rows import Rows
 
 
 def merge(db: sqlite3.Connection, serialized: bytes) -> None:
     """The other store's ids are moved up past ours. It must know other nodes than this one does."""
-    board, series = (
-        db.execute(f"SELECT coalesce(max(id), 0) FROM {table}").fetchone()[0]
-        for table in ("boards", "series")
-    )
+    board, series, chunk, event = (Rows(db, it).last_id() for it in ("boards", "series", "chunks", "events"))
     boot = board << BOOT_BITS
     with closing(sqlite3.connect(":memory:")) as other:
         other.deserialize(serialized)
-        codings = {
-            row[0]: Chunks(db).coding_id(Coding(*row[1:])) for row in other.execute("SELECT * FROM codings")
+        codings = {row[0]: Chunks(db).coding_id(Coding(*row[1:])) for row in Rows(other, "codings").select()}
+        Rows(db, "calibrations").put_many(Rows(other, "calibrations").select())
+        moves = {
+            "boards": board,
+            "revisions": board,
+            "revision_units": board,
+            "boots": boot,
+            "contacts": boot,
+            "series": series,
+            "events": event,
         }
-        other.create_function("our_coding", 1, codings.get)
-        moved = {
-            "boards": {"id": f"id + {board}"},
-            "revisions": {"board": f"board + {board}"},
-            "boots": {"id": f"id + {boot}"},
-            "contacts": {"boot": f"boot + {boot}"},
-            "series": {"id": f"id + {series}"},
-            "chunks": {
-                "id": "NULL",
-                "series": f"series + {series}",
-                "boot": f"boot + {boot}",
-                "coding": "our_coding(coding)",
-            },
-            "calibrations": {},
-            "events": {"id": "NULL"},
-        }
-        for table, changed in moved.items():
-            columns = [
-                changed.get(name, name)
-                for (name,) in other.execute("SELECT name FROM pragma_table_info(?)", (table,))
-            ]
-            rows = other.execute(f"SELECT {', '.join(columns)} FROM {table}")
-            db.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * len(columns))})", rows)
+        for table, by in moves.items():
+            Rows(db, table).put_many(
+                ((row[0] + by, *row[1:]) for row in Rows(other, table).select()), "INSERT"
+            )
+        Rows(db, "chunks").put_many(
+            (row[0] + chunk, row[1] + series, row[2] + boot, *row[3:6], codings.get(row[6]), *row[7:])
+            for row in Rows(other, "chunks").select()
+        )

@@ -5,6 +5,8 @@ import sqlite3
 from functools import lru_cache
 from typing import NamedTuple
 
+from hushmote.store.rows import Rows
+
 
 class ChannelUnits(NamedTuple):
     board: str  # what the board reads in
@@ -16,14 +18,13 @@ Units = tuple[ChannelUnits, ...]  # in the order of the board's channels
 
 class RevisionUnits:
     def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
+        self._rows = Rows(db, "revision_units")
 
     def of(self, board: int) -> dict[int, Units]:
-        rows = self._db.execute("SELECT number, units FROM revision_units WHERE board = ?", (board,))
-        return {number: _parsed(text) for number, text in rows}
+        return {number: _parsed(text) for _, number, text in self._rows.under(board)}
 
     def add(self, board: int, number: int, units: Units) -> None:
-        self._db.execute("INSERT INTO revision_units VALUES (?, ?, ?)", (board, number, json.dumps(units)))
+        self._rows.put((board, number, json.dumps(units)))
 
 
 @lru_cache(256)  # most boards have the same

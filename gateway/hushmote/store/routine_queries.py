@@ -1,13 +1,14 @@
 """The queries of the routines analysis."""
 
-import json
 import sqlite3
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hushmote.store.boards import BoardRow
+from hushmote.store.boards import BoardRow, Boards
 from hushmote.store.chunks import UTC
+from hushmote.store.events import Events
+from hushmote.store.rows import Rows
 
 
 class Week(NamedTuple):
@@ -21,14 +22,15 @@ class Week(NamedTuple):
 class RoutineQueries:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
+        self._rows = Rows(db, "happenings")
 
     def weeks(self, series: int, threshold: str) -> dict[int, Week]:
-        query = "SELECT * FROM happenings WHERE series = ? AND threshold = ?"
-        return {row[2]: Week(*row) for row in self._db.execute(query, (series, threshold))}
+        rows = self._rows.select("WHERE series = ? AND threshold = ?", series, threshold)
+        return {row[2]: Week(*row) for row in rows}
 
     def keep(self, weeks: Iterable[Week], oldest: dict[tuple[int, str], int]) -> None:
         """Forgets what is before each source's `oldest` week, and any source that has none."""
-        self._db.executemany("INSERT INTO happenings VALUES (?, ?, ?, ?, ?)", weeks)
+        self._rows.put_many(weeks)
         sources = self._db.execute("SELECT DISTINCT series, threshold FROM happenings").fetchall()
         self._db.executemany(
             "DELETE FROM happenings WHERE series = ? AND threshold = ? AND week < ?",
@@ -41,8 +43,7 @@ class RoutineQueries:
         return self._db.execute(query, (cursor,)).fetchall()
 
     def boards_heard_since(self, time_ms: int) -> list[BoardRow]:
-        query = "SELECT * FROM boards WHERE heard_ms >= ? ORDER BY heard_ms"
-        return [BoardRow(*row) for row in self._db.execute(query, (time_ms,))]
+        return Boards(self._db).heard_since(time_ms)
 
     def has_imports_after(self, cursor: int) -> bool:
         query = "SELECT EXISTS (SELECT 1 FROM chunks WHERE id > ? AND +boot = ?)"
@@ -50,8 +51,9 @@ class RoutineQueries:
 
     def announced(self, kind: str) -> list[tuple[str, str, int, dict[str, Any]]]:
         """The node, channel, time and details of each."""
-        query = "SELECT node, channel, time_ms, details FROM events WHERE kind = ? AND announce"
-        return [(*row[:3], json.loads(row[3])) for row in self._db.execute(query, (kind,))]
+        return [
+            (it.node, it.channel, it.time_ms, dict(it.details)) for it in Events(self._db).announced(kind)
+        ]
 
     def file(self) -> Path | None:
         """For a thread that needs a connection of its own. None for a store in memory."""

@@ -4,7 +4,9 @@ import sqlite3
 from dataclasses import dataclass
 from itertools import groupby
 
+from hushmote.store.checksums import Row
 from hushmote.store.chunks import LIVE, UTC
+from hushmote.store.rows import Rows
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,33 +19,34 @@ class Series:
     board_unit: str = ""  # that of a node's records, if they are converted as they are read
 
 
-_SELECT = "SELECT id, node, channel, kind, unit, board_unit FROM series"
+def _series(row: Row) -> Series:
+    number, node, channel, kind, unit, _, board_unit = row
+    return Series(number, node, channel, kind, unit, board_unit)
 
 
 class SeriesTable:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
+        self._rows = Rows(db, "series")
 
     def all(self) -> list[Series]:
-        return [Series(*row) for row in self._db.execute(f"{_SELECT} ORDER BY node, channel, id")]
+        return self._select("ORDER BY node, channel, id")
 
     def ever_live(self) -> list[Series]:
         """Leaves out those that are known only from files."""
         of_a_device = "EXISTS (SELECT 1 FROM chunks WHERE chunks.series = series.id AND boot = ?)"
-        query = f"{_SELECT} WHERE node IN (SELECT node FROM boards) OR {of_a_device}"
-        return [Series(*row) for row in self._db.execute(query, (LIVE,))]
+        return self._select(f"WHERE node IN (SELECT node FROM boards) OR {of_a_device}", LIVE)
 
     def stamp(self) -> int:
         """Changes when a series is added."""
         return int(self._db.execute("SELECT count(*) FROM series").fetchone()[0])
 
     def get(self, series: int) -> Series:
-        return Series(*self._db.execute(f"{_SELECT} WHERE id = ?", (series,)).fetchone())
+        return _series(self._rows.get(series))
 
     def named(self, node: str, channel: str) -> list[Series]:
         """The one that was last in use comes last."""
-        query = f"{_SELECT} WHERE node = ? AND channel = ? ORDER BY id"
-        found = [Series(*row) for row in self._db.execute(query, (node, channel))]
+        found = self._select("WHERE node = ? AND channel = ? ORDER BY id", node, channel)
         return sorted(found, key=self._last_use) if found[1:] else found
 
     def current(self) -> list[Series]:
@@ -59,12 +62,7 @@ class SeriesTable:
         for series in reversed(self.named(node, channel)):
             if (series.kind, series.unit) == (kind, unit) and board_unit in (None, series.board_unit):
                 return series
-        fields = node, channel, kind, unit, board_unit or ""
-        added = self._db.execute(
-            "INSERT INTO series (node, channel, kind, unit, board_unit) VALUES (?, ?, ?, ?, ?) RETURNING id",
-            fields,
-        )
-        return Series(added.fetchone()[0], *fields)
+        return self.get(self._rows.add((node, channel, kind, unit, 0, board_unit or "")))
 
     def _last_use(self, series: Series) -> tuple[bool, int, int, int]:
         """Sorts by the newest chunk from a node or a device, and after that by the newest from a file."""
@@ -77,3 +75,6 @@ class SeriesTable:
         live = self._db.execute(query.format("!="), (series.id, UTC)).fetchone()
         boot, last_ms = live or self._db.execute(query.format("="), (series.id, UTC)).fetchone() or (UTC, 0)
         return bool(live), boot, last_ms, series.id
+
+    def _select(self, clauses: str, *values: object) -> list[Series]:
+        return list(map(_series, self._rows.select(clauses, *values)))

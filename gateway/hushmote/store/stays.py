@@ -4,6 +4,8 @@ import sqlite3
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from hushmote.store.rows import Rows
+
 
 class Arrival(NamedTuple):
     from_ms: int
@@ -13,20 +15,21 @@ class Arrival(NamedTuple):
 class Stays:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
+        self._stays, self._zones = Rows(db, "stays"), Rows(db, "zones")
 
     def all(self) -> dict[str, list[Arrival]]:
         """By node, in order of time."""
         found: dict[str, list[Arrival]] = {}
-        for node, from_ms, zone in self._db.execute("SELECT * FROM stays ORDER BY node, from_ms"):
+        for node, from_ms, zone in sorted(self._stays.select()):
             found.setdefault(node, []).append(Arrival(from_ms, zone))
         return found
 
     def zones(self) -> set[str]:
-        return {iri for (iri,) in self._db.execute("SELECT iri FROM zones")}
+        return {iri for (iri,) in self._zones.select()}
 
     def replace(self, arrivals: Mapping[str, Sequence[Arrival]], zones: Iterable[str]) -> None:
         self._db.execute("DELETE FROM stays")
         self._db.execute("DELETE FROM zones")
         rows = ((node, *arrival) for node, each in arrivals.items() for arrival in each)
-        self._db.executemany("INSERT INTO stays VALUES (?, ?, ?)", rows)
-        self._db.executemany("INSERT INTO zones VALUES (?)", ((iri,) for iri in zones))
+        self._stays.put_many(rows)
+        self._zones.put_many((iri,) for iri in zones)

@@ -3,6 +3,8 @@
 import sqlite3
 from dataclasses import astuple, dataclass
 
+from hushmote.store.rows import Rows
+
 
 @dataclass(slots=True)
 class UpdateRow:
@@ -19,11 +21,11 @@ class UpdateRow:
 
 class Updates:
     def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
+        self._rows = Rows(db, "updates")
 
     def of(self, board: int) -> UpdateRow | None:
-        row = self._db.execute("SELECT * FROM updates WHERE board = ?", (board,)).fetchone()
+        row = self._rows.first("WHERE board = ?", board)
         return UpdateRow(*row) if row else None
 
     def save(self, row: UpdateRow) -> None:
-        self._db.execute("REPLACE INTO updates VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", astuple(row))
+        self._rows.put(astuple(row))

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from hushmote.config.settings import ChannelConfig, Kind, NodeConfig
-from hushmote.series.samples import LOST, RESTART
+from hushmote.series.samples import LOST, REPLACED, RESTART
 from hushmote_node.core.flash import PAGE_PREFIX
 from tests.world import DAY, HOUR, MINUTE, ROOM, THERMOMETER, Weather, World
 
@@ -116,6 +116,21 @@ def test_a_node_that_loses_power_loses_at_most_its_last_hour(tmp_path, frame_siz
     assert list(world.read().quality).count(RESTART) == len(boots_stored) - 1
     world.check_times()
     world.check_frames()
+
+
+def test_what_a_replaced_board_took_with_it_is_not_called_a_restart(tmp_path, frame_size):
+    world = World(tmp_path, frame_size=frame_size)
+    world.signal = Weather(world.chance, wild=False)
+    world.run(2 * HOUR)
+    world.connected = False
+    world.run(5 * HOUR)
+    world.replace_board()
+    world.connected = True
+    world.run(HOUR)
+    world.finish()
+    for channel in ROOM.channels:
+        assert set(world.read(channel.name).quality) & {REPLACED, RESTART, LOST} == {REPLACED}
+    assert {event.details["cause"] for event in world.events("gap")} == {"replaced"}
 
 
 def test_deep_sleep_changes_no_frame(tmp_path, frame_size):

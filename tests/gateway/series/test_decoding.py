@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 
 from hushmote.series.decoding import decode
-from hushmote.store.chunks import Chunk, Coding, Form
+from hushmote.store.chunks import DAMAGED, Chunk, Coding, Form
 from hushmote_node.core.history import LineCoder
 from hushmote_node.core.rebuilding import Line
 from hushmote_node.core.record import MAX_RECORD_SIZE
-from hushmote_node.core.wire import Malformed
 
 
 def records_of(chance, bound):
@@ -54,8 +53,11 @@ def test_records_with_no_reading_at_all_are_gaps():
 
 
 @pytest.mark.parametrize("damage", [lambda data: data[:2], lambda data: data[:-1], lambda data: data + b"\7"])
-def test_a_damaged_record_among_many_is_refused(damage):
+def test_a_senseless_record_among_many_is_a_gap_and_the_others_are_read(damage):
     records = [record for record in records_of(Random(1), 1) if Line(record, 1).knots[1:]]
+    others = decoded(records[:3] + records[4:], 1)
     records[3] = damage(records[3])
-    with pytest.raises(Malformed):
-        decoded(records, 1)
+    chunks = [Chunk(1, 1, 0, 0, Form.LINE, 1, 0, record) for record in records]
+    parts = list(decode(chunks, lambda _: Coding(1, 0, 1, 0)))
+    assert list(parts.pop(3).quality) == [DAMAGED]
+    np.testing.assert_array_equal(np.concatenate([part.value for part in parts]), others.value)

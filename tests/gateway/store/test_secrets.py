@@ -63,9 +63,9 @@ def test_the_options_of_a_sites_own_driver_are_not_logged(tmp_path, hushmote):
 
 
 def test_an_upgrade_leaves_no_trace_of_a_secret_that_was_logged(tmp_path, hushmote, monkeypatch):
-    released = database._migrations()[:7]
+    released = database.migrations()[:7]
     with monkeypatch.context() as patch:
-        patch.setattr(database, "_migrations", lambda: released)
+        patch.setattr(database, "migrations", lambda: released)
         db = database.open_for_writing(tmp_path / "store.sqlite")
     db.execute("PRAGMA secure_delete = OFF")
     for count in (3000, 0):  # the earlier copy is left in free pages

@@ -82,7 +82,7 @@ def test_a_cursor_survives_a_small_correction_of_a_nodes_clock(tmp_path, by_ms):
     world.run(HOUR)
     world.finish()
     _, at = read_page(world.store, world.store.series.all(), *ALWAYS, 50, None)
-    world.db.execute("UPDATE contacts SET utc_ms = utc_ms + ?", (by_ms,))
+    world.store.contacts.shift(world.store.chunks.spans(1)[0].boot, 0, by_ms)
     assert paged(world.store, 50, at=at) == whole(world.store)[50:]
 
 

@@ -2,12 +2,17 @@
 
 import argparse
 import sys
+from collections.abc import Iterator
+from itertools import chain, islice
 
 from hushmote.config.parsing import load_config
 from hushmote.errors import UserError
 from hushmote.series.calibrating import RAW, current
+from hushmote.series.damage import read_past_damage
 from hushmote.series.export import as_csv, as_senml
 from hushmote.series.reader import ALWAYS, Reader
+from hushmote.series.samples import Samples
+from hushmote.store.series import Series
 from hushmote.store.store import Store
 from hushmote.times import parse_iso
 from hushmote_tools.cli.series_options import add_series_options, chosen_series
@@ -37,11 +42,16 @@ def run(args: argparse.Namespace) -> None:
     if args.end <= args.start:
         raise UserError("--to must be later than --from")
     site = site_made_if_named(args)
-    with Store.for_reading(site.store_file) as store:
-        store.begin()
-        chosen = chosen_series(store, args)
-        reader = Reader(store, RAW if args.raw else current(store, load_config(site.config_file)))
-        pages = (
-            (series, page) for series in chosen for page in reader.pages(series.id, args.start, args.end)
-        )
-        sys.stdout.writelines(_FORMATS[args.format](pages))
+    config, next_ms = load_config(site.config_file), dict[int, int]()  # by series: how far it has come
+
+    def read(store: Store) -> Iterator[tuple[Series, Samples]]:
+        reader = Reader(store, RAW if args.raw else current(store, config))
+        for series in chosen_series(store, args):
+            for page in reader.pages(series.id, next_ms.get(series.id, args.start), args.end):
+                next_ms[series.id] = int(page.time_ms[-1]) + 1
+                yield series, page
+
+    is_whole = not (args.node or args.channel) and (args.start, args.end) == ALWAYS
+    pages = read_past_damage(site.store_file, read, is_whole)
+    first = list(islice(pages, 1))  # so that an error comes before the header
+    sys.stdout.writelines(_FORMATS[args.format](chain(first, pages)))

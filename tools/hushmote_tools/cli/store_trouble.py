@@ -4,8 +4,8 @@ import sqlite3
 from pathlib import Path
 
 from hushmote.errors import UserError
-from hushmote.store.copies import damage_in
-from hushmote.store.failures import MAKE_ROOM, REPAIR, is_of_the_disk
+from hushmote.series.damage import problem_with
+from hushmote.store.failures import MAKE_ROOM, is_of_the_disk
 
 
 def trouble_with_store(error: BaseException, store_file: Path) -> str:
@@ -15,9 +15,8 @@ def trouble_with_store(error: BaseException, store_file: Path) -> str:
     if is_of_the_disk(error):
         return f"{store_file} cannot be used ({error}). {MAKE_ROOM}"
     try:
-        damage = store_file.exists() and damage_in(store_file)
+        if problem := problem_with(store_file):
+            return problem
     except UserError as unreadable:
         return str(unreadable)
-    if damage:
-        return f"{store_file} is damaged ({damage}). {REPAIR}"
     return f"{store_file} cannot be used ({error})" if isinstance(error, sqlite3.OperationalError) else ""

@@ -11,8 +11,9 @@ from hushmote.alerts.timer import crossings
 from hushmote.config.settings import Kind, SiteConfig
 from hushmote.config.thresholds import Threshold
 from hushmote.series.reader import ALWAYS, Reader
-from hushmote.series.samples import GOOD, LOST, RESTART, UNHEARD, Samples
+from hushmote.series.samples import GOOD, LOST, REPLACED, RESTART, UNHEARD, Samples
 from hushmote.series.text import shown
+from hushmote.store.chunks import DAMAGED
 from hushmote.store.series import Series
 from hushmote_models.routines.days import DAY_MS, Floats, Times
 
@@ -99,7 +100,7 @@ def _changes(samples: Samples, is_pressed: bool) -> tuple[Times, Floats]:
 
 def _is_found(samples: Samples, read: Times) -> np.ndarray:
     """A node that boots, or a hub that is heard again, reports a state however long that has held."""
-    breaks = np.cumsum((samples.quality == RESTART) | (samples.quality == UNHEARD))[read]
+    breaks = np.cumsum(np.isin(samples.quality, [RESTART, REPLACED, UNHEARD]))[read]
     # No gap comes before a node's very first boot, but its times are never exact, as a file's are.
     from_a_node = (samples.time_error_s[read] > 0).astype(int)
     return np.asarray((np.diff(breaks, prepend=0) > 0) | (np.diff(from_a_node, prepend=0) > 0))
@@ -117,7 +118,9 @@ def _crossings(samples: Samples, threshold: Threshold) -> tuple[Times, Floats]:
     found = crossings(threshold, samples.time_ms, values, bool(threshold.excess(values[read[0]]) > 0))
     time_ms, is_past = np.array([each[:2] for each in found], np.int64).reshape(-1, 2).T
     places = np.searchsorted(samples.time_ms, time_ms)
-    was_seen = ~np.isin(places, read[_is_found(samples, read)]) & (samples.quality[places - 1] != LOST)
+    was_seen = ~np.isin(places, read[_is_found(samples, read)]) & ~np.isin(
+        samples.quality[places - 1], [LOST, DAMAGED]
+    )
     return places[was_seen], is_past[was_seen].astype(float)
 
 

@@ -77,7 +77,7 @@ class Recorder:
 
     def _tidy(self, series: int) -> None:
         """Chunks are never joined across a cursor, so each reader still meets each sample once."""
-        fences = sorted([*self._store.bookmarks.chunk_cursors(), self._unproven_after or 0])
+        fences = sorted([*self._store.bookmarks.chunk_cursors().values(), self._unproven_after or 0])
         chunks = self._store.chunks.newest_points(series, 4 * _SEALS_IN_A_ROUND)
         for _, fenced in groupby(chunks, lambda each: bisect_left(fences, each[0])):
             for group in _groups(fenced):

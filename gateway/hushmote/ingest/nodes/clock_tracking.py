@@ -37,7 +37,7 @@ class ClockTracker:
             is_next = stored.counter == contact.counter - unanswered - 1
             if is_next and stored.late_s != (late_s or 0) and stored.late_s in (0, LONGEST_WAIT_S):
                 stored = stored._replace(late_s=late_s or 0)
-                self._contacts.set_late(self.boot.id, stored.node_ms, stored.late_s)
+                self._contacts.add(self.boot.id, stored)
             self._measure_rate(stored)
         self._stored, self.latest = stored, contact
         # Otherwise the gateway's clock has gone back, or the node's.

@@ -3,8 +3,8 @@
 from contextlib import suppress
 from typing import NamedTuple
 
-from hushmote.series.samples import LOST, RESTART
-from hushmote.store.boards import BootRow
+from hushmote.series.samples import LOST, REPLACED, RESTART
+from hushmote.store.boards import BOOT_BITS, BootRow
 from hushmote.store.chunks import Chunk, Coding, Form
 from hushmote.store.store import Store
 from hushmote_node.core.rebuilding import Changes, Line
@@ -86,15 +86,15 @@ class HistoryWriter:
 
     def _gap_between(self, latest: Chunk, chunk: Chunk, coding: Coding) -> tuple[str, int] | None:
         """The cause, and the node time at which the gap starts."""
+        if latest.boot != chunk.boot:
+            cause = RESTART if latest.boot >> BOOT_BITS == chunk.boot >> BOOT_BITS else REPLACED
+            # A state is known for as long as the node was heard.
+            ended = self._store.boards.boot(latest.boot) if chunk.form == Form.CHANGES else None
+            return cause, max(latest.last_ms, ended.last_node_ms if ended else 0) + 1
         if chunk.form == Form.CHANGES:
-            if latest.boot != chunk.boot:  # the state is known for as long as the node was heard
-                ended = self._store.boards.boot(latest.boot)
-                return RESTART, max(latest.last_ms, ended.last_node_ms if ended else 0) + 1
             earlier = Changes(latest.data)
             whole = Changes(chunk.data).serial == earlier.serial + len(earlier.values)
             return None if whole else (LOST, latest.last_ms + 1)
-        if latest.boot != chunk.boot:
-            return RESTART, latest.last_ms + 1
         step_s = coding.period_s
         if latest.coding != chunk.coding:  # new settings start at a multiple of the new period
             step_s += self._store.chunks.coding(latest.coding).period_s

@@ -26,6 +26,7 @@ _NOTABLE = {
     "implausible": "implausible",
     "working_conditions": "conditions",
     "bad_settings": "settings",
+    "store_damaged": "store",
 }
 
 

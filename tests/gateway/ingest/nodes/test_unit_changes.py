@@ -40,6 +40,7 @@ def test_samples_from_before_a_change_keep_their_unit_and_later_ones_are_convert
     if is_released_key:
         world.key = replace(world.key, units=(), wiring="")
         world.db.execute("DELETE FROM revision_units")
+        world.db.execute("DELETE FROM spares WHERE source = 'revision_units'")
     world.connected = False
     world.run(2 * HOUR)
     world.config, edited_ms = replace(world.config, channels=(FAHRENHEIT,)), world.now_ms

@@ -1,0 +1,114 @@
+"""Looks for damage in a running gateway's store, repairs it, and says so with an event."""
+
+import asyncio
+import logging
+import sqlite3
+import threading
+import time
+from pathlib import Path
+
+from hushmote.alerts.parts import STORE
+from hushmote.daemon.driver import Driver
+from hushmote.daemon.periodic_tasks import leave_sign_of_life
+from hushmote.daemon.readers import RIGHT_OF_WAY
+from hushmote.daemon.systemd import keeping_systemd_waiting
+from hushmote.errors import UserError
+from hushmote.series.damage import Checked, check_file
+from hushmote.site.folder import sync_file
+from hushmote.store.failures import MAKE_ROOM, REPAIR, is_of_the_disk
+from hushmote.store.repair import rebuild, repair_in_place
+from hushmote.store.rows import suspects
+
+log = logging.getLogger(__name__)
+
+_LOOK_S = 1
+_CHECK_S = 86_400
+_CHECKS_IN_A_PAUSE = 500  # so that checking a large store takes a small share of the time
+
+
+class _MustRebuild(Exception):
+    def __init__(self, checked: Checked) -> None:
+        self.checked = checked
+
+
+class Repairs:
+    """A store is rebuilt while the gateway's tasks are stopped, so this outlasts them."""
+
+    def __init__(self, store_file: Path) -> None:
+        self._store_file = store_file
+        self._news = ""  # for the next start's event
+        self._failure = ""  # why the store could not be rebuilt
+
+    async def keep_checking(self, driver: Driver) -> None:
+        """Soon after the start, once a day, and whenever any read has met damage."""
+        if self._news:
+            _report(driver, self._news)
+        self._news, due, is_stuck = "", 0.0, False
+        while True:
+            await asyncio.sleep(_LOOK_S)
+            if (began := time.monotonic()) >= due or (suspects and not is_stuck):
+                if problem := await self._check(driver):
+                    _report(driver, problem)
+                driver.part_state(STORE, problem)
+                is_stuck = bool(problem)
+                due = time.monotonic() + max(_CHECK_S, _CHECKS_IN_A_PAUSE * (time.monotonic() - began))
+
+    def recover_from(self, error: BaseException) -> bool:
+        """With the store closed. Can the gateway start again? Damage can surface as any error."""
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        if self._failure or is_of_the_disk(error) or isinstance(error, UserError):
+            return False
+        with keeping_systemd_waiting():
+            checked = error.checked if isinstance(error, _MustRebuild) else check_file(self._store_file)
+            if not (checked.damage and checked.damage.can_be_repaired):
+                return False
+            log.warning("The store is damaged (%s). The gateway pauses to rebuild it.", checked.words)
+            try:
+                rebuild(self._store_file)
+                sync_file(self._store_file)
+                sync_file(self._store_file.parent)
+            except (UserError, OSError, sqlite3.DatabaseError) as failure:
+                self._failure = str(failure)
+            else:
+                self._news = f"the store was damaged ({checked.words}), and has been rebuilt"
+                suspects.clear()
+        return True
+
+    async def _check(self, driver: Driver) -> str:
+        """Repairs what it can, and says what is left for the owner to do."""
+        met = sorted(suspects)
+        suspects.difference_update(met)
+        damage, words = checked = await _checked_on_a_thread(self._store_file)
+        if not damage:
+            if met:
+                _report(driver, f"a damaged row of {', '.join(met)} was read, and has since been replaced")
+        elif not damage.can_be_repaired:
+            return f"the store is damaged ({words}). {REPAIR}"
+        elif driver.pipeline.store.table(lambda db: repair_in_place(db, damage)):
+            suspects.difference_update(row.table for row in damage.rows)
+            _report(driver, f"the store was damaged ({words}), and has been repaired")
+        elif self._failure:
+            return f"the store is damaged ({words}), and was not rebuilt: {self._failure}. {MAKE_ROOM}"
+        else:
+            leave_sign_of_life(driver)
+            raise _MustRebuild(checked)
+        return ""
+
+
+def _report(driver: Driver, message: str) -> None:
+    log.error(message)
+    driver.report("store_damaged", message)
+
+
+async def _checked_on_a_thread(store_file: Path) -> Checked:
+    stopped = threading.Event()
+
+    def meanwhile() -> bool:
+        with RIGHT_OF_WAY:
+            return stopped.is_set()
+
+    try:
+        return await asyncio.to_thread(check_file, store_file, meanwhile)
+    finally:
+        stopped.set()
