@@ -42,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if not args.site:
         site_of(args).require()
-    options = recording_options(args)
+    options = recording_options(args, site_of(args))
     files, others = files_in(args.files, SUFFIXES + building_files.TURTLE)
     buildings = [path for path in files if args.rooms or building_files.is_building(path, options)]
     paths = [path for path in files if path not in buildings]

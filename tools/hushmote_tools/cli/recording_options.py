@@ -1,9 +1,13 @@
 """The flags that describe a recorded file, for every command that reads one."""
 
 import argparse
+import sys
+from functools import cache
 
-from hushmote.ingest.files.options import ReadOptions
+from hushmote.config.parsing import load_config
+from hushmote.ingest.files.options import DECIMAL_MARKS, ReadOptions
 from hushmote.names import composed
+from hushmote.site.folder import Site
 
 
 def add_recording_options(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +26,11 @@ def add_recording_options(parser: argparse.ArgumentParser) -> None:
     many("--keep", "NAME", "read only this channel")
     many("--ignore", "NAME", "leave out this column, channel or node")
     one("--header", metavar="NAME,NAME,...", help="column names, for a file that has none")
-    one("--timezone", metavar="ZONE", help="zone of times that state none: UTC, Europe/Rome or UTC-05:00")
+    one(
+        "--timezone",
+        metavar="ZONE",
+        help="zone of local times, such as UTC or Europe/Rome (default: the site's)",
+    )
     one("--time-format", metavar="FORMAT", help="a strptime format, excel, or s, ms, us or ns since 1970")
     one("--date-order", choices=["dmy", "mdy", "ymd"], help="how to read a date such as 01/02/2024")
     one(
@@ -44,7 +52,8 @@ def add_recording_options(parser: argparse.ArgumentParser) -> None:
     one("--sheet", metavar="NAME", help="sheet of an .xlsx workbook")
 
 
-def recording_options(args: argparse.Namespace) -> ReadOptions:
+def recording_options(args: argparse.Namespace, site: Site | None = None) -> ReadOptions:
+    has_config = site is not None and site.exists() and not args.timezone
     return ReadOptions(
         time_columns=tuple(args.time_column),
         node_columns=tuple(args.node_column),
@@ -59,11 +68,13 @@ def recording_options(args: argparse.Namespace) -> ReadOptions:
         time_format=args.time_format,
         date_order=args.date_order,
         repeated_hour=args.repeated_hour,
-        decimal={"point": ".", "comma": ","}.get(args.decimal),
+        decimal=DECIMAL_MARKS.get(args.decimal),
         units=dict(args.unit),
         missing=tuple(args.missing),
         encoding=args.encoding,
         sheet=args.sheet,
+        site_zone=load_config(site.config_file).declared_time_zone if site and has_config else None,
+        note=cache(lambda text: print(text, file=sys.stderr)),  # each is said once
     )
 
 

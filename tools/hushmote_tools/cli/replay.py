@@ -80,7 +80,11 @@ def run(args: argparse.Namespace) -> None:
     if args.live_csv and args.live_csv.exists() and args.live_csv.samefile(args.trace):
         raise UserError("--live-csv would overwrite the recording")
     with progress(f"Reading {args.trace.name}") as report:
-        recording = gather(read_recording(args.trace, recording_options(args), report))
+        recording = gather(
+            read_recording(
+                args.trace, recording_options(args, Site(args.site) if args.site else None), report
+            )
+        )
     plan = make_plan(recording, Wishes(dict(args.live), dict(args.history), args.period, args.heartbeat))
     if config.table:
         check_limits(replace(config, nodes=plan.nodes), config.table)

@@ -89,7 +89,7 @@ def train(args: argparse.Namespace) -> None:
 
 def _read(args: argparse.Namespace, label: str, labelled: bool = False) -> WholeRows:
     with progress(f"Reading {args.trace.name}") as report:
-        return read_rows(args.trace, recording_options(args), label, labelled, report)
+        return read_rows(args.trace, recording_options(args, site_of(args)), label, labelled, report)
 
 
 def _columns(rows: WholeRows) -> list[Column]:

@@ -5,19 +5,21 @@ from collections import Counter
 import numpy as np
 
 from hushmote.ingest.files.batch import Batch
+from hushmote.ingest.files.numbers import is_reading
 from hushmote.ingest.files.options import ReadOptions
-from hushmote.ingest.files.problems import FileProblem, shown, typed
+from hushmote.ingest.files.problems import FileProblem, either, shown
 from hushmote.quantities import is_setpoint, quantity_of
 
 _LIKE_FAHRENHEIT = (50, 120)  # as °C it is hotter than any weather, and past it lie the errors of sensors
-_CODES = (-99, -99.9, -200, -999, -999.9, -9999, -99999, -32768)
+_CODES = (-99, -99.9, -200, -888.88, -888.9, -999, -999.9, -6999, -7999, -9999, -99999, -32768)
 _LOW = -50  # a channel that has other values down here may really read a code's number
-_FEWEST_CODES = 3
+_FEWEST_CODES, _MOST_TOLD = 3, 8
 
 
 class Doubts:
     def __init__(self, options: ReadOptions) -> None:
         self._options = options
+        self._codes_are_settled = any(code.lower() == "none" or is_reading(code) for code in options.missing)
         self._warm: Counter[tuple[str, str]] = Counter()  # how many more readings are like °F than are not
         self._codes: Counter[tuple[str, float]] = Counter()
         self._runs_low: set[str] = set()
@@ -41,17 +43,27 @@ class Doubts:
                 raise FileProblem(
                     f"an option names {shown(name)}, but no column, channel or node has that name."
                 )
+        if problem := self.problem():
+            raise problem
+
+    def problem(self) -> FileProblem | None:
+        """All that is in doubt, as one problem."""
+        found = {}  # by the option that settles it
         for node, channel in +self._warm:
-            raise FileProblem(
-                f"{shown(node or channel)} has no unit, and reads mostly over {_LIKE_FAHRENHEIT[0]}."
-                f" Use --unit {typed(channel + '=F')} or --unit {typed(channel + '=C')}."
-            )
+            cause = f"{shown(node or channel)} has no unit, and reads mostly over {_LIKE_FAHRENHEIT[0]}."
+            found[channel] = FileProblem(cause, fixes=either("--unit", f"{channel}=F", f"{channel}=C"))
         for (name, code), count in self._codes.items():
-            if count >= _FEWEST_CODES and name not in self._runs_low and not self._options.missing:
-                raise FileProblem(
-                    f"{shown(name)} reads exactly {code:g} {count:,} times, far from its other values. Use"
-                    f" --missing={code:g} if that stands for no value, or --missing=none if it is a reading."
+            if count >= _FEWEST_CODES and name not in self._runs_low and not self._codes_are_settled:
+                cause = (
+                    f"{shown(name)} reads exactly {code:g} {count:,} times, far from its other values. It"
+                    " may be a code for no value."
                 )
+                found[f"{code:g}"] = FileProblem(cause, fixes=either("--missing", f"{code:g}", "none"))
+        problems = list(found.values())
+        if not problems:
+            return None
+        problems[0].others = problems[1:_MOST_TOLD]
+        return problems[0]
 
 
 def _is_judged_as_celsius(node: str, channel: str) -> bool:

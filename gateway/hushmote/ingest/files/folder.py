@@ -77,13 +77,14 @@ class Recordings:
         with blamed_on(path):
             file = RecordedFile(path, self._options)
             try:
-                for batch in file.batches(progress):
-                    if batch.node == file.series.file_node and file.names_its_node:
-                        node = node or self._node(path, batch)
-                        batch = replace(batch, node=node)
-                    if batch.node.casefold() not in ignored:
-                        self._doubts.note(batch)
-                        yield batch
+                with file.advising():
+                    for batch in file.batches(progress):
+                        if batch.node == file.series.file_node and file.names_its_node:
+                            node = node or self._node(path, batch)
+                            batch = replace(batch, node=node)
+                        if batch.node.casefold() not in ignored:
+                            self._doubts.note(batch)
+                            yield batch
             except NoReadings:
                 self.empty.append(path)
                 if len(self.empty) == len(self._paths):

@@ -1,23 +1,20 @@
-"""What a header says: a role, a channel's name, a unit."""
+"""Names in files: which headers mean a time, and what may be the name of a node or channel."""
 
 import re
 from functools import lru_cache
 
 from hushmote.ingest.files.problems import FileProblem
-from hushmote.ingest.files.units import usual_spelling
 
 MAX_NAME_CHARS = 256
 TIME_KEYS = (
     *("time", "timestamp", "datetime", "createdat", "lastchanged", "lastupdated"),
     *("ts", "unixtime", "epoch", "date"),
 )
-_USUAL_CHANNELS = {"temperature", "humidity", "light", "voltage", "co2", "pressure", "state"}
-# Brackets also hold things that are no unit, as in "CO(GT)" and "Temp (indoor)".
-_UNIT = re.compile(
-    r"(?i:[°º]\s?[cf]?|℃|℉|deg\.?\s?[cf]?|celsius|fahrenheit|kelvin|%\s?(rh)?|rh\s?%|percent|pp[mbt]|lux|lx"
-    r"|[hk]?pa|m?bar|psi|(in|mm)hg|db[am]?|volts?|rpm|mph|cel)"
-    r"|[CFK]|[µμumkM]?(V|A|W|Wh|Ah|Hz|J|g|m|s|l|L|S)(\^?[23²³])?(/[a-z]{1,3}(\^?[23²³])?)?|cm"
+_TIME_WORDS = re.compile(
+    "date|time|datetime|timestamp|epoch|unix|unixtime|iso8601|rfc3339"
+    "|datum|zeit|uhrzeit|zeitstempel|fecha|hora|heure|tijd|tid|ora"
 )
+_BESIDE_TIME_WORDS = re.compile(r"stamp|local|utc|gmt|iso|and|et|y|e|data|[mn]?s|\d+")
 
 
 @lru_cache(maxsize=8192)
@@ -26,17 +23,25 @@ def key(header: str) -> str:
     return re.sub(r"[\W_]", "", re.split(r"[(\[]", header)[0].casefold())
 
 
-def is_unit(text: str) -> bool:
-    return _UNIT.fullmatch(text.strip("()[] ")) is not None
+def words(header: str) -> list[str]:
+    """In lower case, up to any bracket."""
+    parted = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", re.split(r"[(\[]", header[:MAX_NAME_CHARS])[0])
+    return re.findall(r"[^\W_]+", parted.casefold())
 
 
 @lru_cache(maxsize=8192)
-def channel_and_unit(header: str) -> tuple[str, str]:
-    name, unit = unescaped(header), ""
-    match = re.fullmatch(r"(.*[^\s_])[\s_]?[(\[（]([^()\[\]]{1,20})[)\]）]", name)
-    if match and is_unit(match[2]):
-        name, unit = match[1], usual_spelling(match[2].strip())
-    return name.lower() if name.lower() in _USUAL_CHANNELS else name, unit
+def is_time(header: str) -> bool:
+    """Whether a header names the row's time, as "Date/time UTC" does and "Start time" does not."""
+    rest = [word for word in words(header) if not _BESIDE_TIME_WORDS.fullmatch(word)]
+    return key(header) in TIME_KEYS or rest[:2] == ["timestamp", "for"] or _are_time_words(rest)
+
+
+def mentions_time(header: str) -> bool:
+    return any(_TIME_WORDS.fullmatch(word.rstrip("0123456789")) for word in words(header))
+
+
+def _are_time_words(some: list[str]) -> bool:
+    return bool(some) and all(map(_TIME_WORDS.fullmatch, some))
 
 
 def is_aside(first_cell: str) -> bool:

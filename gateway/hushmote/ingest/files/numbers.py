@@ -8,8 +8,8 @@ from itertools import repeat
 import numpy as np
 from numpy.typing import NDArray
 
-from hushmote.ingest.files.names import is_unit
-from hushmote.ingest.files.problems import FileProblem, typed
+from hushmote.ingest.files.problems import FileProblem, Fix, either, typed
+from hushmote.ingest.files.units import unit_in_cell
 
 # No cell may be infinite, which leaves the infinities free to say that a cell was a word.
 ON, OFF = math.inf, -math.inf
@@ -29,9 +29,10 @@ _NUMBER = {
     for mark, other in (".,", ",.")
 }
 _TO_PYTHON = {mark: str.maketrans(mark, ".", other + _GROUPING) for mark, other in (".,", ",.")}
-_AMBIGUOUS = "in column {column} may have decimals or thousands. Use --decimal point or --decimal comma."
+_AMBIGUOUS = "in column {column} may have decimals or thousands."
+_EITHER_MARK = either("--decimal", "point", "comma")
+_WORD = "in column {column} is neither a number nor a word such as on or off."
 _UNSEEN = -1.234e308  # any number would do: a cell that has it is only looked up again
-_WITH_UNIT = re.compile(r"[-+−\d.,]+\s*(\D.{0,11})")
 _MARKED = re.compile("[.,]")
 _WORTH_REMEMBERING, _MAX_REMEMBERED = 2000, 100_000
 
@@ -60,7 +61,12 @@ def find_decimal_mark(cells: Iterable[str]) -> str | None:
 
 
 class _BadCell(Exception):
-    """Holds the cell and the cause."""
+    def __init__(self, cell: str, cause: str, fixes: Sequence[Fix] = ()) -> None:
+        self.cell, self.cause, self.fixes = cell, cause, fixes
+
+
+class NotANumber(FileProblem):
+    """A word among readings. The caller knows the table, and so which options may help."""
 
 
 def _refuse_thousands(cells: Sequence[str], values: NDArray[np.float64], mark: str) -> None:
@@ -69,7 +75,7 @@ def _refuse_thousands(cells: Sequence[str], values: NDArray[np.float64], mark: s
     if len(whole) and mark not in cells[whole[0]] and not find_decimal_mark(c for c in cells if mark in c):
         for cell in cells:
             if mark in cell and cell.rstrip().endswith("0"):  # what pads decimals would have padded 955
-                raise _BadCell(cell, _AMBIGUOUS)
+                raise _BadCell(cell, _AMBIGUOUS, _EITHER_MARK)
 
 
 class Numbers(dict[str, float]):
@@ -93,9 +99,9 @@ class Numbers(dict[str, float]):
             if self._mark and not self._mark_given:
                 _refuse_thousands(cells, values, self._mark)
         except _BadCell as bad:
-            cell, cause = bad.args
-            cause = cause.format(column=typed(header), cell=typed(cell.strip()))
-            raise FileProblem(cause, lines[cells.index(cell)], cell) from None
+            kind = NotANumber if bad.cause == _WORD else FileProblem
+            cause = bad.cause.format(column=typed(header))
+            raise kind(cause, lines[cells.index(bad.cell)], bad.cell, bad.fixes) from None
         return values
 
     def _remembered(self, cells: Sequence[str]) -> NDArray[np.float64]:
@@ -133,7 +139,7 @@ class Numbers(dict[str, float]):
         if self._mark is None and ("." in text or "," in text) and (marks := _marks(text)):
             self._mark = marks[0] if len(marks) == 1 else self._survey()
             if self._mark is None:
-                raise _BadCell(cell, _AMBIGUOUS)
+                raise _BadCell(cell, _AMBIGUOUS, _EITHER_MARK)
         mark = self._mark or "."
         if match := _NUMBER[mark].fullmatch(text):
             value = float(text.translate(_TO_PYTHON[mark]) if match["thousands"] else text.replace(",", "."))
@@ -142,13 +148,8 @@ class Numbers(dict[str, float]):
         elif _marks(text):
             cause = f"in column {{column}} does not fit the file's decimal mark, {mark!r}. See --decimal."
             raise _BadCell(cell, cause)
-        elif (shown := _WITH_UNIT.fullmatch(cell.strip())) and is_unit(shown[1]):
-            raise _BadCell(cell, f"in column {{column}} has a unit. Use --unit {{column}}={typed(shown[1])}.")
+        elif unit_in_cell(cell):
+            raise _BadCell(cell, "in column {column} has a unit that the rest of the column does not.")
         elif text.lstrip("+-") not in ("inf", "infinity"):
-            raise _BadCell(
-                cell,
-                "in column {column} is neither a number nor a word such as on or off. Use --missing={cell}"
-                " if it stands for no value, --node-column {column} if it names a node, or --ignore with"
-                " the name of the column, channel or node.",
-            )
-        raise _BadCell(cell, "in column {column} is infinite. Use --missing={cell} to read it as no value.")
+            raise _BadCell(cell, _WORD)
+        raise _BadCell(cell, "in column {column} is infinite.", either("--missing", cell.strip()))

@@ -1,7 +1,17 @@
 """What a user can tell the reader about a file."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import tzinfo
+from typing import Any
+
+from hushmote.ingest.files.problems import Fix
+
+DECIMAL_MARKS = {"point": ".", "comma": ","}
+
+
+def say_nothing(_: str) -> None:
+    pass
 
 
 @dataclass(frozen=True)
@@ -26,3 +36,24 @@ class ReadOptions:
     missing: tuple[str, ...] = ()
     encoding: str = "utf-8"
     sheet: str | None = None
+    site_zone: tzinfo | None = None  # for local times, if neither the file nor `timezone` gives one
+    # Is told what the reader assumed or left out, perhaps more than once.
+    note: Callable[[str], None] = field(default=say_nothing, compare=False)
+
+    def with_fix(self, fix: Fix) -> "ReadOptions":
+        """These options, with some more as the command line gives them."""
+        options = self
+        for flag, text in fix:
+            name = flag.removeprefix("--").replace("-", "_")
+            name += "s" if name in ("unit", "time_column", "node_column") else ""
+            value: Any = text
+            if name == "units":
+                value = {**options.units, text.rpartition("=")[0]: text.rpartition("=")[2]}
+            elif name == "header":
+                value = tuple(text.split(","))
+            elif name == "decimal":
+                value = DECIMAL_MARKS[text]
+            elif isinstance(given := getattr(options, name), tuple):
+                value = given if text in given else (*given, text)
+            options = replace(options, **{name: value})
+        return options

@@ -1,22 +1,39 @@
-"""Faults found in a file."""
+"""Errors found in a file, and the options that may cure them."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from hushmote.errors import UserError
 
+Fix = tuple[tuple[str, str], ...]  # options that go together, each as its flag and its value
+
 
 class FileProblem(Exception):
-    """The cause and its remedy, with the line and the value at fault where there are such."""
+    """The cause, with the line and the value at fault where there are such."""
 
-    def __init__(self, cause: str, line: int | None = None, value: str | None = None) -> None:
-        super().__init__(cause if value is None else f"{shown(value)} {cause}")
+    def __init__(
+        self, cause: str, line: int | None = None, value: str | None = None, fixes: Sequence[Fix] = ()
+    ) -> None:
+        self.cause = cause if value is None else f"{shown(value)} {cause}"
         self.line = line
+        self.fixes = fixes  # alternatives, the likeliest first
+        self.offers_fixes = True  # False where a fix only stands in for what the user must choose
+        self.others: Sequence[FileProblem] = ()  # further problems, to be told in the same message
+
+    def __str__(self) -> str:
+        choices = " or ".join(" ".join(_spelled(*option) for option in fix) for fix in self.fixes)
+        others = (f" Also{f', line {it.line}' if it.line else ''}: {it}" for it in self.others)
+        return self.cause + (f" Use {choices}." if choices and self.offers_fixes else "") + "".join(others)
 
 
 class NoReadings(FileProblem):
-    """No fault in one file of many: a logger may have been off that day."""
+    """No error in one file of many: a logger may have been off that day."""
+
+
+def either(flag: str, *values: str) -> list[Fix]:
+    """A fix for each value of one option."""
+    return [((flag, value),) for value in values]
 
 
 @contextmanager
@@ -35,4 +52,8 @@ def shown(value: str) -> str:
 
 def typed(name: str) -> str:
     """A name from a file as it would be typed after an option."""
-    return shlex.quote(name) if name.isprintable() and len(name) <= 60 else "NAME"
+    return shlex.quote(name) if name.isprintable() and len(name) <= 200 else "NAME"
+
+
+def _spelled(flag: str, value: str) -> str:
+    return f"{flag}{'=' if flag == '--missing' or value.startswith('-') else ' '}{typed(value)}"

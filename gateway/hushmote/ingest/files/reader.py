@@ -5,22 +5,25 @@ second pass over the file looks for the rows that settle it. Most files never ne
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from datetime import UTC, tzinfo
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hushmote.ingest.files import names, zones
+from hushmote.ingest.files import advice, other_columns, zones
 from hushmote.ingest.files.batch import Batch
+from hushmote.ingest.files.channel_names import parse_header
 from hushmote.ingest.files.doubts import Doubts
 from hushmote.ingest.files.file_names import stem
 from hushmote.ingest.files.grouping import groups
 from hushmote.ingest.files.layout import Layout, ValueColumn, find_layout
-from hushmote.ingest.files.numbers import Numbers, find_decimal_mark
-from hushmote.ingest.files.options import ReadOptions
-from hushmote.ingest.files.problems import FileProblem, NoReadings, blamed_on
+from hushmote.ingest.files.numbers import NotANumber, Numbers, find_decimal_mark, is_reading, is_value
+from hushmote.ingest.files.options import ReadOptions, say_nothing
+from hushmote.ingest.files.problems import FileProblem, Fix, NoReadings, blamed_on, either, shown
 from hushmote.ingest.files.series import IGNORED, NAMELESS, Rows, Series
 from hushmote.ingest.files.source import Progress, read_blocks
 from hushmote.ingest.files.table import Chunk, read_chunks
@@ -28,6 +31,9 @@ from hushmote.ingest.files.times import TimeCells, find_date_order, read_times
 from hushmote.ingest.files.units import without_unit
 
 _CELLS_PER_ROUND = 400_000  # gathered before they are dealt out, so that many nodes still get long batches
+_MAX_SURVEYS = 8  # each is a pass over the file
+_TRIAL_LINES = 50_000
+_MOST_OPTIONS = 20  # in one fix
 
 
 def read_recording(path: Path, options: ReadOptions, progress: Progress | None = None) -> Iterator[Batch]:
@@ -37,9 +43,10 @@ def read_recording(path: Path, options: ReadOptions, progress: Progress | None =
     """
     with blamed_on(path):
         file, doubts = RecordedFile(path, options), Doubts(options)
-        for batch in file.batches(progress):
-            doubts.note(batch)
-            yield batch
+        with file.advising():
+            for batch in file.batches(progress):
+                doubts.note(batch)
+                yield batch
         doubts.settle(file.series.names_seen)
     if progress:
         progress(1.0)
@@ -55,6 +62,28 @@ class RecordedFile:
         self._numbers = Numbers(options.decimal, options.missing, self._find_decimal_mark)
         self._date_order = cache(self._find_date_order)
         self._passes = cache(self._find_passes)
+        self._surveys: dict[object, dict[int, other_columns.Contents]] = {}
+        self._line = 0  # the last that has been read
+
+    @contextmanager
+    def advising(self) -> Iterator[None]:
+        """Tries a problem's fixes on the file before the problem is reported."""
+        try:
+            yield
+        except FileProblem as problem:
+            raise advice.checked(problem, replace(self._options, note=say_nothing), self._trial) from None
+
+    def _trial(self, options: ReadOptions) -> FileProblem | None:
+        """A long file is read only to a little past the place where it failed."""
+        try:
+            file, doubts = RecordedFile(self._path, options), Doubts(options)
+            for batch in file.batches(None):
+                doubts.note(batch)
+                if file._line > self._line + _TRIAL_LINES:
+                    return None
+        except FileProblem as problem:
+            return problem
+        return doubts.problem()
 
     def batches(self, progress: Progress | None) -> Iterator[Batch]:
         held: list[Rows] = []
@@ -63,6 +92,7 @@ class RecordedFile:
             if held_layout and (layout != held_layout or cells >= _CELLS_PER_ROUND):
                 yield from self.series.batches(held, held_layout)
                 held, cells = [], 0
+            self._line = int(chunk.lines[-1])
             held.append(self._rows(chunk, layout, series))
             held_layout = layout
             cells += len(series) * (len(layout.values) + 1)
@@ -78,11 +108,12 @@ class RecordedFile:
         """A pass over the rows that are to be read, with the series of each."""
         header, layout = None, None
         for chunk in read_chunks(read_blocks(self._path, self._options, progress), self._options):
-            if layout is None or (chunk.header, chunk.tags) != header:
-                header, layout = (chunk.header, chunk.tags), find_layout(chunk, self._options)
+            if layout is None or (chunk.header, chunk.tags, chunk.units) != header:
+                header = chunk.header, chunk.tags, chunk.units
+                layout = find_layout(chunk, self._options, self._survey)
                 self.names_its_node |= not (layout.node or self._options.node)
                 for name in chunk.header:
-                    self.series.names_seen |= {name.casefold(), names.channel_and_unit(name)[0].casefold()}
+                    self.series.names_seen |= {name.casefold(), parse_header(name).name.casefold()}
             series = self.series.identify(chunk, layout)
             everywhere = np.ones(len(series), bool)
             _require_empty(chunk, layout.unnamed, everywhere, "is in a column with no name. Give it one.")
@@ -91,14 +122,29 @@ class RecordedFile:
             )
             _require_empty(chunk, [c.index for c in layout.values], series == NAMELESS, nameless)
             wanted = (series != IGNORED) & (series != NAMELESS)
+            wanted[_event_rows(chunk, layout)] = False
             if wanted.any():
                 yield (chunk if wanted.all() else chunk.take(wanted)), layout, series[wanted]
 
+    def _survey(
+        self, like: Chunk, columns: tuple[int, ...], node: tuple[int, ...]
+    ) -> dict[int, other_columns.Contents]:
+        key = like.header, columns, node
+        if key not in self._surveys and len(self._surveys) < _MAX_SURVEYS:
+            chunks = read_chunks(read_blocks(self._path, self._options), self._options)
+            alike = (chunk for chunk in chunks if chunk.header == like.header)
+            self._surveys[key] = other_columns.survey(alike, columns, node, self._options.missing)
+        return self._surveys.get(key, {})
+
     def _rows(self, chunk: Chunk, layout: Layout, series: NDArray[np.int64]) -> Rows:
-        values = [
-            self._numbers.read(self._value_cells(chunk, column), chunk.lines, chunk.header[column.index])
-            for column in layout.values
-        ]
+        values = []
+        for column in layout.values:
+            cells = self._value_cells(chunk, column)
+            try:
+                values.append(self._numbers.read(cells, chunk.lines, chunk.header[column.index]))
+            except NotANumber as problem:
+                problem.fixes = _fixes_for_words(chunk, layout, column, cells, self._options)
+                raise
         return Rows(series, chunk.lines, self._utc_ms(chunk, layout), np.array(values))
 
     def _value_cells(self, chunk: Chunk, column: ValueColumn) -> Sequence[str]:
@@ -106,48 +152,63 @@ class RecordedFile:
             chunk.columns[column.index], self.series.given_unit(column.channel) or column.unit
         )
 
-    def _zone(self, chunk: Chunk, layout: Layout) -> tzinfo | None:
-        stated = zones.zone_in_header(chunk.header[layout.time[-1]])
-        return stated or self._given_zone or (UTC if layout.implies_utc else None)
+    def _zone(self, chunk: Chunk, layout: Layout) -> tuple[tzinfo | None, str]:
+        """The zone of local times, and where it was found if the user should be told."""
+        own = self._given_zone or self._options.site_zone
+        headers = [chunk.header[at] for at in reversed(layout.time)]
+        stated = next(filter(None, (zones.zone_in_header(header, own) for header in headers)), None)
+        if zone := stated or self._given_zone or (UTC if layout.implies_utc else None):
+            return zone, ""
+        if chunk.zone_remark or any(map(zones.hints_at_zone, headers)):  # so it may not be the site's
+            return zones.zone_in_remark(chunk.zone_remark), "as the file states"
+        return own, "the site's time zone"
 
     def _times(self, chunk: Chunk, layout: Layout) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
         column = _time_cells(chunk, layout)
-        return read_times(column, self._options.time_format, self._date_order, self._zone(chunk, layout))
+        zone = self._zone(chunk, layout)[0] or self._options.site_zone
+        date_order = partial(self._date_order, chunk.header[layout.time[0]])
+        return read_times(column, self._options.time_format, date_order, zone)
 
     def _utc_ms(self, chunk: Chunk, layout: Layout) -> NDArray[np.int64]:
         time_ms, is_local = self._times(chunk, layout)
-        local, zone = np.flatnonzero(is_local), self._zone(chunk, layout)
+        local, (zone, origin) = np.flatnonzero(is_local), self._zone(chunk, layout)
+        if len(local) and zone and origin:
+            self._options.note(f"Local times are read in {zone}, {origin}. --timezone gives another.")
         if zone is UTC or not len(local):
             return time_ms
 
-        def problem(at: int, cause: str) -> FileProblem:
-            return _time_cells(chunk, layout).problem(local[at], cause)
+        def problem(at: int, cause: str, fixes: Sequence[Fix] = ()) -> FileProblem:
+            return _time_cells(chunk, layout).problem(local[at], cause, fixes)
 
         if zone is None:
-            raise problem(0, "has no time zone. Name the clock's: --timezone Europe/Rome, or --timezone UTC.")
+            said = f" The file says {shown(chunk.zone_remark)}." if chunk.zone_remark else ""
+            cause = f"has no time zone.{said} Name the clock's: --timezone Europe/Rome, or --timezone UTC."
+            asking = problem(0, cause, either("--timezone", "UTC"))
+            asking.offers_fixes = False
+            raise asking
         before, after = zones.utc_readings(zone, time_ms[local])
         for at in np.flatnonzero(before != after).tolist():
             if before[at] > after[at]:
-                raise problem(
-                    at,
-                    f"was skipped when the clocks of {zone} went forward. If the logger keeps no summer"
-                    " time, give its fixed offset, as in --timezone UTC+01:00.",
+                cause = (
+                    f"was skipped when the clocks of {zone} went forward: the logger may keep no summer time."
                 )
+                offsets = (int(time_ms[local[at]] - utc_ms[at]) for utc_ms in (before, after))
+                raise problem(at, cause, either("--timezone", *map(zones.offset_name, offsets)))
             which = self._passes(zone).get(chunk.lines[local[at]], self._options.repeated_hour)
             if which is None:
                 raise problem(
                     at,
                     f"came twice when the clocks of {zone} went back, and the rows do not show which is"
-                    " meant. Use --repeated-hour first or --repeated-hour second, or, if the logger keeps"
-                    " no summer time, a fixed offset such as --timezone UTC+01:00.",
+                    " meant. A logger that keeps no summer time needs an offset: --timezone UTC+01:00.",
+                    either("--repeated-hour", "first", "second"),
                 )
             before[at] = before[at] if which == "first" else after[at]
         time_ms[local] = before
         return time_ms
 
-    def _find_date_order(self) -> str:
+    def _find_date_order(self, header: str) -> str:
         columns = (_time_cells(chunk, layout) for chunk, layout, _ in self._chunks())
-        return self._options.date_order or find_date_order(columns)
+        return self._options.date_order or find_date_order(columns, header)
 
     def _find_decimal_mark(self) -> str | None:
         points_only = True
@@ -175,6 +236,32 @@ class RecordedFile:
 def _time_cells(chunk: Chunk, layout: Layout) -> TimeCells:
     parts = [chunk.columns[index] for index in layout.time]
     return TimeCells(list(map(" ".join, zip(*parts, strict=True))) if parts[1:] else parts[0], chunk.lines)
+
+
+def _fixes_for_words(
+    chunk: Chunk, layout: Layout, column: ValueColumn, cells: Sequence[str], options: ReadOptions
+) -> list[Fix]:
+    """Words may be codes for no value, names of nodes, or all that a column or a series holds."""
+    missing = {code.casefold() for code in options.missing}
+    words = [it for it in dict.fromkeys(cells) if not (is_value(it) or it.strip().casefold() in missing)]
+    as_missing = tuple(("--missing", word.strip()) for word in words[:_MOST_OPTIONS])
+    if layout.values[1:] and not any(map(is_reading, set(cells))):
+        as_node = tuple(("--node-column", chunk.header[at]) for at in (*layout.node, column.index))
+        fixes = [as_node, *either("--ignore", chunk.header[column.index])]
+        return fixes if words[1:] else [as_missing, *fixes]
+    owner = layout.channel if layout.channel is not None else next(iter(layout.node), None)
+    pairs = {} if owner is None else dict.fromkeys(zip(chunk.columns[owner], cells, strict=True))
+    measured = {name for name, cell in pairs if cell.strip()[-1:].isdigit() and is_reading(cell)}
+    wordy = dict.fromkeys(name for name, cell in pairs if name not in measured and not is_value(cell))
+    if wordy and measured:
+        return [tuple(("--ignore", name.strip()) for name in list(wordy)[:_MOST_OPTIONS])]
+    return [as_missing]
+
+
+def _event_rows(chunk: Chunk, layout: Layout) -> list[int]:
+    """Rows that only say that something happened, such as a download. They are not missed readings."""
+    rows = {row for at in layout.events for row, cell in enumerate(chunk.columns[at]) if cell.strip()}
+    return [row for row in rows if not any(chunk.columns[it.index][row].strip() for it in layout.values)]
 
 
 def _require_empty(chunk: Chunk, columns: Sequence[int], rows: NDArray[np.bool_], cause: str) -> None:

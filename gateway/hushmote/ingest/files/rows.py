@@ -49,7 +49,8 @@ def read_rows(
             columns = ", ".join(map(shown, first.header[:30]))
             raise FileProblem(f"there is no column {shown(label)} of labels. The columns are {columns}.")
         options = replace(options, ignore=(*options.ignore, label)) if labelled else options
-        parts = list(_RowByRow(path, options).parts(label if labelled else "", progress))
+        with (file := _RowByRow(path, options)).advising():
+            parts = list(file.parts(label if labelled else "", progress))
         if not parts:
             raise FileProblem("the file has no rows of readings.")
         return _joined(parts)

@@ -14,7 +14,7 @@ from hushmote.ingest.files.grouping import Numbering, groups
 from hushmote.ingest.files.layout import Layout
 from hushmote.ingest.files.numbers import ON
 from hushmote.ingest.files.options import ReadOptions
-from hushmote.ingest.files.problems import FileProblem, shown, typed
+from hushmote.ingest.files.problems import FileProblem, either, shown
 from hushmote.ingest.files.table import Chunk
 from hushmote.ingest.files.units import scale_in, usual_spelling
 from hushmote.units import SAME, conversion, find_unit
@@ -123,10 +123,9 @@ class Series:
                 values[channel] = np.where(np.isinf(cells), cells == ON, cells)
                 if number in self._unstated and number in self._row_units and not self.given_unit(channel):
                     unit = self._row_units[number]
-                    cause = f"has no unit here, but is in {shown(unit)} in other rows. If all are, add --unit"
-                    raise FileProblem(
-                        f"{cause} {typed(f'{channel}={unit}')}.", self._unstated[number], channel
-                    )
+                    cause = f"has no unit here, but is in {shown(unit)} in other rows."
+                    fixes = either("--unit", f"{channel}={unit}")
+                    raise FileProblem(cause, self._unstated[number], channel, fixes)
                 named = scale_in(node if channel == "value" else channel, self.names_seen)
                 if unit := self._unit(channel, self._row_units.get(number) or column.unit, named):
                     units[channel] = unit
@@ -178,7 +177,7 @@ def _refuse_numbered_nodes(layout: Layout, time_ms: NDArray[np.int64], table: ND
         are_few = are_labels and 1 < len(np.unique(cells)) <= len(cells) / 2
         if are_few and len(np.unique(time_ms + 1j * cells)) > len(cells) * _NEARLY_ALL:
             raise FileProblem(
-                f"rows share their times, and the column {shown(column.channel)} tells them apart. If it"
-                f" numbers nodes, add --node-column {typed(column.channel)}. If not, name the node with"
-                " --node, or its column with --node-column."
+                f"rows share their times, and the column {shown(column.channel)} tells them apart. If it does"
+                " not number nodes, name the file's one node with --node.",
+                fixes=either("--node-column", column.channel),
             )

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from hushmote.ingest.files.options import ReadOptions
-from hushmote.ingest.files.problems import FileProblem
+from hushmote.ingest.files.problems import FileProblem, either
 from hushmote.names import composed
 
 MAX_LINE_CHARS = 256 * 1024
@@ -65,7 +65,7 @@ def _unpacked_blocks(file: IO[bytes], size: int, options: ReadOptions) -> Iterat
             _check_expansion(sum(part.file_size for part in archive.infolist()), size)
             from hushmote.ingest.files.workbook import sheet_blocks  # openpyxl is slow to import
 
-            return sheet_blocks(file, options.sheet)
+            return sheet_blocks(file, options)
         return _text_blocks(_only_member(archive), options.encoding)
     for signature, decompress in _DECOMPRESSORS.items():
         if magic.startswith(signature):
@@ -88,17 +88,15 @@ def _text_blocks(data: IO[bytes], encoding: str) -> Iterator[str]:
         text = io.TextIOWrapper(data, encoding, errors="surrogateescape")
     except LookupError:
         raise FileProblem(f"--encoding {encoding} is not known. Try utf-8, cp1252 or utf-16.") from None
-    not_text = (
-        f"this is not {encoding} text. If it is a table, name its encoding (Excel saves --encoding cp1252"
-        " or --encoding utf-16). Otherwise save it as CSV or .xlsx."
-    )
+    not_text = f"this is not {encoding} text, or an .xlsx workbook."
+    others = either("--encoding", "cp1252", "utf-16")
     line = 1
     try:
         # A line inside a block is shorter than the limit, so only the last needs measuring.
         while block := text.read(MAX_LINE_CHARS):
             block += text.readline(MAX_LINE_CHARS)
             if ("\0" in block or not block.isascii()) and (bad := _NOT_TEXT.search(block)):
-                raise FileProblem(not_text, line + block.count("\n", 0, bad.start()))
+                raise FileProblem(not_text, line + block.count("\n", 0, bad.start()), fixes=others)
             block = block.removesuffix("\n")
             line += block.count("\n")
             if len(block) - block.rfind("\n") > MAX_LINE_CHARS:
@@ -106,6 +104,6 @@ def _text_blocks(data: IO[bytes], encoding: str) -> Iterator[str]:
             line += 1
             yield block.replace("\ufeff", "") + "\n"  # files that were joined have a BOM each
     except UnicodeError:
-        raise FileProblem(not_text) from None
+        raise FileProblem(not_text, fixes=others) from None
     finally:
         text.close()

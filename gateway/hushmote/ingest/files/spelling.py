@@ -8,6 +8,7 @@ import re
 from functools import lru_cache
 
 ZEROED = str.maketrans("123456789", "000000000")
+UTC_NAMES = ("Z", "UTC", "GMT")
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 _MONTH = (
@@ -55,6 +56,13 @@ def kind(cell: str) -> str | None:
     if "epoch" in match.re.groupindex:
         return "epoch"
     return "moment" if match["hour"] else "date"
+
+
+def has_zone(cell: str) -> bool:
+    """Whether a time can be placed without knowing where it was written."""
+    match = fields(cell.strip().translate(ZEROED))
+    found = match.groupdict() if match else {}
+    return bool(found.get("epoch") or found.get("sign")) or (found.get("zone") or "").upper() in UTC_NAMES
 
 
 def is_clock(cell: str) -> bool:

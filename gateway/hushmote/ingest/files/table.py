@@ -10,16 +10,28 @@ from itertools import chain, islice
 import numpy as np
 from numpy.typing import NDArray
 
-from hushmote.ingest.files import sideways, spelling
-from hushmote.ingest.files.heading import Heading, find_heading, first_lines
+from hushmote.ingest.files import sideways, spelling, zones
+from hushmote.ingest.files.heading import (
+    SAMPLE_LINES,
+    Header,
+    Heading,
+    find_heading,
+    first_lines,
+    has_time_header,
+    holds_readings,
+    read_header,
+    tidied,
+)
 from hushmote.ingest.files.options import ReadOptions
 from hushmote.ingest.files.problems import FileProblem, NoReadings
 from hushmote.ingest.files.source import MAX_LINE_CHARS
 
 MAX_COLUMNS = 4096
+MAX_REMARKS = 2**20  # more lines of comments than of data. Blocks of blank rows are not counted
 _CELLS_PER_CHUNK = 200_000
 _ANNOTATIONS = ("#group", "#default")  # InfluxDB's
 _INFLUX_SCREEN = re.compile(r"name: .*\n(tags: .*\n)?time .*\n---- ")
+_BLANK = re.compile(r"[\n\t ,;|]*+")
 _SAMPLE_BLOCKS = 2  # the first may hold nothing but a long header
 
 
@@ -32,6 +44,8 @@ class Chunk:
     lines: NDArray[np.int64]
     columns: Sequence[Sequence[str]]
     tags: tuple[int, ...] = ()  # the columns that InfluxDB's #group row marks
+    units: tuple[str, ...] = ()  # of each column, if the header has a row of units
+    zone_remark: str = ""  # a line above the data that speaks of a time zone
 
     def take(self, wanted: NDArray[np.bool_]) -> "Chunk":
         rows = np.flatnonzero(wanted).tolist()
@@ -53,11 +67,13 @@ def read_chunks(blocks: Iterator[str], options: ReadOptions) -> Iterator[Chunk]:
         return
     heading = find_heading(first_lines(start), options)
     *above, rest = start.split("\n", heading.lines)
-    splitter = _Splitter(heading, above)
+    splitter = _Splitter(heading, above, options)
     unfinished = ""
     for block in chain([rest], blocks):
         text = unfinished + block
-        if chunk := splitter.split_plain(text):
+        if _BLANK.fullmatch(text):
+            splitter.line += text.count("\n")
+        elif chunk := splitter.split_plain(text):
             yield chunk
         else:
             unfinished = yield from splitter.split_any(text)
@@ -65,29 +81,40 @@ def read_chunks(blocks: Iterator[str], options: ReadOptions) -> Iterator[Chunk]:
                 break
     if unfinished:
         raise FileProblem("opens a quotation that is never closed.", splitter.line, unfinished)
+    yield from splitter.finish()
 
 
 class _Splitter:
-    def __init__(self, heading: Heading, above: list[str]) -> None:
-        self._separator = heading.separator
+    """Files that were joined have a header each, so rows with no time wait until the next row with one."""
+
+    def __init__(self, heading: Heading, above: list[str], options: ReadOptions) -> None:
+        self._separator, self._options = heading.separator, options
         rows = (line.split(heading.separator) for line in above)
         self._annotations = {row[0]: row for row in rows if row[0] in _ANNOTATIONS}  # for the next header
-        self._time_headers = heading.time_headers
+        self._zone_remark, self._next_zone_remark = "", zones.remark_in(above)
+        self._rows: dict[int, list[str]] = {}  # by line
+        self._untimed: dict[int, list[str]] = {}
+        self._spare_remarks = MAX_REMARKS
+        self._header = heading.header
         self._set_header(heading.header, heading.lines)
         self.line = heading.lines + 1
 
     def split_plain(self, text: str) -> Chunk | None:
         """Several times quicker than `csv`, for text in which every line is a whole, unquoted row."""
-        separator, width = self._separator, len(self._header)
-        if any(mark in text for mark in ('"', "#", separator * (width - 1) + "\n", *self._time_headers)):
+        separator, width = self._separator, len(self._header.names)
+        if self._untimed or any(mark in text for mark in ('"', "#", separator * (width - 1) + "\n")):
             return None
         # Each line feed becomes a cell, and these line up only if every row is as wide as the header.
         cells = text.replace("\n", f"{separator}\n{separator}").split(separator)[:-1]
         count = text.count("\n")
         if not count or cells[width :: width + 1] != ["\n"] * count:
             return None
-        self.line += count
         columns = [cells[column :: width + 1] for column in range(width)]
+        times = columns[self._time_at]
+        if not (min(times)[:1].isdigit() and max(times)[:1].isdigit()):
+            return None
+        self.line += count
+        self._spare_remarks += count
         return self._chunk(np.arange(self.line - count, self.line), columns)
 
     def split_any(self, text: str) -> Generator[Chunk, None, str]:
@@ -95,48 +122,90 @@ class _Splitter:
         source = io.StringIO(text).readlines()
         spaced = self._separator == " "
         reader = csv.reader(source, delimiter=self._separator, skipinitialspace=not spaced, strict=True)
-        first_line, width = self.line, len(self._header)
-        rows: dict[int, list[str]] = {}
+        first_line = self.line
         try:
             for row in reader:
                 line, self.line = self.line, first_line + reader.line_num
                 if row[1:3] == ["error", "reference"]:
                     raise FileProblem("InfluxDB broke off this export with an error. Export it again.", line)
-                if _is_remark(row):
-                    if row and row[0] in _ANNOTATIONS:
-                        self._annotations[row[0]] = row
-                    continue
-                if not self._time_headers.isdisjoint(row) and not spelling.has_time(row):
-                    yield from self._flush(rows)
-                    self._set_header(tuple(cell.strip() for cell in row if cell or not spaced), line)
-                    width = len(self._header)
-                    continue
-                rows[line] = row if len(row) == width else self._fitted(row, line)
-                if len(rows) * width >= _CELLS_PER_CHUNK:
-                    yield from self._flush(rows)
+                if _is_remark(row) and not (row[1:] and self._starts_header(row)):
+                    self._pass_over(row, line)
+                elif not self._is_timed(row) and len(self._untimed) < SAMPLE_LINES:
+                    self._untimed[line] = row
+                else:
+                    if self._untimed:
+                        yield from self._settle_untimed([row])
+                    self._rows[line] = row if len(row) == len(self._header.names) else self._fitted(row, line)
+                    if len(self._rows) * len(self._header.names) >= _CELLS_PER_CHUNK:
+                        yield from self._flush()
         except csv.Error as error:
             if "unexpected end of data" not in str(error):
                 cause = f"is not a row of CSV ({error}). Look for a quotation mark out of place."
                 raise FileProblem(cause, self.line, source[self.line - first_line]) from None
-        yield from self._flush(rows)
+        yield from self._flush()
         return "".join(source[self.line - first_line :])
 
-    def _set_header(self, header: tuple[str, ...], line: int) -> None:
-        if len(header) > MAX_COLUMNS:
+    def finish(self) -> Iterator[Chunk]:
+        yield from self._settle_untimed([])
+        yield from self._flush()
+
+    def _is_timed(self, row: list[str]) -> bool:
+        cell = row[self._time_at] if self._time_at < len(row) else ""
+        return (cell[:1].isdigit() and len(cell) > 7) or spelling.has_time(row)
+
+    def _starts_header(self, row: list[str]) -> bool:
+        if row[0].startswith("#") and row[0] not in ("#", self._header.names[0]):
+            return False
+        known = (*self._options.time_columns, self._header.names[self._time_at])
+        return has_time_header(row, known) and not holds_readings(row[:1])
+
+    def _pass_over(self, row: list[str], line: int) -> None:
+        self._spare_remarks -= 1
+        if self._spare_remarks < 0:
+            raise FileProblem(f"over {MAX_REMARKS:,} lines hold no readings. Is this a table?", line)
+        if row and row[0] in _ANNOTATIONS:
+            self._annotations[row[0]] = row
+        elif row and len(row[0]) > 2:
+            self._next_zone_remark = zones.remark_in([" ".join(row)]) or self._next_zone_remark
+
+    def _settle_untimed(self, following: list[list[str]]) -> Iterator[Chunk]:
+        """Takes a header and its titles out of the waiting rows. The rest are data, and will be reported."""
+        lines, rows = list(self._untimed), [tidied(row) for row in self._untimed.values()]
+        start = next((at for at, row in enumerate(rows) if self._starts_header(row)), len(rows))
+        for line, row in zip(lines[:start], rows, strict=False):
+            if start == len(rows) or holds_readings(row):
+                self._rows[line] = self._fitted(self._untimed[line], line)
+        if start < len(rows):
+            yield from self._flush()
+            header, count = read_header([*rows[start:], *following], self._separator, self._options)
+            self._next_zone_remark = zones.remark_in(map(" ".join, rows)) or self._next_zone_remark
+            self._set_header(header, lines[start])
+            self._spare_remarks -= count
+            self._rows = {line: self._fitted(self._untimed[line], line) for line in lines[start + count :]}
+        self._untimed.clear()
+
+    def _set_header(self, header: Header, line: int) -> None:
+        width = len(header.names)
+        if width > MAX_COLUMNS:
             raise FileProblem(f"there are over {MAX_COLUMNS:,} columns. Split the file.", line)
-        self._header = header
-        grouped, defaults = (self._annotations.pop(name, [])[: len(header)] for name in _ANNOTATIONS)
+        if not header.units and self._header.names == header.names:
+            header = replace(header, units=self._header.units)  # only the row of names is repeated
+        self._header, self._time_at = header, min(header.time_at, width - 1)
+        self._zone_remark = self._next_zone_remark
+        grouped, defaults = (self._annotations.pop(name, [])[:width] for name in _ANNOTATIONS)
         self._tags = tuple(at for at, cell in enumerate(grouped) if cell.lower() == "true")
         self._defaults = {at: cell for at, cell in enumerate(defaults) if at and cell}
 
     def _chunk(self, lines: NDArray[np.int64], columns: Sequence[Sequence[str]]) -> Chunk:
-        columns = list(columns)
+        columns, header = list(columns), self._header
         for at, default in self._defaults.items():
             columns[at] = [cell or default for cell in columns[at]]
-        return Chunk(self._header, self._separator, lines, columns, self._tags)
+        return Chunk(
+            header.names, self._separator, lines, columns, self._tags, header.units, self._zone_remark
+        )
 
     def _fitted(self, row: list[str], line: int) -> list[str]:
-        width = len(self._header)
+        width = len(self._header.names)
         if not any(map(str.strip, row[width:])):
             return row[:width] + [""] * (width - len(row))
         filled = [cell for cell in row if cell]
@@ -148,11 +217,11 @@ class _Splitter:
         )
         raise FileProblem(cause, line, self._separator.join(row))
 
-    def _flush(self, rows: dict[int, list[str]]) -> Iterator[Chunk]:
+    def _flush(self) -> Iterator[Chunk]:
+        rows, self._rows = self._rows, {}
         if rows:
-            columns = list(zip(*rows.values(), strict=True))
-            yield self._chunk(np.array(list(rows), np.int64), columns)
-            rows.clear()
+            self._spare_remarks += len(rows)
+            yield self._chunk(np.array(list(rows), np.int64), list(zip(*rows.values(), strict=True)))
 
 
 def _is_remark(row: list[str]) -> bool:

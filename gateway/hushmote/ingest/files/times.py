@@ -1,6 +1,7 @@
 """Cells as times, as the clock that wrote them showed them."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from hushmote.ingest.files import spelling, zones
 from hushmote.ingest.files.grouping import Numbering, groups
-from hushmote.ingest.files.problems import FileProblem
+from hushmote.ingest.files.problems import FileProblem, Fix, either
 
 Integers = NDArray[np.int64]
 Mask = NDArray[np.bool_]
@@ -19,6 +20,7 @@ _EPOCH_DIGITS = {"s": 10, "ms": 13, "us": 16, "ns": 19}
 _YEAR_2200_MS = 7_258_118_400_000
 _HOUR_STAMP = re.compile(r"(19[789]|20[0-4])\d(0[1-9]|1[012])(0[1-9]|[12]\d|3[01])([01]\d|2[0-4])")
 _SERIAL, _SERIAL_OF_1970 = re.compile(r"\d{5}([.,]\d*)?", re.ASCII), 25_569
+_STATED_ORDER = re.compile(r"\b([dmy])\1*[-/.]([dmy])\2*[-/.]([dmy])\3*\b", re.IGNORECASE)
 _ORDER_NAMES = {"dmy": "day, month, year", "mdy": "month, day, year", "ymd": "year, month, day"}
 
 
@@ -27,8 +29,8 @@ class TimeCells:
     cells: Sequence[str]
     lines: Integers
 
-    def problem(self, row: int, cause: str) -> FileProblem:
-        return FileProblem(cause, self.lines[row], self.cells[row])
+    def problem(self, row: int, cause: str, fixes: Sequence[Fix] = ()) -> FileProblem:
+        return FileProblem(cause, self.lines[row], self.cells[row], fixes)
 
 
 class _Alike:
@@ -81,30 +83,38 @@ def _by_shape(column: TimeCells, fields: Callable[[str], re.Match[str] | None]) 
     for shape, (_, rows) in zip(shapes, groups(codes), strict=True):
         match = fields(shape)
         if match is None:
-            raise column.problem(rows[0], _no_time(shape.strip()))
+            raise column.problem(rows[0], *_no_time(shape.strip()))
         windows = np.lib.stride_tricks.sliding_window_view(text, len(shape))
         yield _Alike(column, rows, match, windows[starts[rows]])
 
 
-def _no_time(shape: str) -> str:
+def _no_time(shape: str) -> tuple[str, list[Fix]]:
     if _SERIAL.fullmatch(shape):
-        return "is not a date and time. If it counts days as a spreadsheet does, use --time-format excel."
+        return "is not a date and time, but may count days as a spreadsheet does.", either(
+            "--time-format", "excel"
+        )
     if "0" not in shape:
-        return "is not a date and time. Fill one in, or delete the row if it is a total."
-    return "is not a date and time. Use --time-format for its spelling, or another --time-column."
+        return "is not a date and time. Fill one in, or delete the row if it is a total.", []
+    return "is not a date and time. Use --time-format for its spelling, or another --time-column.", []
 
 
-def find_date_order(columns: Iterable[TimeCells]) -> str:
-    """The one order of day, month and year in which all of a file's dates exist."""
+def find_date_order(columns: Iterable[TimeCells], header: str) -> str:
+    """The order of day, month and year: the only one in which all of a file's dates exist.
+
+    Failing that, it is the one in which the clock runs on through midnight, or the one in the header.
+    """
     fails_at: dict[str, int] = {}
     left = list(_ORDER_NAMES)
     doubt = None
+    midnights = _Midnights()
     for column in columns:
+        time_ms = {order: np.zeros(len(column.cells), np.int64) for order in left}
         for alike in _by_shape(column, spelling.fields):
             if "a" not in alike.has:
                 continue
             readings = {order: alike.days(order) for order in left}
-            for order, (_, valid) in readings.items():
+            for order, (days, valid) in readings.items():
+                time_ms[order][alike.rows] = days * zones.DAY_MS + _clock_ms(alike)
                 if not valid.all():
                     line = column.lines[alike.rows[valid.argmin()]]
                     fails_at[order] = min(line, fails_at.get(order, line))
@@ -114,10 +124,33 @@ def find_date_order(columns: Iterable[TimeCells]) -> str:
         left = [order for order in left if order not in fails_at]
         if len(left) <= 1:  # with none left, reading in the likeliest order finds the date at fault
             return left[0] if left else max(fails_at, key=fails_at.__getitem__)
-    if doubt:
-        choices = " or ".join(f"--date-order {order} ({_ORDER_NAMES[order]})" for order in left)
-        raise doubt[0].problem(doubt[1], f"can be read as more than one date. Use {choices}.")
+        midnights.note(time_ms)
+    left = [order for order in left if midnights.runs_on(order)] or left
+    stated = _STATED_ORDER.search(header)
+    left = [order for order in left if stated and order == "".join(stated.groups()).lower()] or left
+    if doubt and left[1:]:
+        cause = "can be read as more than one date."
+        raise doubt[0].problem(doubt[1], cause, either("--date-order", *left))
     return left[0]
+
+
+class _Midnights:
+    """Counts the changes of date at which the next row is no further off than rows within a day are."""
+
+    def __init__(self) -> None:
+        self._changes: Counter[str] = Counter()
+        self._unbroken: Counter[str] = Counter()
+
+    def note(self, time_ms: dict[str, Integers]) -> None:
+        for order, times in time_ms.items():
+            steps, changes = np.abs(np.diff(times)), np.diff(times // zones.DAY_MS) != 0
+            within = steps[~changes & (steps > 0)]
+            self._changes[order] += int(changes.sum())
+            if len(within):
+                self._unbroken[order] += int((steps[changes] <= 1.5 * np.median(within)).sum())
+
+    def runs_on(self, order: str) -> bool:
+        return self._unbroken[order] * 2 > self._changes[order]
 
 
 def read_times(
@@ -145,10 +178,8 @@ def read_times(
 def _epoch_ms(alike: _Alike, unit: str | None) -> Integers:
     digits = len(alike.match["epoch"])
     if unit is None and all(_HOUR_STAMP.fullmatch(alike.column.cells[row]) for row in alike.rows):
-        cause = (
-            "may be seconds since 1970, or a date and hour. Use --time-format s or --time-format %Y%m%d%H."
-        )
-        raise alike.column.problem(alike.rows[0], cause)
+        cause = "may be seconds since 1970, or a date and hour."
+        raise alike.column.problem(alike.rows[0], cause, either("--time-format", "s", "%Y%m%d%H"))
     finer = (_EPOCH_DIGITS[unit] if unit else digits) - _EPOCH_DIGITS["ms"]  # than milliseconds, in digits
     cause = "is after the year 2199. Use --time-format s, ms, us or ns."
     alike.require(np.array([digits - finer <= _EPOCH_DIGITS["ms"]]), cause)
@@ -170,11 +201,10 @@ def _clock_ms(alike: _Alike) -> Integers:
 
 def _offset_ms(alike: _Alike, days: Integers, zone: tzinfo | None) -> Integers:
     name = (alike.match["zone"] or "Z").upper()
-    if "sign" in alike.has or name in ("Z", "UTC", "GMT"):
+    if "sign" in alike.has or name in spelling.UTC_NAMES:
         hour, minute = alike.number("zone_hour"), alike.number("zone_minute")
         alike.require((hour <= 14) & (minute < 60), "has no such offset from UTC.")
         return (hour * 60 + minute) * (-60_000 if alike.match["sign"] == "-" else 60_000)
-    # CST and IST each stand for several zones.
     offsets = {day: zones.named_offset_ms(zone, name, day) for day in set(days.tolist())}
     cause = f"needs the place whose clocks showed {name}, as in --timezone Europe/Berlin."
     found = [offsets[day] for day in days.tolist()]

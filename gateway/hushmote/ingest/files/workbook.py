@@ -11,17 +11,20 @@ from typing import IO, Any
 import openpyxl
 
 from hushmote.ingest.files import spelling
-from hushmote.ingest.files.problems import FileProblem, shown
+from hushmote.ingest.files.numbers import is_reading
+from hushmote.ingest.files.options import ReadOptions
+from hushmote.ingest.files.problems import FileProblem, either, shown
+from hushmote.ingest.files.units import unit_in_cell
 
-_ROWS_PER_BLOCK = 250
+_ROWS_PER_BLOCK, _MOST_SHEETS_TOLD = 250, 12
 _EXCEL_ROWS = 2**20
 
 
-def sheet_blocks(file: IO[bytes], name: str | None) -> Iterator[str]:
+def sheet_blocks(file: IO[bytes], options: ReadOptions) -> Iterator[str]:
     try:
         with warnings.catch_warnings(action="ignore"):  # of styles and extensions, which hold no data
             book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-        rows = _rows(_choose(book.worksheets, name))
+        rows = _rows(_choose(book.worksheets, options))
         while some := list(islice(rows, _ROWS_PER_BLOCK)):
             block = io.StringIO()
             csv.writer(block, lineterminator="\n").writerows(some)
@@ -32,21 +35,28 @@ def sheet_blocks(file: IO[bytes], name: str | None) -> Iterator[str]:
         raise FileProblem(f"the workbook is damaged ({shown(str(error))}). Save it again.") from None
 
 
-def _choose(sheets: list[Any], name: str | None) -> Any:
+def _choose(sheets: list[Any], options: ReadOptions) -> Any:
     for sheet in sheets:
         sheet.reset_dimensions()  # some programs state too few rows, and openpyxl would stop there
     filled = [sheet for sheet in sheets if any(map(any, _rows(sheet)))]
-    chosen = [sheet for sheet in filled if name in (None, sheet.title)]
-    if len(chosen) > 1:  # a sheet of notes is no rival
-        chosen = [
-            sheet for sheet in chosen if any(map(spelling.has_time, islice(_rows(sheet), _ROWS_PER_BLOCK)))
-        ]
     if not filled:
         raise FileProblem("the workbook is empty.")
+    chosen = [sheet for sheet in filled if options.sheet in (None, sheet.title)]
+    for is_data in (spelling.has_time, _is_row_of_readings):  # sheets of notes and of events are passed over
+        if chosen[1:]:
+            chosen = [it for it in chosen if any(map(is_data, islice(_rows(it), _ROWS_PER_BLOCK)))] or chosen
     if len(chosen) != 1:
-        titles = ", ".join(shown(sheet.title) for sheet in filled)
-        raise FileProblem(f"the sheets with data are {titles}. Choose one with --sheet.")
+        titles = [sheet.title for sheet in chosen or filled][:_MOST_SHEETS_TOLD]
+        cause = f"the sheets with data are {', '.join(map(shown, titles))}."
+        raise FileProblem(cause, fixes=either("--sheet", *titles))
+    if filled[1:] and not options.sheet:
+        options.note(f"Read the sheet {shown(chosen[0].title)}. The others hold no readings.")
     return chosen[0]
+
+
+def _is_row_of_readings(row: list[str]) -> bool:
+    cells = row[1:] if row and row[0].isdecimal() else row  # without the row's number
+    return spelling.has_time(row) and any(is_reading(cell) or unit_in_cell(cell) for cell in cells)
 
 
 def _rows(sheet: Any) -> Iterator[list[str]]:

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -18,6 +19,25 @@ DAY_MS = 86_400_000
 EPOCH = datetime(1970, 1, 1)  # noqa: DTZ001 (local times are counted from it too)
 MILLISECOND = timedelta(milliseconds=1)
 _OFFSET = r"([-+])(0?\d|1[0-4])(?::?([0-5]\d))?"
+_NAMED = (
+    rf"(?:utc|gmt)(?: ?{_OFFSET})?|(?-i:(?:Africa|America|Asia|Atlantic|Australia|Europe|Pacific)/[\w/-]+)"
+)
+_IN_HEADER = re.compile(rf"(?<![a-z])({_NAMED}|(?<=\(){_OFFSET})[)\]]?$", re.IGNORECASE)
+_ABBREVIATION = re.compile(r"\b([A-Z]{2,3}T|MSK)(?:/([A-Z]{2,3}T))?[)\]]?$")
+_SPELLED_OUT = re.compile(r"\((Pacific|Mountain|Central|Eastern) (Standard|Daylight) Time\)$")
+_REMARK = re.compile(r"\b(utc|gmt|time ?zone)\b", re.IGNORECASE)
+_STATEMENT = re.compile(
+    rf"(?:time ?zone|\btimes (?:are |shown )*(?:in)?|time values are(?: in)?)\W*({_NAMED})[\s\"',;.)]*$",
+    re.IGNORECASE,
+)
+# An abbreviation is taken for that of one of these places, unless the user's own zone has it too.
+_PLACES = (
+    *("America/Los_Angeles", "America/Denver", "America/Chicago", "America/New_York", "America/Halifax"),
+    *("America/Anchorage", "Pacific/Honolulu", "Europe/London", "Europe/Lisbon", "Europe/Berlin"),
+    *("Europe/Athens", "Europe/Moscow", "Africa/Johannesburg", "Asia/Tokyo", "Asia/Seoul", "Asia/Hong_Kong"),
+    *("Australia/Sydney", "Australia/Adelaide", "Australia/Perth", "Pacific/Auckland"),
+)
+_AMBIGUOUS = ("CST", "IST", "AST")  # each is in wide use for several zones
 
 
 def parse_zone(name: str) -> tzinfo:
@@ -30,10 +50,57 @@ def parse_zone(name: str) -> tzinfo:
         raise FileProblem(f"--timezone {name} is not known. Write it as Europe/Rome or UTC-05:00.") from None
 
 
-def zone_in_header(header: str) -> tzinfo | None:
-    """As in "time_utc" and "Date Time, GMT-05:00"."""
-    match = re.search(rf"(?<![a-z])((?:utc|gmt)(?:{_OFFSET})?)[)\]]?$", header, re.IGNORECASE)
-    return parse_zone(match[1]) if match else None
+@lru_cache(maxsize=256)
+def zone_in_header(header: str, own: tzinfo | None = None) -> tzinfo | None:
+    """As in "time_utc", "Date Time, GMT-05:00" and "Date-Time (PDT)". `own` is the user's zone."""
+    header = _SPELLED_OUT.sub(lambda name: f"({name[1][0]}{name[2][0]}T)", header[-100:])
+    if match := _IN_HEADER.search(header):
+        return _parsed(match[1])
+    if not (match := _ABBREVIATION.search(header)):
+        return None
+    if not match[2]:
+        return abbreviated_zone(match[1], own)
+    places = filter(None, (own, *map(ZoneInfo, _PLACES)))  # "PST/PDT" follows summer time
+    return next((place for place in places if set(match.groups()) == set(_abbreviations(place))), None)
+
+
+def hints_at_zone(header: str) -> bool:
+    """Whether a header seems to name a zone, though perhaps not one that can be told from it."""
+    return bool(_ABBREVIATION.search(header) or re.search(r"(?i)utc|gmt| time\)", header))
+
+
+def remark_in(lines: Iterable[str]) -> str:
+    """The line that speaks of a time zone, if any does."""
+    remarks = [line[:300] for line in lines if _REMARK.search(line)]
+    return next(filter(_STATEMENT.search, remarks), remarks[0] if remarks else "")
+
+
+def zone_in_remark(remark: str) -> tzinfo | None:
+    """As in "Time zone: UTC+08:00". An offset with more words after it may be only the winter's."""
+    return _parsed(match[1]) if (match := _STATEMENT.search(remark)) else None
+
+
+@lru_cache(maxsize=256)
+def abbreviated_zone(name: str, own: tzinfo | None) -> tzinfo | None:
+    """The fixed offset that an abbreviation such as PDT stands for."""
+    places = filter(None, (own, *(() if name in _AMBIGUOUS else map(ZoneInfo, _PLACES))))
+    return next((timezone(found[name]) for it in places if name in (found := _abbreviations(it))), None)
+
+
+def _abbreviations(zone: tzinfo) -> dict[str | None, timedelta]:
+    seasons = (datetime(2024, month, 15, tzinfo=zone) for month in (1, 7))
+    return {moment.tzname(): moment.utcoffset() or timedelta() for moment in seasons}
+
+
+def _parsed(name: str) -> tzinfo | None:
+    try:
+        return parse_zone(name.replace(" ", ""))
+    except FileProblem:
+        return None
+
+
+def offset_name(offset_ms: int) -> str:
+    return str(timezone(offset_ms * MILLISECOND))
 
 
 def _moment(zone: tzinfo, local_ms: int, fold: int = 0) -> datetime:
@@ -45,9 +112,12 @@ def _offset_ms(moment: datetime) -> int:
 
 
 def named_offset_ms(zone: tzinfo | None, abbreviation: str, day: int) -> int | None:
-    """The offset that a zone called by this abbreviation on this day, if it did."""
+    """The offset that an abbreviation stood for on this day, in this zone or else in general."""
     moments = [_moment(zone, (day + side) * DAY_MS, side) for side in (0, 1)] if zone else []
-    return next((_offset_ms(moment) for moment in moments if moment.tzname() == abbreviation), None)
+    found = next((moment for moment in moments if moment.tzname() == abbreviation), None)
+    if not found and (fixed := abbreviated_zone(abbreviation, zone)):
+        found = _moment(fixed, 0)
+    return _offset_ms(found) if found else None
 
 
 def utc_readings(zone: tzinfo, local_ms: Integers) -> tuple[Integers, Integers]:

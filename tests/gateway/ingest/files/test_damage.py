@@ -18,6 +18,7 @@ from hushmote.ingest.files.problems import blamed_on
 from hushmote.ingest.files.rooms import is_list_of_rooms, read_rooms
 from hushmote.ingest.files.rows import read_rows
 from hushmote.ingest.files.spool import Spool
+from tests.gateway.ingest.files.exports import EXPORTS
 
 ROUNDS = int(os.environ.get("HUSHMOTE_FUZZ_ROUNDS", "400"))
 A, B = "2024-10-27T00:30:00Z", "2024-10-27 02:30"
@@ -84,6 +85,7 @@ def measures(path, _):
     ("read", "samples"),
     [
         (imported, RECORDINGS),
+        (imported, [export.text for export in EXPORTS.values()]),
         (imported, None),
         (lambda path, options: read_rows(path, options, "label", required=False), RECORDINGS),
         (
@@ -97,7 +99,7 @@ def measures(path, _):
         ),
         (measures, ["name,x,y\na,1.5,2,0\n", "a 1,5 2\nb -1 2e-1\n"]),
     ],
-    ids=["import", "workbook", "rows", "edges", "columns", "rooms", "measures"],
+    ids=["import", "exports", "workbook", "rows", "edges", "columns", "rooms", "measures"],
 )
 def test_a_damaged_file_is_read_or_refused_in_one_short_line(tmp_path, read, samples):
     draw, outcomes, path = random.Random(7), Counter(), tmp_path / "hall_2024.csv"

@@ -254,8 +254,9 @@ def test_the_half_of_the_day_and_the_offset_may_each_have_a_column(tmp_path):
 
 def test_a_unit_in_each_cell_must_be_the_columns(tmp_path):
     text = f"time;hall\n{A};21,5 °C\n{B};-3°C\n"
-    with pytest.raises(UserError, match=r"line 2: .* --unit hall='°C'"):
-        read(tmp_path, text)
-    assert read(tmp_path, text, units={"hall": "°C"}) == {("site", "hall"): [(T0, 21.5), (T1, -3)]}
+    assert read(tmp_path, text) == {("site", "hall"): [(T0, 21.5), (T1, -3)]}
+    assert batches(tmp_path, text)[0].units == {"hall": "°C"}
+    with pytest.raises(UserError, match=r"line 2: '21,5 °C' .* has a unit"):
+        read(tmp_path, text.replace("-3°C", "27"))
     with pytest.raises(UserError, match="line 3: '27°F'"):
         read(tmp_path, text.replace("-3°C", "27°F"), units={"hall": "°C"})
