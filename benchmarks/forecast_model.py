@@ -8,11 +8,10 @@ import numpy as np
 
 from benchmarks import forecast_elsewhere, forecast_rivals
 from benchmarks.figures import SHARED, Figures
-from hushmote.analyses.base import DerivedValue, take_step
+from hushmote.analyses.base import take_step
 from hushmote.analyses.forecasts.live import Forecasts
-from hushmote.ingest.nodes.live import LiveValue
-from hushmote.ingest.pipeline import News
 from hushmote.site.folder import Site
+from hushmote.state.present import DerivedValue, LiveValue, StateChange
 from hushmote.times import parse_iso
 from hushmote_models.forecast import BIN_MS, DAY, HOUR, LAYOUT
 from hushmote_models.forecast.past import Past
@@ -82,7 +81,7 @@ def _live(figures: Figures, model: Model) -> None:
     live: dict[str, float] = {}
     made: dict[str, list[tuple[float, ...]]] = {channel: [] for channel in columns}
 
-    def hear(news: News) -> None:
+    def hear(news: StateChange) -> None:
         if isinstance(news, LiveValue) and isinstance(news.value, int | float):
             live[news.channel] = news.value
         elif isinstance(news, DerivedValue) and (step := running.now_ms // BIN_MS - 1) >= start:
@@ -97,7 +96,9 @@ def _live(figures: Figures, model: Model) -> None:
         analysis = Forecasts()
         for end in range(start_ms // BIN_MS + 1, truth["co2"].end - HOUR):
             running.run_until(end * BIN_MS)
-            running.pipeline.accept(take_step(analysis, running.config, running.now_ms, running.store))
+            running.pipeline.accept(
+                take_step(analysis, running.config, running.pipeline.state(running.now_ms), running.store)
+            )
         running.store.close()
     for channel, outcomes in made.items():
         came, unchanged, value, low, high = np.array(outcomes).T

@@ -8,12 +8,12 @@ import numpy as np
 
 from benchmarks import faults_model, forecast_model
 from benchmarks.figures import Figures
-from hushmote.analyses.base import Analysis, DerivedValue, take_step
+from hushmote.analyses.base import Analysis, take_step
 from hushmote.config.settings import Kind
-from hushmote.ingest.pipeline import News
 from hushmote.quantities import QUANTITIES
 from hushmote.series.recording import Points
 from hushmote.site.folder import Site
+from hushmote.state.present import DerivedValue, StateChange
 from hushmote_models.forecast import BIN_MS, DAYS, HOUR
 from hushmote_tools.training.forecast import public
 from tests.rigs.live_site import LiveSite
@@ -34,14 +34,14 @@ def measure_rounds(figures: Figures) -> None:
     values = np.stack([intel[channel].values for channel in channels], -1).astype(float).round(3)
     now = DAYS * 24 * HOUR + 6 * HOUR  # a morning
     values = values[np.isnan(values[:, now - 1 : now + 3 * _ROUNDS]).mean((1, 2)) < 0.05]
-    forecasts: list[News] = []
+    forecasts: list[StateChange] = []
 
     def signal(node: str, at_ms: int) -> list[float]:
         step, part = divmod(at_ms - _START_MS, BIN_MS)
         earlier, later = values[int(node) % len(values), now + step - 1 : now + step + 1]
         return list(earlier + (later - earlier) * part / BIN_MS)
 
-    def hear(news: News) -> None:
+    def hear(news: StateChange) -> None:
         if isinstance(news, DerivedValue):
             forecasts.append(news)
 
@@ -79,7 +79,9 @@ def measure_rounds(figures: Figures) -> None:
 
 def _step_s(running: LiveSite, analysis: Analysis) -> float:
     began_s = time.process_time()
-    running.pipeline.accept(take_step(analysis, running.config, running.now_ms, running.store))
+    running.pipeline.accept(
+        take_step(analysis, running.config, running.pipeline.state(running.now_ms), running.store)
+    )
     return time.process_time() - began_s
 
 

@@ -23,8 +23,8 @@ from hushmote.building.requests.service import RequestService
 from hushmote.config.parsing import load_config
 from hushmote.config.services import APPLICATIONS, SERVICES
 from hushmote.config.settings import SiteConfig
-from hushmote.ingest.nodes.live import LiveValue
 from hushmote.quantities import default_unit
+from hushmote.state.present import LiveValue, Origin, Presence, Source, State
 from hushmote.store.store import Store
 from hushmote_models.model import Model, read_model, shipped_folder
 from hushmote_models.rann.network import LAYOUT, Floats, consult
@@ -69,7 +69,7 @@ def site_toml(city: City) -> str:
 
 def _time_static(figures: Figures, city: City, folder: Path, store: Store) -> None:
     start_s = time.process_time()
-    social_graph = RequestService().social_graph(load_config(folder / "site.toml"), store, 0)
+    social_graph = RequestService().social_graph(load_config(folder / "site.toml"), store, State(0))
     static = np.flatnonzero(~social_graph.mobile)
     pairs = sum(len(a) for a, _, _ in social_graph.close_pairs(static)) // 2
     figures.check(
@@ -80,18 +80,24 @@ def _time_static(figures: Figures, city: City, folder: Path, store: Store) -> No
 
 def _time_a_day(figures: Figures, city: City, config: SiteConfig, store: Store) -> None:
     """Positions come in as live values. The data set has no readings, so every other channel reads 1."""
-    desk, random, first_s = RequestService(), Random(1), 2 * DAY_S
+    service, random, first_s = RequestService(), Random(1), 2 * DAY_S
+    sources: dict[str, Source] = {}
 
     def tell(device: int, values: dict[str, float]) -> None:
-        for channel, value in values.items():
-            unit = default_unit(channel)
-            desk.hear(LiveValue(city.profiles[device].name, channel, value, "live", None, unit, 0))
+        name = city.profiles[device].name
+        live = {
+            key: LiveValue(name, key, it, "live", None, default_unit(key), 0) for key, it in values.items()
+        }
+        before = sources[name].values if name in sources else {}
+        sources[name] = Source(name, Origin.NODE, Presence.ONLINE, 0, {**before, **live})
 
     for device, profile in enumerate(city.at(first_s)):
         assert profile.position
         place = {"x": profile.position.x, "y": profile.position.y} if profile.tracked_by else {}
         tell(device, dict.fromkeys(profile.channels, 1.0) | place)
-    desk.answer(Request(city.profiles[0].name, _NEEDS[0]), config, store, first_s * 1000)
+    service.answer(
+        Request(city.profiles[0].name, _NEEDS[0]), config, store, State(first_s * 1000, dict(sources))
+    )
 
     moves = pairs = answered = 0
     took_ms, start_s = [], time.process_time()
@@ -100,13 +106,20 @@ def _time_a_day(figures: Figures, city: City, config: SiteConfig, store: Store) 
         for _, device, x, y in due.tolist():
             tell(int(device), {"x": x, "y": y})
         moved = np.unique(due[:, 1]).astype(np.intp)
-        pairs += sum(len(a) for a, _, _ in desk.social_graph(config, store, now_s * 1000).close_pairs(moved))
+        pairs += sum(
+            len(a)
+            for a, _, _ in service.social_graph(
+                config, store, State(now_s * 1000, dict(sources))
+            ).close_pairs(moved)
+        )
         moves += len(due)
         request, asked_s = (
             Request(random.choice(city.profiles).name, random.choice(_NEEDS)),
             time.thread_time(),
         )
-        answered += bool(desk.answer(request, config, store, now_s * 1000)["devices"])
+        answered += bool(
+            service.answer(request, config, store, State(now_s * 1000, dict(sources)))["devices"]
+        )
         took_ms.append((time.thread_time() - asked_s) * 1000)
     figures.report(
         f"a day of {moves:,} moves, which give {pairs:,} pairs, CPU s", time.process_time() - start_s

@@ -246,7 +246,7 @@ def _speed(figures: Figures) -> None:
 
         def step_ms() -> float:
             started = time.process_time()
-            pipeline.accept(take_step(analysis, config, now_ms, store))
+            pipeline.accept(take_step(analysis, config, pipeline.state(now_ms), store))
             return (time.process_time() - started) * 1000
 
         figures.report("a step with nothing new, ms", statistics.median(step_ms() for _ in range(200)))

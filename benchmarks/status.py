@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from benchmarks.figures import SHARED, Figures
-from hushmote.analyses.estimates.estimator import Estimator
-from hushmote.analyses.estimates.hearing import Heard
+from hushmote.analyses.estimates.estimator import Estimator, Heard
 from hushmote.analyses.forecasts.window import Window
 from hushmote.building.relationships.loading import gather
 from hushmote.building.requests.status.columns import Column

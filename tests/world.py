@@ -9,12 +9,13 @@ import numpy as np
 
 from hushmote.actions.provision import board_files
 from hushmote.config.settings import ChannelConfig, Kind, NodeConfig, SiteConfig
-from hushmote.ingest.nodes.live import LiveValue
 from hushmote.ingest.nodes.replay_challenge import doubt_counters
 from hushmote.ingest.pipeline import Pipeline
+from hushmote.ingest.stored_state import stored_state
 from hushmote.series.decoding import decode
 from hushmote.series.reader import Reader
 from hushmote.site.keys import new_key
+from hushmote.state.present import LiveValue
 from hushmote.store.boards import BOOT_BITS
 from hushmote.store.chunks import Form
 from hushmote.store.database import open_for_writing
@@ -204,6 +205,15 @@ class World:
             self._pass_time(wake_ms)
             self._wake()
         self._pass_time(end_ms)
+        self.check_state()
+
+    def check_state(self):
+        """The state that a command builds from the store is the running gateway's."""
+        running = self.pipeline.state(self.now_ms).source("room")
+        self.store.bookmarks.set("alive_ms", self.now_ms)
+        stored = stored_state(self.store, self.pipeline.config, [self.key], self.now_ms).source("room")
+        assert stored[:-1] == running[:-1]
+        assert [it[:-1] for it in stored.values.values()] == [it[:-1] for it in running.values.values()]
 
     def finish(self):
         """The radio mends, and the node hands over all that it holds."""

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from benchmarks.faults.outcome import LIVE_BOUNDS, QUICK, Boot, Exchange, Outcome, Published
 from benchmarks.faults.verdict import LIVE, STALE, Verdict
-from hushmote.ingest.nodes.liveness import allowance_ms
+from hushmote.ingest.nodes.node import allowance_ms
 
 _SLACK_MS = 3000  # for a message to be published, on a busy computer
 _PROMPT_MS = 400

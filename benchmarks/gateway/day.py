@@ -91,6 +91,6 @@ def _models_s(recorder: Recorder) -> float:
         recorder.frames(1)
         began_s = time.process_time()
         for model in models:
-            live.pipeline.accept(take_step(model, live.config, live.now_ms, live.store))
+            live.pipeline.accept(take_step(model, live.config, live.pipeline.state(live.now_ms), live.store))
         spent_s += time.process_time() - began_s
     return spent_s

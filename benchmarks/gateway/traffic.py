@@ -5,9 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from random import Random
 from typing import NamedTuple
 
-from hushmote.ingest.nodes.live import LiveValue
-from hushmote.ingest.pipeline import News
 from hushmote.site.folder import Site
+from hushmote.state.present import LiveValue, StateChange
 from hushmote_tools.simulator.air import LossyAir
 from tests.rigs.live_site import LiveSite, Signal
 
@@ -42,7 +41,7 @@ class Recorder:
         frames, self._air.frames = self._air.frames, []
         return spread(frames, period_s)
 
-    def _tell(self, news: News) -> None:
+    def _tell(self, news: StateChange) -> None:
         if isinstance(news, LiveValue) and isinstance(news.value, int | float):
             self._told.append(Reading(news.node, news.channel, news.value))
 

@@ -7,9 +7,10 @@ import numpy as np
 
 from hushmote.actions.provision import board_files
 from hushmote.config.parsing import load_config
-from hushmote.ingest.pipeline import News, Pipeline
+from hushmote.ingest.pipeline import Pipeline
 from hushmote.site.folder import Site
 from hushmote.site.keys import Key, new_key, save_key
+from hushmote.state.present import StateChange
 from hushmote.store.store import Store
 from hushmote_node.core.contact import exchange
 from hushmote_node.core.frame import MAX_FRAME_SIZE
@@ -22,7 +23,9 @@ Signal = Callable[[str, int], Sequence[float]]  # a node's readings at a time, b
 class LiveSite:
     """Its nodes have only sampled channels, and share one period."""
 
-    def __init__(self, site: Site, start_ms: int, signal: Signal, tell: Callable[[News], None]) -> None:
+    def __init__(
+        self, site: Site, start_ms: int, signal: Signal, tell: Callable[[StateChange], None]
+    ) -> None:
         self.config, self.store = load_config(site.config_file), Store.for_writing(site.store_file)
         self.now_ms, self._start_ms, self._signal = start_ms, start_ms, signal
         chance, keys = Random(1), list[Key]()

@@ -8,8 +8,7 @@ from hushmote.actions.context import Context
 from hushmote.config.devices import canonical_id, id_problem, key_problem
 from hushmote.config.settings import SiteConfig
 from hushmote.errors import UserError
-from hushmote.ingest.devices.discovered import DiscoveredDevice
-from hushmote.ingest.devices.summary import suggested_name
+from hushmote.ingest.devices.discovered import DiscoveredDevice, suggested_name
 from hushmote.names import composed, name_problem
 from hushmote.site.folder import Site, write_private
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from hushmote.store.alerts import BATTERY, DOWN, FAULT, OFFLINE, Alerts, Subject
-from hushmote.store.events import Event
+from hushmote.store.events import Event, EventKind
 from hushmote.store.store import Store
 from hushmote.times import iso
 
@@ -80,4 +80,6 @@ class AlertEngine:
         if subject.kind not in _ANNOUNCED_ELSEWHERE:
             details |= {"part" if subject.kind == DOWN else "threshold": subject.name} if subject.name else {}
             names = subject.node, subject.channel
-            self._events.add(Event(subject.kind + suffix, now_ms, message, *names, details=details))
+            self._events.add(
+                Event(EventKind(subject.kind + suffix), now_ms, message, *names, details=details)
+            )

@@ -1,13 +1,13 @@
 """What an analysis is, and one step of it. A step only reads, so it can run on any thread."""
 
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from enum import Enum
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 from hushmote.config.settings import SiteConfig
 from hushmote.series.reader import Reader
+from hushmote.state.present import DerivedValue, Origin, State
 from hushmote.store.chunks import LIVE, UTC, Span
 from hushmote.store.events import Event
 from hushmote.store.marks import Mark
@@ -17,12 +17,6 @@ from hushmote.store.store import Store
 _CHUNKS_IN_A_STEP = 50_000
 # A file's chunk may hold months, and these analyses have findings for each day that they read.
 _IMPORTED_IN_A_STEP = {"rollups": 64}
-
-
-class Origin(Enum):
-    NODE = "node"  # a sample every period, within a bound, up to a heartbeat late
-    DEVICE = "device"  # exact, when the device chooses, up to a minute late
-    FILE = "file"  # exact, and from any time
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,15 +34,6 @@ class Change:
         return self.source is not Origin.FILE
 
 
-class DerivedValue(NamedTuple):
-    """Something an analysis says of the present, such as a forecast. It is published, not stored."""
-
-    kind: str
-    node: str
-    channel: str
-    fields: Mapping[str, object]
-
-
 @dataclass(frozen=True)
 class Context:
     """What an analysis may look at."""
@@ -56,9 +41,13 @@ class Context:
     store: Store  # only to be read
     reader: Reader
     config: SiteConfig
-    now_ms: int | None  # None in a replay or an import, where nobody waits to hear of the present
+    state: State | None  # None in a replay or an import, where nobody waits to hear of the present
     # A driver that writes on the same thread stores the findings so far, so years of them are never held.
     unload: "Unload" = lambda findings: None
+
+    @property
+    def now_ms(self) -> int | None:
+        return self.state.now_ms if self.state else None
 
 
 @dataclass
@@ -103,18 +92,18 @@ class Step:
 
 
 def take_step(
-    analysis: Analysis, config: SiteConfig, now_ms: int | None, store: Store, unload: Unload = Context.unload
+    analysis: Analysis, config: SiteConfig, state: State | None, store: Store, unload: Unload = Context.unload
 ) -> Step:
     bookmark = f"analysis:{analysis.name}"
     is_off = config.models.is_off(analysis.name)
     start = store.chunks.last_id() if is_off else store.bookmarks.get(bookmark, 0)
     # With nobody waiting, one step takes everything: each would read the neighbours' history again.
-    most = _CHUNKS_IN_A_STEP if now_ms is not None else sys.maxsize
+    most = _CHUNKS_IN_A_STEP if state else sys.maxsize
     if analysis.name in _IMPORTED_IN_A_STEP:
         most = store.chunks.holding_imported(start, most, _IMPORTED_IN_A_STEP[analysis.name])
     cursor, spans = store.chunks.changed(start, most)
     reader, changes = Reader(store), []
-    context = Context(store, reader, config, now_ms, unload)
+    context = Context(store, reader, config, state, unload)
     for span in chosen_by(analysis, context, spans):
         start_ms, last_ms = reader.in_utc(span)
         source = {UTC: Origin.FILE, LIVE: Origin.DEVICE}.get(span.boot, Origin.NODE)

@@ -14,7 +14,7 @@ from hushmote.config.services import measure_in
 from hushmote.series.reader import Reader
 from hushmote.store.chunks import Span
 from hushmote.store.descriptions import Descriptions
-from hushmote.store.events import Event
+from hushmote.store.events import Event, EventKind
 from hushmote.store.series import Series
 from hushmote.units import convert
 
@@ -32,7 +32,7 @@ _SUPPLIES = ("supply", "supply_voltage", "vcc", "vdd")  # not "battery": a regul
 
 
 class _Limit(NamedTuple):
-    kind: str  # of event
+    kind: EventKind
     attached: Attached
     what: str
     low: float
@@ -92,7 +92,7 @@ def _condition_in(series: Series) -> str:
 
 def _own(attached: Attached, series: Series) -> Iterator[_Limit]:
     if plausible := attached.plausible.get(series.channel):
-        yield _Limit("implausible", attached, "measuring_range", *plausible)
+        yield _Limit(EventKind.IMPLAUSIBLE, attached, "measuring_range", *plausible)
     if not _is_a_probe(attached.description, condition := _condition_in(series)):
         yield from _working(attached, condition)
 
@@ -100,7 +100,7 @@ def _own(attached: Attached, series: Series) -> Iterator[_Limit]:
 def _working(attached: Attached, condition: str) -> Iterator[_Limit]:
     fact = attached.description.working_range(_CONCEPTS[condition]) if condition in _CONCEPTS else None
     if fact and fact.span and fact.span[0] < fact.span[1]:  # a nominal 5 V states no limits
-        yield _Limit("working_conditions", attached, _CONCEPTS[condition], *fact.span, fact.unit)
+        yield _Limit(EventKind.WORKING_CONDITIONS, attached, _CONCEPTS[condition], *fact.span, fact.unit)
 
 
 def _is_a_probe(description: Description, condition: str) -> bool:

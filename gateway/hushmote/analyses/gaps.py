@@ -10,7 +10,7 @@ from hushmote.config.settings import Kind
 from hushmote.series.reader import PAGE_MS, Reader
 from hushmote.series.samples import LOST, NO_READING, OFFLINE, REPLACED, RESTART, UNHEARD, Samples
 from hushmote.store.chunks import DAMAGED, UTC, Span
-from hushmote.store.events import Event
+from hushmote.store.events import Event, EventKind
 from hushmote.times import duration, iso
 
 SHORTEST_MS = 600_000  # a few missing samples are in the history, but are not news
@@ -84,7 +84,9 @@ def _event(change: Change, around: Samples) -> Event:
         f"{series.node} {series.channel} has no samples for {length} after {iso(start_ms)}: {_CAUSES[cause]}"
     )
     details = {"cause": cause.removeprefix("gap:")}
-    return Event("gap", start_ms, message, series.node, series.channel, end_ms, details, change.is_live)
+    return Event(
+        EventKind.GAP, start_ms, message, series.node, series.channel, end_ms, details, change.is_live
+    )
 
 
 def create() -> Gaps:

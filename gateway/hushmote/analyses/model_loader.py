@@ -3,7 +3,7 @@
 import time
 from pathlib import Path
 
-from hushmote.store.events import Event
+from hushmote.store.events import Event, EventKind
 from hushmote_models.model import CARD, Model, UnusableModel, read_model, shipped_folder
 
 
@@ -40,4 +40,4 @@ class ModelLoader:
                 problems.append(f"the {self._name} model is unusable: {problem}. {advice}")
         at_ms = time.time_ns() // 10**6 if now_ms is None else now_ms
         details = {"model": self._name, "working": self._model is not None}
-        return self._model, [Event("model", at_ms, problem, details=details) for problem in problems]
+        return self._model, [Event(EventKind.MODEL, at_ms, problem, details=details) for problem in problems]

@@ -6,6 +6,7 @@ from functools import partial
 from hushmote.analyses.base import Change, Context, Findings
 from hushmote.series.hours import DAY_MS, calibration_stamp, rolled_up
 from hushmote.series.reader import ALWAYS, Reader
+from hushmote.store.events import EventKind
 from hushmote.store.recent_activity import RecentActivity
 from hushmote.store.rollups import Rollups
 from hushmote.store.store import Store
@@ -56,7 +57,7 @@ class RollingUp:
         if self._last_event is None:
             self._last_event = store.table(RecentActivity).last_event_id()
         for self._last_event, event in store.events.after(self._last_event):  # noqa: B020
-            if event.kind == "clock_jump":
+            if event.kind == EventKind.CLOCK_JUMP:
                 by_ms = round(float(str(event.details["by_s"])) * 1000)
                 for series, (start_ms, end_ms) in self._dated.items():
                     self._dated[series] = start_ms + min(by_ms, 0), end_ms + max(by_ms, 0)

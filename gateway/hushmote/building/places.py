@@ -11,7 +11,7 @@ from hushmote.building.plan import Form, Plan, Zone
 from hushmote.config.settings import SiteConfig
 from hushmote.errors import UserError
 from hushmote.series.reader import ALWAYS
-from hushmote.store.events import Event
+from hushmote.store.events import Event, EventKind
 from hushmote.store.stays import Arrival, Stays
 from hushmote.store.store import Store
 
@@ -77,7 +77,7 @@ def keep_places(store: Store, config: SiteConfig, now_ms: int) -> None:
     try:
         plan = load_plan(config)
     except (UserError, OSError) as problem:
-        store.events.add(Event("bad_settings", now_ms, str(problem)))
+        store.events.add(Event(EventKind.BAD_SETTINGS, now_ms, str(problem)))
         return
     stays = store.table(Stays)
     arrivals = _with_edits(plan, _nodes(config, store, plan), stays, now_ms)

@@ -10,12 +10,11 @@ from hushmote.config.table import Table
 from hushmote.daemon.clock import Clock
 from hushmote.daemon.readers import RIGHT_OF_WAY, Readers
 from hushmote.ingest.devices.observation import Observation
-from hushmote.ingest.nodes.live import LiveValue
-from hushmote.ingest.nodes.liveness import NodePresence
-from hushmote.ingest.pipeline import News, Pipeline
+from hushmote.ingest.pipeline import Pipeline
 from hushmote.links.link import Reply
 from hushmote.site.folder import Site, sync_file
-from hushmote.store.events import Event
+from hushmote.state.present import State, StateChange
+from hushmote.store.events import Event, EventKind
 from hushmote.store.store import Store
 
 Result = TypeVar("Result")
@@ -77,7 +76,7 @@ class Driver:
         self.pipeline.store.commit()
         self._stir()
 
-    def report(self, kind: str, message: str, **details: object) -> None:
+    def report(self, kind: EventKind, message: str, **details: object) -> None:
         self.pipeline.store.events.add(Event(kind, self.now_ms(), message, details=details))
         self.commit()
 
@@ -100,12 +99,11 @@ class Driver:
         """For the MQTT publisher."""
         return await self._outbox.read(query)
 
-    def present(self) -> list[News]:
+    def present(self) -> list[StateChange]:
         return self.pipeline.present()
 
-    def published(self) -> list[LiveValue | NodePresence]:
-        nodes = self.pipeline.registry.nodes.values()
-        return [*(news for node in nodes for news in node.published()), *self.pipeline.devices.published()]
+    def state(self) -> State:
+        return self.pipeline.state(self.now_ms())
 
     def bookmark(self, cursors: Mapping[str, int | str]) -> None:
         for name, cursor in cursors.items():

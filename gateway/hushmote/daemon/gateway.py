@@ -15,7 +15,6 @@ import orjson
 from hushmote.actions.context import Context
 from hushmote.actions.registry import perform
 from hushmote.alerts.parts import BROKER, SETTINGS, keep_parts
-from hushmote.analyses.base import DerivedValue
 from hushmote.config.devices import OVER_MQTT
 from hushmote.config.mqtt import MqttConfig
 from hushmote.config.settings import SiteConfig
@@ -31,12 +30,14 @@ from hushmote.daemon.retention import keep_forgetting
 from hushmote.daemon.supervisor import Supervisor
 from hushmote.daemon.systemd import keeping_systemd_waiting, tell_systemd
 from hushmote.errors import UserError
-from hushmote.ingest.pipeline import News, Pipeline
+from hushmote.ingest.pipeline import Pipeline
 from hushmote.mqtt.listener import Listener
 from hushmote.mqtt.publisher import Publisher
 from hushmote.mqtt.requests import serve_requests
 from hushmote.site.folder import Site, sync_file
 from hushmote.site.lock import locked
+from hushmote.state.present import DerivedValue, StateChange
+from hushmote.store.events import EventKind
 from hushmote.store.store import Store
 from hushmote.web.backend import Backend, Unstored
 
@@ -108,8 +109,7 @@ class Gateway:
         self._derived: dict[tuple[str, str, str], str] = {}
         backend = Backend(
             lambda: driver.pipeline.config,
-            driver.published,
-            driver.now_ms,
+            driver.state,
             driver.requests.read,
             self._perform,
             lambda: Unstored(
@@ -179,8 +179,7 @@ class Gateway:
             self._listener = listener
             self._listening = self._tasks.create_task(listener.run(self.driver)) if listener else None
 
-    def _tell(self, news: News) -> None:
-        self.asking.tell(news)
+    def _tell(self, news: StateChange) -> None:
         if isinstance(news, DerivedValue):
             self._derived[news.kind, news.node, news.channel] = orjson.dumps(
                 news.fields, option=orjson.OPT_SERIALIZE_NUMPY
@@ -224,7 +223,7 @@ class Gateway:
                     log.info("reloaded %s", self._site.config_file)
                 except (UserError, OSError) as error:
                     log.error("%s\nThe old settings stay in force.", error)
-                    self.driver.report("bad_settings", str(error))
+                    self.driver.report(EventKind.BAD_SETTINGS, str(error))
                     self.driver.part_state(SETTINGS, f"the old settings stay in force: {error}")
 
 

@@ -5,8 +5,8 @@ from collections import Counter
 from typing import Any
 
 from hushmote.daemon.driver import Driver
-from hushmote.ingest.nodes.liveness import NodePresence, Presence
 from hushmote.site.folder import Site
+from hushmote.state.present import Presence
 
 LOW_DISK_BYTES = 200_000_000
 
@@ -19,13 +19,15 @@ def vitals(site: Site, driver: Driver, parts: dict[str, str]) -> dict[str, Any]:
     """`parts` has what is wrong with each link and server, or nothing if it is up."""
     free_bytes = shutil.disk_usage(site.folder).free
     problems = [problem for problem in (*parts.values(), disk_problem(free_bytes)) if problem]
-    presences = Counter(news.presence for news in driver.published() if isinstance(news, NodePresence))
+    presences = Counter(source.presence for source in driver.state().sources.values())
     boards = {name: node.board.row for name, node in driver.pipeline.registry.nodes.items() if node.board}
     return {
         "problems": problems,
         "parts": parts,
         "up": {name: not problem for name, problem in parts.items()},
-        "nodes": {presence.value: presences[presence] for presence in Presence},
+        "nodes": {
+            presence.value: presences[presence] for presence in Presence if presence is not Presence.ARCHIVED
+        },
         "frames": {name: row.frames for name, row in boards.items()},
         "readings": {name: row.readings for name, row in boards.items()},
         "heard_s": {name: (row.heard_ms or 0) / 1000 for name, row in boards.items()},

@@ -9,6 +9,7 @@ from hushmote.alerts.parts import HTTP
 from hushmote.backoff import Backoff
 from hushmote.config.http import HttpConfig
 from hushmote.daemon.driver import Driver
+from hushmote.store.events import EventKind
 from hushmote.web.backend import Backend
 
 log = logging.getLogger(__name__)
@@ -56,14 +57,14 @@ class HttpService:
             self._driver.part_state(HTTP)
             if self._problem:
                 self._problem = ""
-                self._driver.report("http_up", "HTTP is up again")
+                self._driver.report(EventKind.HTTP_UP, "HTTP is up again")
             await asyncio.get_running_loop().create_future()
 
     def _down(self, problem: str) -> None:
         if problem != self._problem:
             self._problem = problem
             log.warning("%s. Trying again.", problem)
-            self._driver.report("http_down", problem)
+            self._driver.report(EventKind.HTTP_DOWN, problem)
         self._driver.part_state(HTTP, problem)
 
 

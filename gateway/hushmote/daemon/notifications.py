@@ -11,6 +11,7 @@ from hushmote.config.settings import SiteConfig
 from hushmote.daemon.driver import Driver
 from hushmote.errors import UserError
 from hushmote.store.alerts import Alerts
+from hushmote.store.events import EventKind
 
 log = logging.getLogger(__name__)
 
@@ -93,7 +94,7 @@ class _Health:
         self._problem = problem
         what = f"failed: {problem}. It will be tried again" if problem else "works again"
         log.log(logging.WARNING if problem else logging.INFO, "%s %s", self._name, what)
-        self._driver.report(f"{self._kind}_{'down' if problem else 'up'}", f"{self._name} {what}")
+        self._driver.report(EventKind(f"{self._kind}_{'down' if problem else 'up'}"), f"{self._name} {what}")
 
 
 def _zone(config: SiteConfig) -> tzinfo:

@@ -16,6 +16,7 @@ from hushmote.daemon.driver import Driver
 from hushmote.daemon.health import disk_problem
 from hushmote.daemon.systemd import tell_systemd
 from hushmote.ingest.nodes.replay_challenge import doubt_counters
+from hushmote.ingest.stored_state import BRIEF_ABSENCE_MS
 from hushmote.store.bookmarks import KERNEL_BOOT
 from hushmote.store.checkpoints import Checkpoints
 from hushmote.store.failures import is_damage
@@ -25,7 +26,6 @@ log = logging.getLogger(__name__)
 
 _SYNC_S = 1
 _SIGN_OF_LIFE_S = 30
-_BRIEF_ABSENCE_MS = 90_000
 _ANALYSE_AFTER_FAILURE_S = 300
 
 
@@ -64,7 +64,7 @@ async def _analyse(driver: Driver, analysis: Analysis) -> float:
     """Takes a step, and gives the pause before the next."""
     try:
         step = await driver.analyses.read(
-            partial(take_step, analysis, driver.pipeline.config, driver.now_ms())
+            partial(take_step, analysis, driver.pipeline.config, driver.state())
         )
     except Exception as error:  # it costs this analysis, never a reading
         if is_damage(error):
@@ -95,4 +95,4 @@ def was_away(driver: Driver) -> bool:
     """True after a power cut, a restore or a long stop: nodes may have moved on from the stored models."""
     bookmarks = driver.pipeline.store.bookmarks
     absence_ms = driver.now_ms() - bookmarks.get("alive_ms", 0)
-    return bookmarks.get(KERNEL_BOOT, "") != kernel_boot() or not 0 <= absence_ms <= _BRIEF_ABSENCE_MS
+    return bookmarks.get(KERNEL_BOOT, "") != kernel_boot() or not 0 <= absence_ms <= BRIEF_ABSENCE_MS

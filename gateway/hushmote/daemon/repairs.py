@@ -15,6 +15,7 @@ from hushmote.daemon.systemd import keeping_systemd_waiting
 from hushmote.errors import UserError
 from hushmote.series.damage import Checked, check_file
 from hushmote.site.folder import sync_file
+from hushmote.store.events import EventKind
 from hushmote.store.failures import MAKE_ROOM, REPAIR, is_of_the_disk
 from hushmote.store.repair import rebuild, repair_in_place
 from hushmote.store.rows import suspects
@@ -98,7 +99,7 @@ class Repairs:
 
 def _report(driver: Driver, message: str) -> None:
     log.error(message)
-    driver.report("store_damaged", message)
+    driver.report(EventKind.STORE_DAMAGED, message)
 
 
 async def _checked_on_a_thread(store_file: Path) -> Checked:

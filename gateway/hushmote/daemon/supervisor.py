@@ -13,6 +13,7 @@ from hushmote.errors import UserError
 from hushmote.links.link import Link, TakesCommands
 from hushmote.links.registry import KINDS
 from hushmote.site.folder import Site
+from hushmote.store.events import EventKind
 
 log = logging.getLogger(__name__)
 
@@ -81,7 +82,7 @@ class _Watch:
     def up(self) -> None:
         log.info("link %s is up", self._name)
         if self.down:
-            self._driver.report("link_up", f"link {self._name} is up again", link=self._name)
+            self._driver.report(EventKind.LINK_UP, f"link {self._name} is up again", link=self._name)
         self.down, self._commands = "", self._commands or set()
         self._driver.part_state(f"link {self._name}")
         self._backoff.reset()
@@ -108,7 +109,7 @@ class _Watch:
                 message = f"link {self._name} is down: {_describe(error)}"
                 if not self.down:
                     log.warning("%s. Trying again.", message)
-                    self._driver.report("link_down", message, link=self._name)
+                    self._driver.report(EventKind.LINK_DOWN, message, link=self._name)
                 self.down = message
                 self._driver.part_state(f"link {self._name}", message)
             finally:

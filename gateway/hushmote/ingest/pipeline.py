@@ -6,12 +6,11 @@ store before it sends a receipt, and tells `safety` when it has synced.
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
 
 from hushmote.alerts.coverage import end_undeclared, review_coverage, with_threshold_units
 from hushmote.alerts.engine import AlertEngine
 from hushmote.alerts.monitor import Monitor
-from hushmote.analyses.base import DerivedValue, Findings, Step, take_step
+from hushmote.analyses.base import Findings, Step, take_step
 from hushmote.analyses.registry import all_analyses
 from hushmote.building.places import keep_places
 from hushmote.config.settings import SiteConfig
@@ -23,37 +22,27 @@ from hushmote.ingest.durable_offsets import DurableOffsets
 from hushmote.ingest.node_registry import NodeRegistry
 from hushmote.ingest.nodes.clock_tracking import BOARD_DRIFT
 from hushmote.ingest.nodes.history import HistoryWriter
-from hushmote.ingest.nodes.live import LiveValue
-from hushmote.ingest.nodes.liveness import NodePresence
 from hushmote.ingest.nodes.node import Node
-from hushmote.ingest.nodes.summary import REFUSALS
 from hushmote.ingest.schedule import Schedule
 from hushmote.series.calibrating import keep_calibrations
 from hushmote.series.recording import Points, Recorded, record_points
 from hushmote.site.audit_log import log_settings
 from hushmote.site.keys import Key
-from hushmote.store.events import Event
+from hushmote.state.present import State, StateChange, Withdrawn
+from hushmote.store.events import Event, EventKind
 from hushmote.store.store import Store
 from hushmote_node.core.ccm import Forged
 from hushmote_node.core.sealing import read_header
 from hushmote_node.core.wire import Malformed
 
-
-class Withdrawn(NamedTuple):
-    """A node, or with a name one of its channels, is no longer part of the site."""
-
-    node: str
-    channel: str = ""
-
-
-News = LiveValue | NodePresence | DerivedValue | Withdrawn
+REFUSALS = ("malformed", "unknown", "replayed", "forged")
 
 
 class Pipeline:
     def __init__(
         self,
         store: Store,
-        tell: Callable[[News], None] | None = None,
+        tell: Callable[[StateChange], None] | None = None,
         drift: float = BOARD_DRIFT,
         alerts: bool = False,
     ) -> None:
@@ -157,7 +146,12 @@ class Pipeline:
         times = self._schedule.next_due(), self.devices.next_due(), self._monitor.due_ms, self.alerts.due_ms
         return min((each for each in times if each is not None), default=None)
 
-    def present(self) -> list[News]:
+    def state(self, now_ms: int) -> State:
+        """A snapshot that any thread may read."""
+        afresh = not self._watched
+        return State(now_ms, {name: each.state(now_ms, afresh) for name, each in self._sources().items()})
+
+    def present(self) -> list[StateChange]:
         """All that is true now, for a subscriber who has missed the news."""
         news = [each for node in self.registry.nodes.values() for each in node.published()]
         news += self.devices.published()
@@ -188,11 +182,12 @@ class Pipeline:
 
     def analyse(self, config: SiteConfig | None = None, now_ms: int | None = None) -> None:
         """Brings every analysis up to date, for drivers that have no event loop to keep free."""
+        state = None if now_ms is None else self.state(now_ms)
         for analysis in self.analyses:
             more = True
             while more:
                 self.accept(
-                    step := take_step(analysis, config or self.config, now_ms, self.store, self._unload)
+                    step := take_step(analysis, config or self.config, state, self.store, self._unload)
                 )
                 more = step.more
 
@@ -212,23 +207,22 @@ class Pipeline:
             self._refresh(node, now_ms)
         self.devices.clock_jumped(by_ms, now_ms)
         message = f"the gateway's clock jumped by {by_ms / 1000:+.0f} s"
-        self.store.events.add(Event("clock_jump", now_ms, message, details={"by_s": by_ms / 1000}))
+        self.store.events.add(Event(EventKind.CLOCK_JUMP, now_ms, message, details={"by_s": by_ms / 1000}))
 
     def save_tallies(self) -> None:
         for why, count in self.refused.items():
             self.store.bookmarks.set(f"refused:{why}", count)
 
+    def _sources(self) -> dict[str, Node | Device]:
+        return {**self.registry.nodes, **{each.config.name: each for each in self.devices.adopted.values()}}
+
     def _review(self, now_ms: int) -> None:
         """Matches the thresholds with the channels that nodes and devices really have."""
         self.devices.has_new_channels = False
-        sources: dict[str, Node | Device] = {
-            **self.registry.nodes,
-            **{each.config.name: each for each in self.devices.adopted.values()},
-        }
         named = {each.channel for each in self.config.thresholds}
         units = {
             (name, channel): unit
-            for name, source in (sources.items() if named else ())
+            for name, source in (self._sources().items() if named else ())
             for channel, unit in source.units().items()
             if channel in named
         }

@@ -13,12 +13,12 @@ import orjson
 
 from hushmote.config.mqtt import MqttConfig
 from hushmote.config.settings import SiteConfig
-from hushmote.ingest.nodes.live import LiveValue
 from hushmote.ingest.pipeline import Pipeline
 from hushmote.mqtt.connection import Connection
 from hushmote.mqtt.entities import ALERTS, EVENT_TYPES, EVENTS, OTHER, Fields, LiveUnits, announcements
 from hushmote.mqtt.messages import Message
 from hushmote.mqtt.sender import Sender
+from hushmote.state.present import LiveValue
 from hushmote.store.alerts import Alert, Alerts
 from hushmote.store.events import Event
 from hushmote.store.store import Store

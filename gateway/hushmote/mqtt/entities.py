@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 from hushmote.building.places import locate
 from hushmote.config.settings import Kind, SiteConfig
-from hushmote.ingest.nodes.liveness import Presence
 from hushmote.quantities import quantity_of
+from hushmote.state.present import Presence
 from hushmote.store.store import Store
 from hushmote.topics import topic
 from hushmote.units import symbol
@@ -26,7 +26,8 @@ OTHER = "other"
 EVENT_TYPES = (
     *("online", "offline", "restart", "fault", "degraded", "recovered", "gap", "battery_low", "battery_ok"),
     *("threshold", "threshold_over", "threshold_ahead", "unusual", "node_error", "updated", "update_failed"),
-    *("working_conditions", "implausible", OTHER),
+    *("working_conditions", "implausible", "unreliable", "unreliable_over", "unwatched", "unwatched_over"),
+    *("cloned", "cloned_over", OTHER),
 )
 
 _FORECAST_LAPSE_S = 1800

@@ -9,12 +9,9 @@ from typing import NamedTuple
 import numpy as np
 import orjson
 
-from hushmote.analyses.base import DerivedValue
-from hushmote.ingest.nodes.live import LiveValue
-from hushmote.ingest.nodes.liveness import NodePresence
-from hushmote.ingest.pipeline import News
 from hushmote.series.samples import Samples
 from hushmote.series.text import iso_bytes, json_values, shown_time_errors
+from hushmote.state.present import DerivedValue, LiveValue, PresenceChange, StateChange
 from hushmote.store.events import Event
 from hushmote.store.series import Series
 from hushmote.times import iso
@@ -37,12 +34,12 @@ def gateway_message(prefix: str, online: bool) -> Message:
     return Message(topic(prefix, "status"), "online" if online else "offline", True)
 
 
-def news_message(prefix: str, news: News) -> Message:
+def news_message(prefix: str, news: StateChange) -> Message:
     if isinstance(news, LiveValue):
         node, channel, value, status, bound, unit, time_ms = news
         fields = {"value": value, "status": status, "bound": bound, "unit": unit, "time": _iso(time_ms)}
         return Message(_own_topic(prefix, "live", node, channel), orjson.dumps(fields).decode(), True)
-    if isinstance(news, NodePresence):
+    if isinstance(news, PresenceChange):
         return Message(topic(prefix, "node", news.node), news.presence.value, True)
     if isinstance(news, DerivedValue):
         return Message(topic(prefix, news.kind, news.node, news.channel), _json(news.fields))

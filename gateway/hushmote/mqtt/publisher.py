@@ -8,12 +8,12 @@ from typing import Protocol
 
 from hushmote.alerts.parts import BROKER
 from hushmote.config.mqtt import MqttConfig
-from hushmote.ingest.pipeline import News
 from hushmote.mqtt import discovery
 from hushmote.mqtt.connection import reconnecting
 from hushmote.mqtt.messages import Message, gateway_message, news_message
 from hushmote.mqtt.outbox import next_batch
 from hushmote.mqtt.sender import Sender
+from hushmote.state.present import StateChange
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +24,7 @@ _MOST_BEHIND = 100_000  # messages
 class Source(discovery.Source, Protocol):
     """The daemon, as the publisher sees it."""
 
-    def present(self) -> list[News]: ...
+    def present(self) -> list[StateChange]: ...
     async def sync(self) -> None: ...
     def part_state(self, name: str, problem: str = "") -> None: ...
 
@@ -34,12 +34,12 @@ class Publisher:
         self.config = config
         self._source = source
         self._sender: Sender | None = None  # None with no broker: the present is worked out afresh then
-        self._queue: list[News | Message] = []
+        self._queue: list[StateChange | Message] = []
         self._most_queued = _MOST_BEHIND
         self._events_seen, self._new_event = 0, asyncio.Event()
         self.problem = f"not yet connected to the MQTT broker at {config.host}:{config.port}"
 
-    def tell(self, news: News) -> None:
+    def tell(self, news: StateChange) -> None:
         """It goes out at the next `flush`."""
         if self._sender:
             self._queue.append(news)

@@ -12,7 +12,7 @@ from hushmote.errors import UserError
 from hushmote.series.damage import check_file
 from hushmote.site.folder import Site, sync_file
 from hushmote.store.copies import copy_database, is_database, open_unchecked
-from hushmote.store.events import Event
+from hushmote.store.events import Event, EventKind
 from hushmote.store.repair import write_repaired
 from hushmote.store.store import Store
 
@@ -72,7 +72,7 @@ def _copy_soundly(path: Path, copy: Path) -> str:
         repaired.replace(copy)
         with Store.for_writing(copy) as store:
             message = f"the store was damaged ({words}), and was repaired for a backup"
-            store.events.add(Event("store_damaged", time.time_ns() // 1_000_000, message))
+            store.events.add(Event(EventKind.STORE_DAMAGED, time.time_ns() // 1_000_000, message))
             store.commit()
     return words
 

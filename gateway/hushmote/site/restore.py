@@ -20,7 +20,7 @@ from hushmote.site.keys import read_key
 from hushmote.site.lock import locked
 from hushmote.store.bookmarks import KERNEL_BOOT
 from hushmote.store.copies import is_database
-from hushmote.store.events import Event
+from hushmote.store.events import Event, EventKind
 from hushmote.store.store import Store
 
 _BESIDE_A_DATABASE = ("-wal", "-shm", "-journal", "")
@@ -83,7 +83,7 @@ def _unpack(archive: zipfile.ZipFile, backup: Path, staged: Site) -> None:
     with Store.for_writing(staged.store_file) as store:
         store.bookmarks.set(KERNEL_BOOT, "")  # so that every value is stale until its node is heard
         store.events.add(
-            Event("restore", time.time_ns() // 1_000_000, f"the site was restored from {backup.name}")
+            Event(EventKind.RESTORE, time.time_ns() // 1_000_000, f"the site was restored from {backup.name}")
         )
         store.commit()
 

@@ -43,10 +43,6 @@ class Boards:
     def all(self) -> list[BoardRow]:
         return [BoardRow(*row) for row in self._boards.select("ORDER BY id")]
 
-    def heard_since(self, time_ms: int) -> list[BoardRow]:
-        rows = self._boards.select("WHERE heard_ms >= ? ORDER BY heard_ms", time_ms)
-        return [BoardRow(*row) for row in rows]
-
     def add(self, fingerprint: str, node: str, serial: int, channels: int, drift: float) -> BoardRow:
         cells = fingerprint, node, serial, channels, drift, -1, 0, -1, None, False, False, 0, 0, "[]"
         return BoardRow(self._boards.add(cells), *cells)

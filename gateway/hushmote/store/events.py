@@ -4,13 +4,60 @@ import json
 import sqlite3
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum, auto
 
 from hushmote.store.rows import Rows
 
 
+class EventKind(StrEnum):
+    # About a node or a device.
+    ONLINE = auto()
+    OFFLINE = auto()
+    RESTART = auto()
+    FAULT = auto()
+    DEGRADED = auto()
+    RECOVERED = auto()
+    GAP = auto()
+    BATTERY_LOW = auto()
+    BATTERY_OK = auto()
+    THRESHOLD = auto()
+    THRESHOLD_OVER = auto()
+    THRESHOLD_AHEAD = auto()
+    UNRELIABLE = auto()
+    UNRELIABLE_OVER = auto()
+    UNWATCHED = auto()
+    UNWATCHED_OVER = auto()
+    CLONED = auto()
+    CLONED_OVER = auto()
+    UNUSUAL = auto()
+    WORKING_CONDITIONS = auto()
+    IMPLAUSIBLE = auto()
+    NODE_ERROR = auto()
+    UPDATE_STARTED = auto()
+    UPDATE_PAUSED = auto()
+    UPDATED = auto()
+    UPDATE_FAILED = auto()
+    # About the gateway.
+    DOWN = auto()
+    DOWN_OVER = auto()
+    LINK_DOWN = auto()
+    LINK_UP = auto()
+    HTTP_DOWN = auto()
+    HTTP_UP = auto()
+    NOTIFIER_DOWN = auto()
+    NOTIFIER_UP = auto()
+    PING_DOWN = auto()
+    PING_UP = auto()
+    BAD_SETTINGS = auto()
+    CLOCK_JUMP = auto()
+    MODEL = auto()
+    RESTORE = auto()
+    STORE_DAMAGED = auto()
+
+
 @dataclass(frozen=True)
 class Event:
-    kind: str
+    kind: EventKind
     time_ms: int
     message: str
     node: str = ""
@@ -43,7 +90,7 @@ class Events:
     def after(self, cursor: int, limit: int = -1) -> list[tuple[int, Event]]:
         return self._where("id > ? ORDER BY id LIMIT ?", cursor, limit)
 
-    def overlapping(self, kind: str, start_ms: int, end_ms: int) -> list[Event]:
+    def overlapping(self, kind: EventKind, start_ms: int, end_ms: int) -> list[Event]:
         """Episodes only."""
         found = self._where("kind = ? AND end_ms > ? AND time_ms < ?", kind, start_ms, end_ms)
         return [event for _, event in found]
@@ -56,7 +103,16 @@ class Events:
         return [
             (
                 row_id,
-                Event(kind, time_ms, message, node, channel, end_ms, json.loads(details), bool(announce)),
+                Event(
+                    EventKind(kind),
+                    time_ms,
+                    message,
+                    node,
+                    channel,
+                    end_ms,
+                    json.loads(details),
+                    bool(announce),
+                ),
             )
             for row_id, kind, node, channel, time_ms, end_ms, message, details, announce in rows
         ]

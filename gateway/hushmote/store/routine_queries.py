@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hushmote.store.boards import BoardRow, Boards
 from hushmote.store.chunks import UTC
 from hushmote.store.events import Events
 from hushmote.store.rows import Rows
@@ -41,9 +40,6 @@ class RoutineQueries:
         """Devices' samples that are in no chunk yet: series, first and last time, and a cursor."""
         query = "SELECT series, min(time_ms), max(time_ms), max(rowid) FROM recent WHERE rowid > ? GROUP BY 1"
         return self._db.execute(query, (cursor,)).fetchall()
-
-    def boards_heard_since(self, time_ms: int) -> list[BoardRow]:
-        return Boards(self._db).heard_since(time_ms)
 
     def has_imports_after(self, cursor: int) -> bool:
         query = "SELECT EXISTS (SELECT 1 FROM chunks WHERE id > ? AND +boot = ?)"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
 from hushmote.config.settings import SiteConfig
-from hushmote.ingest.devices.device import News
+from hushmote.state.present import State
 from hushmote.store.store import Store
 
 Result = TypeVar("Result")
@@ -29,8 +29,7 @@ class Unstored:
 @dataclass(frozen=True)
 class Backend:
     config: Callable[[], SiteConfig]  # as it is now
-    published: Callable[[], list[News]]  # each device's presence and live values
-    now_ms: Callable[[], int]
+    state: Callable[[], State]
     read: Read  # on a snapshot, off the event loop, which is where all work that grows belongs
     perform: Callable[[str, dict[str, Any]], Awaitable[Any]]  # an action, by its name
     unstored: Callable[[], Unstored] = Unstored

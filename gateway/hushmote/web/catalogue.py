@@ -2,16 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 
 from hushmote.building.naming import ucode
 from hushmote.building.places import locate
 from hushmote.config.settings import SiteConfig
-from hushmote.ingest.devices.device import News
-from hushmote.ingest.nodes.live import LiveValue
-from hushmote.ingest.nodes.liveness import Presence
 from hushmote.series.reader import Reader
 from hushmote.series.text import shown
+from hushmote.state.present import Origin, State
 from hushmote.store.series import Series
 from hushmote.store.store import Store
 from hushmote.times import iso
@@ -19,68 +16,49 @@ from hushmote.web.last_readings import LastReadings
 
 Fields = dict[str, object]
 
-SOURCES = NODE, DEVICE, STORE = "node", "device", "store"
-ARCHIVED = "archived"
-
-
-@dataclass
-class _Entry:
-    source: str = STORE
-    presence: str = ARCHIVED
-    units: dict[str, str] = field(default_factory=dict)  # of all its channels
-    live: dict[str, LiveValue] = field(default_factory=dict)
-    series: list[Series] = field(default_factory=list)
+SOURCES = {Origin.NODE: "node", Origin.DEVICE: "device", Origin.FILE: "store"}  # as the API names them
 
 
 class Catalogue:
     """For one request, on a worker thread."""
 
-    def __init__(
-        self, config: SiteConfig, published: Iterable[News], now_ms: int, last: LastReadings, store: Store
-    ) -> None:
+    def __init__(self, config: SiteConfig, state: State, last: LastReadings, store: Store) -> None:
+        self._state = state
         self._last = last
         self._store = store
         self._reader = Reader(store)
-        self._now_ms = now_ms
-        self._places = locate(config, store, now_ms)
-        entries = defaultdict(_Entry, {name: _Entry() for name in self._places.nodes})
+        self._places = locate(config, store, state.now_ms)
+        self._series: dict[str, list[Series]] = defaultdict(list)
+        self._units: dict[str, dict[str, str]] = {name: {} for name in (*self._places.nodes, *state.sources)}
         for node in config.nodes.values():
-            units = {channel.name: channel.unit for channel in node.channels}
-            entries[node.name] = _Entry(NODE, Presence.WAITING, units)
-        for device in config.devices.values():
-            entries[device.name] = _Entry(DEVICE, Presence.WAITING)
+            self._units[node.name] = {channel.name: channel.unit for channel in node.channels}
         for series in store.series.all():
-            entries[series.node].series.append(series)
-            entries[series.node].units.setdefault(series.channel, series.unit)
-        for news in published:
-            if isinstance(news, LiveValue):
-                entries[news.node].live[news.channel] = news
-                entries[news.node].units[news.channel] = news.unit
-            else:
-                entries[news.node].presence = news.presence
-        self._entries = dict(entries)
-        self.names = sorted(entries)
+            self._series[series.node].append(series)
+            self._units.setdefault(series.node, {}).setdefault(series.channel, series.unit)
+        for source in state.sources.values():
+            self._units[source.name] |= {each.channel: each.unit for each in source.values.values()}
+        self.names = sorted(self._units)
 
     def find(self, code: str) -> tuple[str, str] | None:
         """The device with this ucode, and the channel if it is a channel's."""
         subjects = [(name, "") for name in self.names]
-        subjects += ((name, channel) for name, entry in self._entries.items() for channel in entry.units)
+        subjects += ((name, channel) for name, units in self._units.items() for channel in units)
         return next((subject for subject in subjects if ucode(*subject) == code), None)
 
     def channels(self, name: str) -> list[str]:
-        return sorted(self._entries[name].units)
+        return sorted(self._units[name])
 
     def series(self, name: str, channels: Iterable[str]) -> list[Series]:
         wanted = set(channels)
-        return [series for series in self._entries[name].series if series.channel in wanted]
+        return [series for series in self._series[name] if series.channel in wanted]
 
     def describe(self, name: str, channel: str = "") -> Fields:
-        entry, place = self._entries[name], self._places.at(name, self._now_ms)
+        source, place = self._state.source(name), self._places.at(name, self._state.now_ms)
         return {
             "ucode": ucode(name, channel),
             "name": name,
-            "source": entry.source,
-            "presence": entry.presence,
+            "source": SOURCES[source.origin],
+            "presence": source.presence,
             "room": place.room and place.room.name,
             "storey": place.storey and place.storey.name,
         }
@@ -92,8 +70,7 @@ class Catalogue:
         ]
 
     def _latest(self, name: str, channel: str) -> Fields:
-        entry = self._entries[name]
-        if live := entry.live.get(channel):
+        if live := self._state.value(name, channel):
             return _value(live.value, live.time_ms, live.unit, live.status, live.bound)
         found = [
             (reading, series)
@@ -101,7 +78,7 @@ class Catalogue:
             if (reading := self._last.of(series, self._store, self._reader))
         ]
         if not found:
-            return _value(None, None, entry.units[channel], "waiting", None)
+            return _value(None, None, self._units[name][channel], "waiting", None)
         last, series = max(found, key=lambda each: each[0].time_ms)
         fields = _value(shown(last.value, series.kind), last.time_ms, series.unit, "stored", last.bound)
         return fields | {"quality": last.quality}

@@ -1,7 +1,7 @@
 """The unified API's answers, as OpenAPI describes them."""
 
-from hushmote.ingest.nodes.liveness import Presence
-from hushmote.web.catalogue import ARCHIVED, SOURCES
+from hushmote.state.present import Presence
+from hushmote.web.catalogue import SOURCES
 from hushmote.web.route import TEXT, Schema, described, named, record
 
 _UCODE = described("string", "128 bits that follow from the name.", pattern="^[0-9A-F]{32}$")
@@ -12,8 +12,10 @@ _NEXT = described(["string", "null"], "The path and query of the next page, if t
 _HEADING = {
     "ucode": _UCODE,
     "name": TEXT,
-    "source": described("string", "A node, another maker's sensor, or stored history.", enum=SOURCES),
-    "presence": described("string", "archived if site.toml does not declare it.", enum=[*Presence, ARCHIVED]),
+    "source": described(
+        "string", "A node, another maker's sensor, or stored history.", enum=[*SOURCES.values()]
+    ),
+    "presence": described("string", "archived if site.toml does not declare it.", enum=[*Presence]),
     "room": described(["string", "null"], "Where it is now."),
     "storey": described(["string", "null"], "Where it is now."),
 }

@@ -73,7 +73,7 @@ async def get_history(request: web.Request) -> web.Response:
 
 async def _answer(request: web.Request, build: Callable[[Catalogue, Store], bytes]) -> web.Response:
     backend = request.app[BACKEND]
-    present = backend.config(), backend.published(), backend.now_ms(), request.app[_LAST]
+    present = backend.config(), backend.state(), request.app[_LAST]
     return answer(await backend.read(lambda store: build(Catalogue(*present, store), store)))
 
 

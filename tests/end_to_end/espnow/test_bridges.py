@@ -8,7 +8,7 @@ from random import Random
 
 import pytest
 
-from hushmote.ingest.nodes.summary import REFUSALS
+from hushmote.ingest.pipeline import REFUSALS
 from hushmote.store.store import Store
 from hushmote_tools.flashing.bridge import await_bridge
 from hushmote_tools.simulator.ports import free_port

@@ -4,12 +4,13 @@ import math
 
 import pytest
 
-from hushmote.analyses.base import DerivedValue, take_step
+from hushmote.analyses.base import take_step
 from hushmote.analyses.forecasts.live import Forecasts
 from hushmote.analyses.model_loader import own_folder
 from hushmote.mqtt.messages import news_message
 from hushmote.series.reader import Reader
 from hushmote.site.folder import Site
+from hushmote.state.present import DerivedValue
 from hushmote.store.marks import OWNER, Mark
 from hushmote.store.store import Store
 from hushmote.times import iso, parse_iso
@@ -35,11 +36,12 @@ class Office:
         for _ in range(round(hours * 10)):
             if silent:
                 live.now_ms += BIN_MS
+                live.pipeline.advance(live.now_ms)
             else:
                 live.run_until(live.now_ms + BIN_MS)
             self.news.clear()
             with Store.for_reading(self.site.store_file) as store:
-                step = take_step(self.analysis, live.config, live.now_ms, store)
+                step = take_step(self.analysis, live.config, live.pipeline.state(live.now_ms), store)
             live.pipeline.accept(step)
             live.store.commit()
         return next((each.fields for each in self.news if isinstance(each, DerivedValue)), None)
@@ -119,7 +121,9 @@ def test_a_device_is_forecast_until_it_goes_offline(tmp_path):
     def forecasts_after(seconds):
         home.wait(seconds)
         home.pipeline.devices.save(home.now_ms)
-        return take_step(analysis, home.pipeline.config, home.now_ms, home.store).findings.values
+        return take_step(
+            analysis, home.pipeline.config, home.pipeline.state(home.now_ms), home.store
+        ).findings.values
 
     home.hear(temperature=21.5)
     assert forecasts_after(9000)[0].fields["value"] == [21.5] * 10

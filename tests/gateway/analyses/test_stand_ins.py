@@ -58,7 +58,9 @@ class House:
     def after(self, duration_ms):
         """What a subscriber is then told, by topic."""
         self.world.run(duration_ms)
-        self.step = take_step(self.analysis, self.config, self.world.now_ms, self.store)
+        self.step = take_step(
+            self.analysis, self.config, self.world.pipeline.state(self.world.now_ms), self.store
+        )
         messages = [news_message("hushmote", value) for value in self.step.findings.values]
         assert not any(message.retain for message in messages)
         return {message.topic: json.loads(message.payload) for message in messages}

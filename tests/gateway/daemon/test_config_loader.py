@@ -58,7 +58,7 @@ def test_a_command_that_calls_the_gateway_loads_neither_numpy_nor_the_pipeline(s
     site.config_file.write_text('thresholds.hot = { channel = "temperature", above = 30 }\n')
     script = (
         "import sys, pathlib, hushmote.daemon.session as session, hushmote_tools.cli.ask\n"
-        "session.Declarations(session.Site(pathlib.Path(sys.argv[1]))).read()\n"
+        "session.ConfigLoader(session.Site(pathlib.Path(sys.argv[1]))).read()\n"
         "print(sorted({'numpy', 'hushmote.ingest.pipeline'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", script, site.folder], text=True) == "[]\n"

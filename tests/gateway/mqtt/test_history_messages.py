@@ -73,7 +73,9 @@ def test_passing_over_unbroken_history_loses_no_gap(tmp_path, seed):
     def step():
         for kind, events in found.items():
             events += (
-                taken := take_step(kind(), world.pipeline.config, world.now_ms, world.store)
+                taken := take_step(
+                    kind(), world.pipeline.config, world.pipeline.state(world.now_ms), world.store
+                )
             ).findings.events
         world.pipeline.accept(taken)
 

@@ -11,6 +11,7 @@ from hushmote.series.hours import DAY_MS, HOUR_MS, hourly
 from hushmote.series.reader import Reader
 from hushmote.series.recording import Points, record_points
 from hushmote.site.folder import Site
+from hushmote.state.present import State
 from hushmote.store.events import Event
 from hushmote.store.marks import OWNER, Mark
 from hushmote.store.recent_activity import RecentActivity
@@ -37,7 +38,7 @@ def store():
 
 
 def roll_up(store, analysis=None):
-    Pipeline(store).accept(take_step(analysis or RollingUp(), NOTHING, NOW_MS, store))
+    Pipeline(store).accept(take_step(analysis or RollingUp(), NOTHING, State(NOW_MS), store))
 
 
 def record(store, time_ms, values, kind=Kind.ANALOGUE):
@@ -56,7 +57,7 @@ def replay(store, days=6, period_s=600, loss=0.0, live=0.5):
 
 
 def drawn(store, span):
-    facts = chart(View(NOTHING, store, [], Unstored(), NOW_MS), 1, Window(span, None))
+    facts = chart(View(NOTHING, store, State(NOW_MS), Unstored()), 1, Window(span, None))
     return facts, np.array(facts["history"], float)
 
 

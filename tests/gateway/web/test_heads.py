@@ -30,7 +30,7 @@ def test_a_node_is_listed_under_a_head_until_it_is_heard_directly():
         reporter.sample(0, [20])
 
         def listed(now_ms):
-            view = View(pipeline.config, store, [], Unstored(heads=pipeline.heads()), now_ms)
+            view = View(pipeline.config, store, pipeline.state(now_ms), Unstored(heads=pipeline.heads()))
             return network._facts(view)["members"]
 
         exchange(reporter, radio, 0)

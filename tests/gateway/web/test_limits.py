@@ -72,7 +72,7 @@ def serve(tmp_path, monkeypatch):
     @asynccontextmanager
     async def served():
         it, config = Served(tmp_path), SiteConfig({}, folder=tmp_path)
-        backend = Backend(lambda: config, list, it.driver.now_ms, it.driver.requests.read, it.perform)
+        backend = Backend(lambda: config, it.driver.state, it.driver.requests.read, it.perform)
         async with asyncio.timeout(60), server.listening(HttpConfig(port=it.port), backend):
             yield it
         for writer in it.writers:

@@ -15,6 +15,7 @@ from hushmote.config.table import suggestion
 from hushmote.daemon.control import connect
 from hushmote.errors import UserError
 from hushmote.site.folder import Site, write_private
+from hushmote.state.present import State
 from hushmote.store.store import Store
 from hushmote.times import parse_iso
 from hushmote_tools.cli.site_option import add_site_option, site_of
@@ -71,7 +72,7 @@ def _answer(site: Site, args: argparse.Namespace, now_ms: int) -> dict[str, Any]
     )
 
     with Store.for_reading(site.store_file) as store:
-        return RequestService().answer(request, load_config(site.config_file), store, now_ms)
+        return RequestService().answer(request, load_config(site.config_file), store, State(now_ms))
 
 
 def _introduction(site: Site, name: str, now_ms: int) -> dict[str, Any]:

@@ -8,7 +8,8 @@ from tabulate import tabulate
 
 from hushmote.config.parsing import load_config
 from hushmote.ingest.devices.discovered import Latest
-from hushmote.ingest.devices.summary import Listed, list_devices
+from hushmote.ingest.stored_state import stored_state
+from hushmote.ingest.summary import Listed, list_devices
 from hushmote.series.text import Shown, shown
 from hushmote.store.store import Store
 from hushmote.times import duration, iso
@@ -26,7 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     site, now_ms = site_of(args).require(), time.time_ns() // 1_000_000
     with Store.for_reading(site.store_file) as store:
-        known = list_devices(store, load_config(site.config_file), now_ms)
+        config = load_config(site.config_file)
+        known = list_devices(store, config, stored_state(store, config, [], now_ms))
     listed = [
         each
         for each in known

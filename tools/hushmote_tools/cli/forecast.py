@@ -9,16 +9,18 @@ import numpy as np
 
 from hushmote.analyses.base import Context
 from hushmote.analyses.forecasts.backtest import backtest, last_bin
-from hushmote.analyses.forecasts.live import keys_of, live_series
+from hushmote.analyses.forecasts.live import live_series
 from hushmote.analyses.forecasts.rounds import Rounds
 from hushmote.analyses.forecasts.window import analogue
 from hushmote.analyses.model_loader import ModelLoader
 from hushmote.config.parsing import load_config
 from hushmote.errors import UserError
+from hushmote.ingest.stored_state import stored_state
 from hushmote.series.calibrating import current
 from hushmote.series.export import csv_cells
 from hushmote.series.reader import Reader
 from hushmote.site.folder import Site
+from hushmote.site.keys import load_keys
 from hushmote.store.series import Series
 from hushmote.store.store import Store
 from hushmote.times import iso, parse_iso
@@ -49,7 +51,8 @@ def run(args: argparse.Namespace) -> None:
     config, model = load_config(site.config_file), _model(site, args.backtest_from)
     with Store.for_reading(site.store_file) as store:
         store.begin()
-        context = Context(store, Reader(store, current(store, config)), config, time.time_ns() // 10**6)
+        state = stored_state(store, config, load_keys(site), time.time_ns() // 10**6)
+        context = Context(store, Reader(store, current(store, config)), config, state)
         shown = analogue(chosen_series(store, args))
         # Neighbours are read too, so that a forecast is the same however it is asked for.
         channels = {each.channel for each in shown}
@@ -87,14 +90,15 @@ def _model(site: Site, unseen_from_ms: int | None) -> Model:
 
 def _from_now(model: Model, context: Context, shown: Sequence[Series]) -> bool:
     """Says whether any of them is live."""
-    channels, now_ms = {each.channel for each in shown}, context.now_ms or 0
+    assert context.state
+    channels, now_ms = {each.channel for each in shown}, context.state.now_ms
     series = [each for each in live_series(context) if each.channel in channels]
     rows = np.flatnonzero(np.isin([each.id for each in series], [each.id for each in shown]))
     if not len(rows):
         return False
     rounds = Rounds(series, now_ms // BIN_MS, context.config.folder)
     rounds.read(context)
-    outlook = rounds.forecast(model, context, keys_of(context), now_ms)
+    outlook = rounds.forecast(model, context, context.state)
     if not outlook or np.isnan(outlook.present[rows]).all():
         return False
     _write([outlook], series, shown, range(HOUR))

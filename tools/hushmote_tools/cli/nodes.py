@@ -8,8 +8,8 @@ from dataclasses import asdict
 from tabulate import tabulate
 
 from hushmote.config.parsing import load_config
-from hushmote.ingest.devices.summary import list_devices, with_devices
-from hushmote.ingest.nodes.summary import REFUSALS, NodeSummary, summarise
+from hushmote.ingest.pipeline import REFUSALS
+from hushmote.ingest.summary import SourceSummary, summarise
 from hushmote.site.folder import Site
 from hushmote.site.keys import load_keys
 from hushmote.store.store import Store
@@ -31,7 +31,6 @@ def report(site: Site, as_json: bool = False) -> str:
     with Store.for_reading(site.store_file) as store:
         config = load_config(site.config_file)
         nodes = summarise(store, config, load_keys(site), now_ms)
-        nodes = with_devices(nodes, list_devices(store, config, now_ms))
         refused = {why: store.bookmarks.get(f"refused:{why}", 0) for why in REFUSALS}
     if as_json:
         return json.dumps({"nodes": [_fields(node) for node in nodes], "refused": refused})
@@ -51,13 +50,13 @@ def report(site: Site, as_json: bool = False) -> str:
     return f"{table}\n\nFrames refused: {tallies}" if tallies else table
 
 
-def _fields(node: NodeSummary) -> dict[str, object]:
+def _fields(node: SourceSummary) -> dict[str, object]:
     fields = asdict(node)
     heard_ms = fields.pop("heard_ms")
     return fields | {"last_heard": None if heard_ms is None else iso(heard_ms), "saved": node.saved}
 
 
-def _row(node: NodeSummary, now_ms: int) -> list[str]:
+def _row(node: SourceSummary, now_ms: int) -> list[str]:
     if node.heard_ms is None:
         return [node.node, node.state, "", "", "", "", ""]
     heard = f"{duration(max(now_ms - node.heard_ms, 0) / 1000)} ago"

@@ -15,12 +15,12 @@ from hushmote.config.parsing import load_config
 from hushmote.config.settings import SiteConfig
 from hushmote.config.table import suggestion
 from hushmote.errors import UserError
-from hushmote.ingest.devices.summary import list_devices, with_devices
-from hushmote.ingest.nodes.summary import summarise
+from hushmote.ingest.summary import summarise
 from hushmote.series.calibrating import current
 from hushmote.series.reader import Reader
 from hushmote.store.alerts import Alerts
 from hushmote.store.audit_log import AuditEntry, AuditLog
+from hushmote.store.events import EventKind
 from hushmote.store.store import Store
 from hushmote.times import duration, iso, parse_iso
 from hushmote_tools.cli.alerts import alert_fields, alert_table
@@ -73,13 +73,13 @@ def run(args: argparse.Namespace) -> None:
 def _summaries(
     store: Store, config: SiteConfig, nodes: list[str], period: tuple[int, int], now_ms: int
 ) -> list[Summary]:
-    known = with_devices(summarise(store, config, [], now_ms), list_devices(store, config, now_ms))
+    known = summarise(store, config, [], now_ms)
     heard_ms = {each.node: each.heard_ms for each in known}
     for name in nodes:
         if name not in heard_ms:
             raise UserError(f'there is no node "{name}". {suggestion(name, heard_ms)[:300]}')
     silences = defaultdict(list)
-    for event in store.events.overlapping("gap", *period):
+    for event in store.events.overlapping(EventKind.GAP, *period):
         silences[event.node, event.channel].append(Gap(event.time_ms, event.end_ms or event.time_ms))
     thresholds = with_threshold_units(store, config).thresholds
     reader, summaries = Reader(store, current(store, config)), []

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import TextIO
 
-from hushmote.ingest.nodes.live import LiveValue
-from hushmote.ingest.pipeline import News
 from hushmote.series.export import csv_cells
+from hushmote.state.present import LiveValue, StateChange
 from hushmote.times import iso
 
 HEADER = "time,node,channel,value\n"
@@ -18,7 +17,7 @@ class Subscriber:
         self._held: dict[tuple[str, str], str] = {}
         self._iso, self._cells = lru_cache(1)(iso), cache(csv_cells)
 
-    def tell(self, news: News) -> None:
+    def tell(self, news: StateChange) -> None:
         if isinstance(news, LiveValue):
             self._held[news.node, news.channel] = "" if news.value is None else str(news.value)
 

@@ -4,12 +4,15 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 
-from hushmote.analyses.base import Change, Context, DerivedValue, Findings
-from hushmote.analyses.estimates.estimator import Estimate, Estimator
-from hushmote.analyses.estimates.hearing import listen
+from hushmote.analyses.base import Change, Context, Findings
+from hushmote.analyses.estimates.estimator import Estimate, Estimator, Heard
 from hushmote.building.relationships.loading import gather
+from hushmote.building.relationships.readings import Readings
+from hushmote.config.settings import Kind
 from hushmote.errors import UserError
+from hushmote.state.present import DerivedValue, Presence, State
 from hushmote.store.series import Series
+from hushmote.store.store import Store
 from hushmote.times import iso
 from hushmote_models.stand_in import COVERAGE
 
@@ -25,9 +28,10 @@ class StandIns:
         self._published: set[Series] = set()
 
     def run(self, context: Context, changes: Sequence[Change]) -> Findings:
-        if (now_ms := context.now_ms) is None:
+        if not context.state:
             return Findings()
-        heard, wanting = listen(context, now_ms)
+        now_ms = context.state.now_ms
+        heard, wanting = _sort_channels(context.store, context.state)
         self._estimator.keep_only(list(wanting))
         estimates: dict[Series, Estimate] = {}
         if wanting and heard:
@@ -44,6 +48,25 @@ class StandIns:
         ]
         self._published = set(estimates)
         return Findings(values=values)
+
+
+def _sort_channels(store: Store, state: State) -> tuple[dict[Series, Heard], dict[Series, str]]:
+    """The analogue channels that read well now, and why the others do not. Stale ones are in neither."""
+    readings = Readings(store, state)
+    heard: dict[Series, Heard] = {}
+    wanting: dict[Series, str] = {}
+    for series in {(it.node, it.channel): it for it in store.series.ever_live()}.values():
+        source, live = state.source(series.node), state.value(series.node, series.channel)
+        if series.kind != Kind.ANALOGUE or not live:
+            continue
+        if source.presence is Presence.OFFLINE:
+            wanting[series] = "offline"
+        elif source.presence is Presence.ONLINE and (reading := readings.of(series.node, series.channel)):
+            if reading.value is None or reading.status.startswith("fault"):
+                wanting[series] = "faulty"
+            elif reading.is_usable:
+                heard[series] = Heard(reading.value, live.bound or 0)
+    return heard, wanting
 
 
 def _message(series: Series, estimate: Estimate, cause: str, now_ms: int) -> DerivedValue:

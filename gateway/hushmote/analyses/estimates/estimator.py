@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hushmote.analyses.estimates.hearing import Heard
 from hushmote.analyses.forecasts.window import Window
 from hushmote.building.relationships.graph import RelationshipGraph
 from hushmote.config.settings import SiteConfig
@@ -22,6 +21,11 @@ _NEAREST = 32
 _FITS_IN_A_STEP = 20  # when a bridge takes a whole floor with it, the rest wait their turn
 _FIT_LASTS_MS = 12 * 3_600_000
 _OWN_BUSINESS = ("battery", "voltage", "rssi", "linkquality")  # says nothing of the place
+
+
+class Heard(NamedTuple):
+    value: float
+    bound: float = 0
 
 
 class Estimate(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from hushmote.analyses.faults.past import conversion_of
-from hushmote.store.events import Event
+from hushmote.store.events import Event, EventKind
 from hushmote.store.marks import Mark
 from hushmote.store.series import Series
 from hushmote.times import iso
@@ -68,7 +68,9 @@ def as_events(series: Series, trace: Trace, kinds: Kinds, seen_from_ms: int) -> 
         if np.isfinite(trace.step[at]) and trace.step[at]:
             message += f" Just before, it read {_shown(_as_read(trace.value[at - 1], series), series)}."
         details = {"fault": KINDS[kinds[at]], "value": value}
-        yield Event("fault", time_ms, message, series.node, series.channel, time_ms + AHEAD_MS, details)
+        yield Event(
+            EventKind.FAULT, time_ms, message, series.node, series.channel, time_ms + AHEAD_MS, details
+        )
 
 
 def _as_read(value: float, series: Series) -> float:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from hushmote.alerts.timer import crossings
 from hushmote.analyses.base import Context, Findings
 from hushmote.config.thresholds import Threshold
-from hushmote.store.events import Event
+from hushmote.store.events import Event, EventKind
 from hushmote.store.series import Series
 from hushmote.store.store import Store
 from hushmote.times import iso
@@ -68,4 +68,4 @@ def _event(threshold: Threshold, series: Series, value: float, now_ms: int, in_m
     message = f"{series.node} {series.channel} {way} {level} in about {minutes} minutes"
     details = {"threshold": threshold.name, "level": threshold.level, "value": value}
     details["expected"] = iso(now_ms + in_ms)
-    return Event("threshold_ahead", now_ms, message, series.node, series.channel, details=details)
+    return Event(EventKind.THRESHOLD_AHEAD, now_ms, message, series.node, series.channel, details=details)

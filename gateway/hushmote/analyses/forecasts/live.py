@@ -4,14 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from hushmote.analyses.base import Change, Context, DerivedValue, Findings
+from hushmote.analyses.base import Change, Context, Findings
 from hushmote.analyses.forecasts.ahead import warn
 from hushmote.analyses.forecasts.rounds import Rounds
 from hushmote.analyses.forecasts.window import Stretch, analogue
 from hushmote.analyses.model_loader import ModelLoader
 from hushmote.series.samples import GOOD
-from hushmote.site.folder import Site
-from hushmote.site.keys import Key, load_keys
+from hushmote.state.present import DerivedValue
 from hushmote.store.series import Series
 from hushmote.times import iso
 from hushmote_models.forecast import BIN_MS, HOUR, LAYOUT, REACH
@@ -31,17 +30,17 @@ class Forecasts:
 
     def run(self, context: Context, changes: Sequence[Change]) -> Findings:
         findings = Findings()
-        if context.now_ms is None:
+        if not (state := context.state):
             return findings
         if self._rounds:
             self._rounds.note(changes)
-        rounds = self._moved_on(context, context.now_ms // BIN_MS)
+        rounds = self._moved_on(context, state.now_ms // BIN_MS)
         if self._is_due and rounds.read(context, _BINS_IN_A_STEP):
             self._is_due = False
-            model, findings.events = self._loader.take(context.config.folder, context.now_ms)
-            if model and (outlook := rounds.forecast(model, context, keys_of(context), context.now_ms)):
+            model, findings.events = self._loader.take(context.config.folder, state.now_ms)
+            if model and (outlook := rounds.forecast(model, context, state)):
                 findings.values += _values(rounds.window, outlook)
-                warn(context, rounds.window.series, outlook, context.now_ms, findings)
+                warn(context, rounds.window.series, outlook, state.now_ms, findings)
         self.pause_s = 0.5 if self._is_due else 5.0
         return findings
 
@@ -63,10 +62,6 @@ def live_series(context: Context) -> list[Series]:
     """Of a channel whose unit was changed, only the one in use."""
     names = {*context.config.nodes, *(device.name for device in context.config.devices.values())}
     return analogue([each for each in context.store.series.current() if each.node in names])
-
-
-def keys_of(context: Context) -> list[Key]:
-    return load_keys(Site(context.config.folder)) if context.config.folder else []
 
 
 def _values(window: Stretch, outlook: Outlook) -> Iterator[DerivedValue]:

@@ -11,7 +11,7 @@ from hushmote.analyses.forecasts.long_window import LongWindow
 from hushmote.analyses.forecasts.present import present
 from hushmote.analyses.forecasts.window import groups_of
 from hushmote.series.calibrating import stored
-from hushmote.site.keys import Key
+from hushmote.state.present import State
 from hushmote.store.marks import Mark
 from hushmote.store.series import Series
 from hushmote_models.forecast import BIN_MS
@@ -68,7 +68,7 @@ class Rounds:
             most_bins -= self.window.end - max(start, self.window.first)
         return not self._unread
 
-    def forecast(self, model: Model, context: Context, keys: Sequence[Key], now_ms: int) -> Outlook | None:
+    def forecast(self, model: Model, context: Context, state: State) -> Outlook | None:
         window, step = self.window, self.window.end - 1
         made_for = model.file_name, groups_of(window.series, context.config).tolist()
         if not self._forecaster or made_for != self._made_for:
@@ -76,7 +76,7 @@ class Rounds:
                 Forecaster(model.run, window.past(context.config), step),
                 made_for,
             )
-        fresh, doubt = present(window, context.store, context.config, keys, now_ms)
+        fresh, doubt = present(window, state)
         outlooks = list(
             self._forecaster.outlooks(window.past(context.config, fresh), np.array([step]), doubt)
         )

@@ -7,13 +7,12 @@ from typing import NamedTuple, Self
 
 from hushmote.analyses.routines.sources import What
 from hushmote.analyses.routines.wall_time import local
-from hushmote.store.events import Event
+from hushmote.store.events import Event, EventKind
 from hushmote.store.store import Store
 from hushmote_models.routines.walks import Regression
 
 BOOKMARK = "routines:1"  # a release that changes the document changes the number, and so learns afresh
 LIKELY = 0.1  # a routine with a lower probability is only of use in a trail
-UNUSUAL_KIND = "unusual"
 VISIT_MS = 1_800_000  # within which a channel's unusual events are one
 
 
@@ -39,7 +38,9 @@ class Unusual(NamedTuple):
         message = f"{what} at an unusual time: {local(zone, self.time_ms):%A %H:%M} (probability {odds})"
         details = what.fields() | {"probability": self.probability}
         end_ms = self.time_ms + VISIT_MS
-        return Event(UNUSUAL_KIND, self.time_ms, message, what.node, what.channel, end_ms, details, announce)
+        return Event(
+            EventKind.UNUSUAL, self.time_ms, message, what.node, what.channel, end_ms, details, announce
+        )
 
 
 class Habit(NamedTuple):

@@ -10,7 +10,6 @@ import numpy as np
 from hushmote.analyses.routines.event_history import Gathered, digest, gather
 from hushmote.analyses.routines.knowledge import (
     BOOKMARK,
-    UNUSUAL_KIND,
     VISIT_MS,
     Habit,
     Knowledge,
@@ -23,7 +22,7 @@ from hushmote.analyses.routines.ways import Ways
 from hushmote.building.places import Places, locate
 from hushmote.config.settings import Kind, SiteConfig
 from hushmote.series.calibrating import current
-from hushmote.store.events import Event
+from hushmote.store.events import Event, EventKind
 from hushmote.store.routine_queries import RoutineQueries, Week
 from hushmote.store.store import Store
 from hushmote_models.routines.habits import UNUSUAL, judge
@@ -78,7 +77,7 @@ def present_knowledge(store: Store, config: SiteConfig) -> Knowledge:
     until_ms = {habit.what: habit.until_ms for habit in known.habits}
     announced = [
         Unusual(What(node, channel, more["state"], more.get("threshold", "")), time_ms, more["probability"])
-        for node, channel, time_ms, more in table.announced(UNUSUAL_KIND)
+        for node, channel, time_ms, more in table.announced(EventKind.UNUSUAL)
     ]
     since = [each for each in announced if each.time_ms > until_ms.get(each.what, each.time_ms)]
     return replace(known, unusual=known.unusual + since)

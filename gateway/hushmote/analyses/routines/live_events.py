@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from datetime import tzinfo
 
-from hushmote.analyses import base
-from hushmote.analyses.base import Change, Context, DerivedValue, Findings
+from hushmote.analyses.base import Change, Context, Findings
 from hushmote.analyses.routines.knowledge import LIKELY, Knowledge, Routine, Unusual
 from hushmote.analyses.routines.live_crossings import LiveCrossings
 from hushmote.analyses.routines.sources import EventSource, What, sources_of
 from hushmote.analyses.routines.wall_time import wall_ms
 from hushmote.config.settings import SiteConfig
+from hushmote.state.present import DerivedValue, Origin
 from hushmote.store.routine_queries import RoutineQueries
 from hushmote.times import iso
 from hushmote_models.routines.days import cell_of
@@ -44,13 +44,17 @@ class LiveEvents:
         if now_ms < self._looked_ms:  # the clock was set back
             self._since_ms, self._told_ms, self._last_ms = now_ms, {}, {}
         self._looked_ms = now_ms
-        if any(change.source is base.Origin.DEVICE for change in changes):
+        if any(change.source is Origin.DEVICE for change in changes):
             self._recent_cursor = 0  # they have gone into chunks, and the count starts again
         if not self.knows_anything:
             return
         if context.config is not self._config:
             self._configure(context)
-        events = [*self._stored(context, now_ms, changes), *self._crossings.look(context, now_ms)]
+        assert context.state
+        events = [
+            *self._stored(context, now_ms, changes),
+            *self._crossings.look(context.store, context.state),
+        ]
         for what, time_ms in events:
             self.judge(what, time_ms, now_ms, context.config.time_zone, findings)
 

@@ -9,6 +9,7 @@ from hushmote.building.relationships.profiles import site_profiles
 from hushmote.building.relationships.readings import Readings
 from hushmote.building.relationships.rules import load_rules
 from hushmote.config.settings import SiteConfig
+from hushmote.state.present import State
 from hushmote.store.decisions import Decisions
 from hushmote.store.store import Store
 
@@ -20,7 +21,7 @@ def gather(config: SiteConfig, store: Store, now_ms: int, places: Places | None 
     social_graph = RelationshipGraph(
         profiles, load_rules(config.folder), config.profiles, decisions, places.plan
     )
-    follow(social_graph, social_graph.numbers, Readings(store, {}, now_ms))
+    follow(social_graph, social_graph.numbers, Readings(store, State(now_ms)))
     return social_graph
 
 

@@ -1,20 +1,17 @@
 """What a device has to say now, or said at some time."""
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 from hushmote.config.settings import Kind
-from hushmote.ingest.nodes.live import LiveValue
 from hushmote.series.reader import Reader
 from hushmote.series.samples import GOOD
+from hushmote.state.present import State
 from hushmote.store.series import Series
 from hushmote.store.store import Store
 
 RECORDED = "recorded"
 _FRESH_MS = 2 * 3_600_000  # a node's history may lag by its heartbeat, an hour by default
 _AS_NUMBER = {"on": 1.0, "off": 0.0}
-
-Live = Mapping[str, Mapping[str, LiveValue]]  # by device and channel
 
 
 class Reading(NamedTuple):
@@ -34,15 +31,15 @@ class Reading(NamedTuple):
 class Readings:
     """Live values where the gateway has them, and otherwise history. For one moment."""
 
-    def __init__(self, store: Store, live: Live, now_ms: int) -> None:
-        self._store, self._live, self._now_ms = store, live, now_ms
+    def __init__(self, store: Store, state: State) -> None:
+        self._store, self._state, self._now_ms = store, state, state.now_ms
         self._reader = Reader(store)
 
     def of(self, node: str, channel: str, quantity: str = "") -> Reading | None:
         stored = self._store.series.named(node, channel)
-        if live := self._live.get(node, {}).get(channel):
+        if live := self._state.value(node, channel):
             value = _AS_NUMBER.get(live.value) if isinstance(live.value, str) else live.value
-            fault = self._fault(stored[-1]) if stored and live.status in ("live", "degraded") else ""
+            fault = self._fault(stored[-1]) if stored and live.is_current else ""
             return Reading(node, channel, quantity, value, live.unit, live.time_ms, fault or live.status)
         found = (self._recorded(series, quantity) for series in stored)
         return max(filter(None, found), key=lambda reading: reading.time_ms, default=None)

@@ -17,13 +17,14 @@ from hushmote.building.relationships.rules import Bits, load_rules
 from hushmote.building.snapshot import SiteSnapshot
 from hushmote.building.sources import TripleSource
 from hushmote.building.turtle import Statement
+from hushmote.state.present import State
 from hushmote.store.decisions import Decisions
 
 MOST_PARTNERS = 16  # of each device. Alike devices in one building are all related, in a quarter million ways
 
 
 def _version(known: SiteSnapshot) -> object:
-    readings = Readings(known.store, {}, known.now_ms)
+    readings = Readings(known.store, State(known.now_ms))
     tracks = (readings.of(each.node, each.name) for each in known.channels if each.name.lower() in TRACKING)
     positions = [(each.value, each.is_usable) for each in tracks if each]
     return load_rules(known.config.folder), known.store.table(Decisions).stamp(), positions

@@ -10,7 +10,6 @@ from hushmote.building.places import locate
 from hushmote.building.relationships.classifier import by_rules, with_network
 from hushmote.building.relationships.graph import RelationshipGraph
 from hushmote.building.relationships.loading import follow, gather
-from hushmote.building.relationships.positions import TRACKING
 from hushmote.building.relationships.profiles import Profile
 from hushmote.building.relationships.readings import Reading, Readings
 from hushmote.building.relationships.rules import ACCEPTED, load_rules
@@ -20,8 +19,8 @@ from hushmote.building.requests.status import Statuses
 from hushmote.config.services import PLACE_SERVICES
 from hushmote.config.settings import SiteConfig
 from hushmote.errors import UserError
-from hushmote.ingest.nodes.live import LiveValue
 from hushmote.series.reader import ALWAYS
+from hushmote.state.present import State
 from hushmote.store.decisions import Decisions
 from hushmote.store.store import Store
 from hushmote.times import iso
@@ -34,11 +33,9 @@ _MOST_TRIED = 500  # devices with nothing to say that are passed over, for one s
 
 
 class RequestService:
-    """`hear` and `forget` may be called on one thread while another asks."""
-
     def __init__(self) -> None:
-        self._live: dict[str, dict[str, LiveValue]] = {}
-        self._stirred: set[str] = set()
+        self._followed = State(0)  # the state whose positions the graph has
+        self._tracked: list[str] = []
         self._router: Router | None = None
         self._config: SiteConfig | None = None
         self._stamp: object = None
@@ -46,27 +43,19 @@ class RequestService:
         self._judge: Judge | None = None
         self._statuses = Statuses()
 
-    def hear(self, value: LiveValue) -> None:
-        self._live.setdefault(value.node, {})[value.channel] = value
-        if value.channel.lower() in TRACKING:
-            self._stirred.add(value.node)
+    def social_graph(self, config: SiteConfig, store: Store, state: State) -> RelationshipGraph:
+        return self._current(config, store, state).social_graph
 
-    def forget(self, node: str, channel: str) -> None:
-        self._live.get(node, {}).pop(channel, None)
-        self._stirred.add(node)
-
-    def social_graph(self, config: SiteConfig, store: Store, now_ms: int) -> RelationshipGraph:
-        return self._current(config, store, now_ms).social_graph
-
-    def answer(self, request: Request, config: SiteConfig, store: Store, now_ms: int) -> dict[str, Any]:
+    def answer(self, request: Request, config: SiteConfig, store: Store, state: State) -> dict[str, Any]:
         """As JSON values. Nothing in it, or in an error, betrays a device that may not answer."""
-        router = self._current(config, store, now_ms)
+        router = self._current(config, store, state)
+        now_ms = state.now_ms
         social_graph, need = router.social_graph, request.need
         if (requester := social_graph.numbers.get(request.requester)) is None:
             advice = "A phone or other device that sends no readings needs a table under [profiles.devices]."
             raise UserError(f'the site has no device "{request.requester}". {advice}')
         self._judge = self._judge or _best_judge()
-        said = _Said(Readings(store, self._live, now_ms), social_graph, need)
+        said = _Said(Readings(store, state), social_graph, need)
 
         chosen: dict[Choice, list[str]] = {}
         for service, choices in router.route(requester, need, self._judge).items():
@@ -93,8 +82,8 @@ class RequestService:
             "unmet": None if first else unmet,
         }
 
-    def _current(self, config: SiteConfig, store: Store, now_ms: int) -> Router:
-        files = stamps(imported_files(config.folder))
+    def _current(self, config: SiteConfig, store: Store, state: State) -> Router:
+        now_ms, files = state.now_ms, stamps(imported_files(config.folder))
         stamp = load_rules(config.folder), files, store.table(Decisions).stamp()
         unmoved = self._moves_ms[0] <= now_ms < self._moves_ms[1]
         if not (self._router and config is self._config and stamp == self._stamp and unmoved):
@@ -103,9 +92,11 @@ class RequestService:
             self._config, self._stamp = config, stamp
             times = [*ALWAYS, *(each.from_ms for stays in places.arrivals.values() for each in stays)]
             self._moves_ms = max(at for at in times if at <= now_ms), min(at for at in times if at > now_ms)
-            self._stirred.update(list(self._live))
-        stirred = [self._stirred.pop() for _ in range(len(self._stirred))]
-        if follow(self._router.social_graph, stirred, Readings(store, self._live, now_ms)):
+            self._followed = State(0)
+            self._tracked = [each.name for each in self._router.social_graph.profiles if each.tracked_by]
+        before, self._followed = self._followed.sources, state
+        moved = [name for name in self._tracked if state.sources.get(name) is not before.get(name)]
+        if follow(self._router.social_graph, moved, Readings(store, state)):
             self._router.note_moves()
         return self._router
 

@@ -7,23 +7,21 @@ from dataclasses import dataclass, field
 from hushmote.alerts.monitor import Monitor
 from hushmote.config.calibration import correction_at
 from hushmote.config.settings import DeviceChannel, DeviceConfig, Kind
-from hushmote.ingest.devices.alerting import judge, judge_battery, low_battery
 from hushmote.ingest.devices.discovered import DiscoveredDevice, Latest
 from hushmote.ingest.devices.observation import Observation
 from hushmote.ingest.devices.recorder import Recorder
-from hushmote.ingest.nodes.live import LiveValue
-from hushmote.ingest.nodes.liveness import NodePresence, Presence
 from hushmote.series.samples import NO_READING, OFFLINE, UNHEARD
 from hushmote.series.text import shown
+from hushmote.state.battery import judge_battery, reported_low
+from hushmote.state.presence import PresenceMachine
+from hushmote.state.present import LiveValue, Origin, Presence, PresenceChange, Source, SourceChange
 from hushmote.store import alerts
 from hushmote.store.devices import Recent
-from hushmote.store.events import Event
+from hushmote.store.events import Event, EventKind
 from hushmote.store.series import Series
 from hushmote.store.store import Store
 from hushmote.times import duration
 from hushmote.units import conversion, convert
-
-News = LiveValue | NodePresence
 
 # In each beat of half a second, a channel stores this many samples. After that, only the last counts.
 _MOST_IN_A_BEAT = 25
@@ -70,9 +68,11 @@ class Device:
         self._store = store
         self._recorder = recorder
         self.config = config
-        self.discovered = discovered
+        self.discovered = self.liveness = discovered
+        self._machine = PresenceMachine(config.name, discovered, store, monitor)
+        self._state: Source | None = None
         self._channels: dict[str, _Channel] = {}  # by the device's own names
-        self._told: dict[str, News] = {}  # by channel, and "" for its presence
+        self._told: dict[str, SourceChange] = {}  # by channel, and "" for its presence
 
     def start(self, now_ms: int, in_doubt: bool) -> None:
         """Carries on from the store. A device is not blamed for silence while the gateway was away."""
@@ -93,7 +93,9 @@ class Device:
         before_ms, self.config = self._timeout_ms(), config
         self.discovered.deadline_ms += self._timeout_ms() - before_ms
 
-    def observe(self, observation: Observation, confirmed: Mapping[str, bool], now_ms: int) -> Iterator[News]:
+    def observe(
+        self, observation: Observation, confirmed: Mapping[str, bool], now_ms: int
+    ) -> Iterator[SourceChange]:
         """`confirmed` is what its discovered made of the observation."""
         if observation.available is False and self._declared_gone():
             self._go_offline(now_ms, "its hub or broker says so")
@@ -162,7 +164,7 @@ class Device:
         due_ms = seen.deadline_ms
         if vouched and not self.config.timeout_s:
             seen.deadline_ms, due_ms = now_ms + self._timeout_ms(), now_ms + self._timeout_ms() // 2
-        elif now_ms >= seen.deadline_ms:
+        elif seen.is_overdue(now_ms):
             silence = f"for {duration(max(now_ms - (seen.heard_ms or 0), 0) / 1000)}"
             self._go_offline(
                 now_ms, f"it has not been heard {silence if seen.heard_ms else 'since it was adopted'}"
@@ -173,9 +175,10 @@ class Device:
         )
         return min([due_ms, *filter(None, lapses_ms)])
 
-    def refresh(self, now_ms: int) -> Iterator[News]:
+    def refresh(self, now_ms: int) -> Iterator[SourceChange]:
         """What has changed since it was last told."""
-        presence = NodePresence(self.config.name, self.discovered.presence)
+        self._state = None
+        presence = PresenceChange(self.config.name, self.discovered.presence)
         if self._told.get("") != presence:
             self._told[""] = presence
             yield presence
@@ -188,7 +191,20 @@ class Device:
                     self._told[value.channel] = value
                     yield value
 
-    def published(self) -> list[News]:
+    def state(self, now_ms: int, afresh: bool = False) -> Source:
+        """With the values that were last published, or `afresh` where none are being published."""
+        if afresh or not self._state:
+            seen = self.discovered
+            told = (
+                (self._live_value(it, now_ms) for it in self._all_channels())
+                if afresh
+                else self._told.values()
+            )
+            values = {each.channel: each for each in told if isinstance(each, LiveValue)}
+            self._state = Source(self.config.name, Origin.DEVICE, seen.presence, seen.heard_ms, values)
+        return self._state
+
+    def published(self) -> list[SourceChange]:
         return list(self._told.values())
 
     def forget_published(self) -> None:
@@ -223,22 +239,33 @@ class Device:
             self._recorder.add_gap(self._series(channel), NO_READING, now_ms)
             channel.last_stored = None
         latest.confirmed_ms = None
-        subject = alerts.Subject(alerts.FAULT, self.config.name, name)
-        if (rhythm_ms or is_watched) and subject not in self._monitor.engine.in_force:
-            silence = duration((now_ms - latest.quiet_since_ms) / 1000)
-            what = f"{self.config.name} {name} has not been reported for {silence}"
-            self._store.events.add(
-                Event("fault", now_ms, what, *subject[1:3], details={"fault": "no_reading"})
-            )
-            self._monitor.engine.begin(subject, what, now_ms, latest.quiet_since_ms)
-            self._monitor.pause(now_ms, *subject[1:3])
+        if rhythm_ms or is_watched:
+            what = f"has not been reported for {duration((now_ms - latest.quiet_since_ms) / 1000)}"
+            self._raise_fault(name, what, now_ms, latest.quiet_since_ms)
+            self._monitor.pause(now_ms, self.config.name, name)
         return None
 
     def _judge(self, channel: _Channel, time_ms: int, now_ms: int) -> None:
         value, names = self._calibrated(channel), (self.config.name, channel.declared.name)
-        judge(self._monitor, *names, channel.unit, value, time_ms, now_ms)
-        if low := low_battery(names[1], channel.unit, channel.kind):
-            judge_battery(self._monitor, alerts.Subject(alerts.BATTERY, *names), low, value, now_ms)
+        if math.isnan(value):
+            self._raise_fault(names[1], "has no reading", now_ms, now_ms)
+        elif (subject := alerts.Subject(alerts.FAULT, *names)) in self._monitor.engine.in_force:
+            self._store.events.add(
+                Event(EventKind.RECOVERED, now_ms, f"{' '.join(names)} is live again", *names)
+            )
+            self._monitor.engine.end(subject, now_ms)
+        with self._monitor.channel(*names, channel.unit) as excursions:
+            for each in excursions:
+                each.take_value(value, time_ms, now_ms)
+        if low := reported_low(names[1], channel.unit, channel.kind):
+            judge_battery(self._monitor.engine, self._store.events, names[0], low, value, now_ms)
+
+    def _raise_fault(self, channel: str, what: str, now_ms: int, began_ms: int) -> None:
+        names, engine = (self.config.name, channel), self._monitor.engine
+        if engine.on_duty and (subject := alerts.Subject(alerts.FAULT, *names)) not in engine.in_force:
+            message, details = f"{' '.join(names)} {what}", {"fault": "no_reading"}
+            self._store.events.add(Event(EventKind.FAULT, now_ms, message, *names, details=details))
+            engine.begin(subject, message, now_ms, began_ms)
 
     def _calibrated(self, channel: _Channel) -> float:
         value = channel.value
@@ -248,23 +275,14 @@ class Device:
         return value
 
     def _heard(self, time_ms: int, now_ms: int) -> None:
-        seen = self.discovered
-        before, seen.presence, seen.deadline_ms = seen.presence, Presence.ONLINE, time_ms + self._timeout_ms()
-        if before in (Presence.WAITING, Presence.OFFLINE):
-            self._event("online", now_ms, "is online")
+        if self._machine.heard(time_ms + self._timeout_ms(), now_ms):
             self.regain_touch(now_ms, is_brief=False)
-        self._monitor.engine.end(alerts.Subject(alerts.OFFLINE, self.config.name), now_ms)
 
     def _go_offline(self, now_ms: int, why: str) -> None:
         seen = self.discovered
         if seen.presence is Presence.ONLINE:
             self.end_series(OFFLINE, now_ms)
-        if seen.presence is not Presence.OFFLINE:
-            self._event("offline", now_ms, f"is offline: {why}")
-            name = self.config.name
-            self._monitor.engine.begin(alerts.Subject(alerts.OFFLINE, name), f"{name} is offline", now_ms)
-            self._monitor.pause(now_ms, name)
-        seen.presence = Presence.OFFLINE
+        self._machine.go_offline(why, now_ms)
         for latest in seen.channels.values():
             latest.quiet_since_ms = None  # so that the outage is not taken for its rhythm
         seen.doubt()
@@ -312,6 +330,3 @@ class Device:
             status = "fault:no_reading" if math.isnan(value) else "live"
         names = self.config.name, channel.declared.name
         return LiveValue(*names, shown(value, channel.kind), status, None, channel.unit, time_ms)
-
-    def _event(self, kind: str, now_ms: int, what: str) -> None:
-        self._store.events.add(Event(kind, now_ms, f"{self.config.name} {what}", self.config.name))

@@ -6,12 +6,12 @@ from hushmote.alerts.monitor import Monitor
 from hushmote.alerts.parts import DEVICES, note_part
 from hushmote.config.devices import MAX_ID_LENGTH, canonical_id, kind_of
 from hushmote.config.settings import DeviceConfig, Kind
-from hushmote.ingest.devices.device import Device, News
+from hushmote.ingest.devices.device import Device
 from hushmote.ingest.devices.discovery import DeviceDiscovery
 from hushmote.ingest.devices.observation import Observation
 from hushmote.ingest.devices.recorder import Recorder
-from hushmote.ingest.nodes.liveness import Presence
 from hushmote.series.samples import UNHEARD
+from hushmote.state.present import Presence, SourceChange
 from hushmote.store.store import Store
 
 BEAT_MS = 500  # samples that arrive within one share a write
@@ -21,7 +21,7 @@ _STATES = (Kind.BINARY, Kind.STATE)
 
 
 class Devices:
-    def __init__(self, store: Store, tell: Callable[[News], None], monitor: Monitor) -> None:
+    def __init__(self, store: Store, tell: Callable[[SourceChange], None], monitor: Monitor) -> None:
         self._store = store
         self._monitor = monitor
         self._tell = tell
@@ -35,7 +35,9 @@ class Devices:
         self._beat_ms: int | None = None
         self._timeout_ms: int | None = None  # no later than the first time-out
 
-    def configure(self, configs: Mapping[str, DeviceConfig], now_ms: int, in_doubt: bool) -> list[News]:
+    def configure(
+        self, configs: Mapping[str, DeviceConfig], now_ms: int, in_doubt: bool
+    ) -> list[SourceChange]:
         """Gives what had been published, and is no longer part of the site."""
         self._write(now_ms)
         self._stirred.clear()  # all that stay are looked at below
@@ -126,7 +128,7 @@ class Devices:
         times = self._beat_ms, self._timeout_ms, self._recorder.due_ms
         return min((each for each in times if each is not None), default=None)
 
-    def published(self) -> list[News]:
+    def published(self) -> list[SourceChange]:
         return [news for device in self.adopted.values() for news in device.published()]
 
     def save(self, now_ms: int) -> None:

@@ -2,14 +2,17 @@
 
 import json
 import math
+import re
 from dataclasses import astuple, dataclass, field
 from typing import Self
 
+from hushmote.config.devices import OVER_MQTT
 from hushmote.config.settings import Kind
 from hushmote.ingest.devices.observation import Observation, Reading
 from hushmote.ingest.devices.rhythm import Rhythm
-from hushmote.ingest.nodes.liveness import Presence
 from hushmote.names import MAX_NAME_LENGTH, composed, name_problem
+from hushmote.state.presence import Liveness
+from hushmote.state.present import Presence
 from hushmote.store.devices import DeviceRow
 
 MAX_CHANNELS = 64
@@ -36,15 +39,15 @@ class Latest:
 
 
 @dataclass
-class DiscoveredDevice:
+class DiscoveredDevice(Liveness):
+    """Its presence, deadline and count of samples change only while it is adopted."""
+
     id: str
     name: str = ""
     model: str = ""
     problem: str = ""
     channels: dict[str, Latest] = field(default_factory=dict)
     heard_ms: int | None = None
-    presence: Presence = Presence.WAITING  # these three change only while it is adopted
-    deadline_ms: int = 0
     samples: int = 0
     available: bool | None = None  # these two last only while we keep listening
     in_touch: bool = False
@@ -59,7 +62,14 @@ class DiscoveredDevice:
             ).items()
         }
         words = row.id, row.name, row.model, row.problem
-        return cls(*words, channels, row.heard_ms, Presence(row.presence), row.deadline_ms, row.samples)
+        return cls(
+            *words,
+            channels,
+            row.heard_ms,
+            row.samples,
+            presence=Presence(row.presence),
+            deadline_ms=row.deadline_ms,
+        )
 
     def row(self) -> DeviceRow:
         channels = {
@@ -153,3 +163,11 @@ def _printable(text: str, longest: int) -> str:
     return (
         text if text.isprintable() else "".join(each if each.isprintable() else " " for each in text).strip()
     )
+
+
+def suggested_name(discovered: DiscoveredDevice) -> str:
+    kind, _, address = discovered.id.partition(":")
+    own = address if kind in OVER_MQTT else f"{kind}-{address.replace(':', '')[-6:].lower()}"
+    return (re.sub(r"[/+#]+", "-", discovered.name or composed(own)).strip("- ") or kind)[
+        : MAX_NAME_LENGTH - 5
+    ]

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import orjson
 
@@ -18,20 +17,6 @@ FAULTS = {
     frame.OUT_OF_RANGE: "out_of_range",
     frame.WIRING: "wiring",
 }
-
-
-class LiveValue(NamedTuple):
-    node: str
-    channel: str
-    value: float | int | str | None
-    status: str  # live, degraded, stale, offline or fault:KIND
-    bound: float | None  # only a live value has one
-    unit: str
-    time_ms: int
-
-    @property
-    def subject(self) -> tuple[str, str]:
-        return self.node, self.channel
 
 
 @dataclass(slots=True)

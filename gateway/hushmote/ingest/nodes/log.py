@@ -2,7 +2,7 @@
 
 from hushmote.series.clock import clock_map
 from hushmote.store.boards import BOOT_BITS, BoardRow
-from hushmote.store.events import Event
+from hushmote.store.events import Event, EventKind
 from hushmote.store.logs import LogEntry
 from hushmote.store.store import Store
 from hushmote_node.core import notes
@@ -47,7 +47,7 @@ class Log:
         logs.add(board.id, number, entry, news)
         if news:
             message, details = f"{board.node} {entry.kind}: {entry.text}", {"error": entry.kind}
-            self._store.events.add(Event("node_error", time_ms, message, board.node, details=details))
+            self._store.events.add(Event(EventKind.NODE_ERROR, time_ms, message, board.node, details=details))
 
 
 def _printable(raw: bytes) -> str:

@@ -6,8 +6,9 @@ from hushmote.config.calibration import correction_at
 from hushmote.config.counts import stated_bound
 from hushmote.config.settings import ChannelConfig
 from hushmote.ingest.nodes.board import Board
-from hushmote.ingest.nodes.live import FAULTS, LiveValue
+from hushmote.ingest.nodes.live import FAULTS
 from hushmote.series.text import shown
+from hushmote.state.present import LiveValue
 from hushmote_node.core.frame import DEGRADED
 
 NEVER_MS = 1 << 62

@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from hushmote.site.images import Image, Images
 from hushmote.site.keys import Key
-from hushmote.store.events import Event
+from hushmote.store.events import Event, EventKind
 from hushmote.store.store import Store
 from hushmote.store.updates import UpdateRow
 from hushmote.times import duration
@@ -106,14 +106,16 @@ class Update:
             return True
         self.row.resume_ms, pause = now_ms + self._pause_ms, duration(self._pause_ms / 1000)
         self._enter(State.PAUSED)
-        self._event("update_paused", now_ms, f"has too poor a link to go on updating. Next try in {pause}")
+        self._event(
+            EventKind.UPDATE_PAUSED, now_ms, f"has too poor a link to go on updating. Next try in {pause}"
+        )
         self._credit, self._pause_ms = _CREDIT, min(2 * self._pause_ms, _LONGEST_PAUSE_MS)
         return False
 
     def _reach(self, offset: int, now_ms: int) -> None:
         row, shown = self.row, progress_text(self.row)
         if row.state == State.WAITING:
-            self._event("update_started", now_ms, "is fetching new firmware")
+            self._event(EventKind.UPDATE_STARTED, now_ms, "is fetching new firmware")
         row.state, row.reached = State.SENDING, max(row.reached, offset)
         if progress_text(row) != shown:
             self._store.updates.save(row)
@@ -121,7 +123,7 @@ class Update:
     def _take_stage(self, stage: int, now_ms: int) -> None:
         if stage == notes.RUNNING:
             self._enter(State.DONE)
-            self._event("updated", now_ms, "has kept its new firmware")
+            self._event(EventKind.UPDATED, now_ms, "has kept its new firmware")
         elif stage != notes.ON_TRIAL:
             self._fail(_FAILURES.get(stage, "went back"), now_ms)
         elif self.row.state != State.ON_TRIAL:
@@ -130,7 +132,7 @@ class Update:
     def _fail(self, why: str, now_ms: int) -> None:
         self.row.why = why
         self._enter(State.FAILED)
-        self._event("update_failed", now_ms, why)
+        self._event(EventKind.UPDATE_FAILED, now_ms, why)
 
     def _enter(self, state: State) -> None:
         self.row.state = state
@@ -138,7 +140,7 @@ class Update:
         if self.over:
             self._images.remove(self._key.address, self.row.name)
 
-    def _event(self, kind: str, now_ms: int, what: str) -> None:
+    def _event(self, kind: EventKind, now_ms: int, what: str) -> None:
         node = self._key.node
         self._store.events.add(Event(kind, now_ms, f"{node} {what}", node, details={"image": self.row.name}))
 

@@ -10,7 +10,6 @@ from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 
 from hushmote.config.settings import Kind
-from hushmote.ingest.nodes.live import LiveValue
 from hushmote.series.bins import BIN, Bins, merged, one_each
 from hushmote.series.hours import DAY_MS, HOUR_MS, hourly
 from hushmote.series.reader import ALWAYS, Reader
@@ -22,7 +21,6 @@ from hushmote.times import parse_iso
 from hushmote.web.answers import Refusal, answer, encoded
 from hushmote.web.dashboard.faults import faults_among
 from hushmote.web.dashboard.forms import whole
-from hushmote.web.dashboard.present import last_heard_ms
 from hushmote.web.dashboard.rendering import View
 from hushmote.web.dashboard.window import PARAMETERS, Window
 from hushmote.web.route import BACKEND, Parameter, Route
@@ -35,7 +33,7 @@ _STATES = (Kind.BINARY, Kind.STATE)
 
 async def get_chart(request: web.Request) -> web.Response:
     backend, number, window = request.app[BACKEND], whole(request.query["series"]), Window.of(request)
-    config, present = backend.config(), (backend.published(), backend.unstored(), backend.now_ms())
+    config, present = backend.config(), (backend.state(), backend.unstored())
     return answer(
         await backend.read(lambda store: encoded(chart(View(config, store, *present), number, window)))
     )
@@ -51,7 +49,7 @@ def chart(view: View, number: int, window: Window) -> dict[str, object]:
     is_state = series.kind in _STATES
     gaps_ms = bins["time_ms"][bins["missing"]]
     if is_state:
-        known_ms = last_heard_ms(view, series.node), reader.last_reading_ms(series.id, ALWAYS[1])
+        known_ms = view.state.source(series.node).heard_ms, reader.last_reading_ms(series.id, ALWAYS[1])
         until_ms = min(max(filter(None, known_ms), default=start_ms), end_ms)
         bins = _held(np.concatenate([_state_before(reader, series, start_ms), bins]), width_ms, until_ms)
     else:
@@ -145,8 +143,8 @@ def _sent_by(store: Store, boards: list[BoardRow], first: int, end: int, width_m
 
 def _live(view: View, series: Series) -> list[float] | None:
     """History comes up to a heartbeat late, so the present is drawn apart from it."""
-    live = next((each for each in view.published if each.subject == (series.node, series.channel)), None)
-    if not isinstance(live, LiveValue) or live.status != "live" or live.value is None:
+    live = view.state.value(series.node, series.channel)
+    if not live or live.status != "live" or live.value is None:
         return None
     value = live.value == "on" if isinstance(live.value, str) else live.value
     return [view.now_ms / 1000, float(value), live.bound or 0]

@@ -2,7 +2,8 @@
 
 from aiohttp import web
 
-from hushmote.ingest.devices.summary import list_devices, suggested_name
+from hushmote.ingest.devices.discovered import suggested_name
+from hushmote.ingest.summary import list_devices
 from hushmote.series.text import shown
 from hushmote.web.dashboard.rendering import Facts, View, page
 from hushmote.web.route import Route
@@ -13,7 +14,7 @@ async def get_devices(request: web.Request) -> web.Response:
 
 
 def _facts(view: View) -> Facts:
-    listed = list_devices(view.store, view.config, view.now_ms)
+    listed = list_devices(view.store, view.config, view.state)
     return {
         "in_range": [each.discovered for each in listed if not each.adopted_as],
         "adopted": [each for each in listed if each.adopted_as],

@@ -4,8 +4,7 @@ from collections import defaultdict
 
 from aiohttp import web
 
-from hushmote.ingest.nodes.liveness import NodePresence
-from hushmote.ingest.nodes.summary import REFUSALS
+from hushmote.ingest.pipeline import REFUSALS
 from hushmote.series.hours import DAY_MS
 from hushmote.store.boards import BoardRow
 from hushmote.store.recent_activity import RecentActivity
@@ -21,13 +20,12 @@ def _facts(view: View) -> Facts:
     boards: dict[str, list[BoardRow]] = defaultdict(list)
     for row in view.store.boards.all():
         boards[row.node].append(row)
-    presence = {each.node: each.presence for each in view.published if isinstance(each, NodePresence)}
     lately, nodes = view.store.table(RecentActivity), []
     for name in view.config.nodes:
         traffic = lately.traffic([row.id for row in boards[name]], view.now_ms - DAY_MS, view.now_ms + 1)
-        heard_ms = max((row.heard_ms for row in boards[name] if row.heard_ms is not None), default=None)
+        source = view.state.source(name)
         loss = 1 - traffic.answered / traffic.sent if traffic.sent else None
-        nodes.append((name, presence.get(name, "waiting"), heard_ms, traffic.sent, loss))
+        nodes.append((name, source.presence, source.heard_ms, traffic.sent, loss))
     members: dict[str, list[str]] = defaultdict(list)
     for member, head in sorted(view.unstored.heads.items()):
         members[head] += [member] * (member != head)

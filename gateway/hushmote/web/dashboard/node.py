@@ -14,13 +14,12 @@ from hushmote.config.table import suggestion
 from hushmote.errors import UserError
 from hushmote.names import composed
 from hushmote.series.reader import ALWAYS, Reader
+from hushmote.state.present import Presence
 from hushmote.store.boards import BoardRow
 from hushmote.store.marks import OWNER
 from hushmote.web.answers import Refusal
-from hushmote.web.catalogue import ARCHIVED
 from hushmote.web.dashboard import battery
 from hushmote.web.dashboard.faults import faults_among
-from hushmote.web.dashboard.present import devices_now, last_heard_ms
 from hushmote.web.dashboard.rendering import Facts, View, page
 from hushmote.web.dashboard.saving import frames_a_day
 from hushmote.web.dashboard.window import PARAMETERS, SPANS_MS, Window
@@ -35,11 +34,11 @@ async def get_node(request: web.Request) -> web.Response:
 
 def _facts(name: str, window: Window, view: View) -> Facts:
     store = view.store
-    devices = devices_now(view, locate(view.config, store, view.now_ms))
-    if name not in devices:
-        raise Refusal(404, f'there is no device "{name}". {suggestion(name, devices)[:300]}')
+    places, source = locate(view.config, store, view.now_ms), view.state.source(name)
+    if name not in (names := {*places.nodes, *view.state.sources}):
+        raise Refusal(404, f'there is no device "{name}". {suggestion(name, sorted(names))[:300]}')
     series = [each for each in store.series.all() if each.node == name]
-    if devices[name].presence == ARCHIVED and window.end_ms is None:  # it has no present, so show its end
+    if source.presence is Presence.ARCHIVED and window.end_ms is None:  # it has no present, so show its end
         ends = [Reader(store).last_reading_ms(each.id, ALWAYS[1]) for each in series]
         window = window._replace(end_ms=max((each + 1 for each in ends if each is not None), default=None))
     start_ms, end_ms = window.range_ms(view.now_ms)
@@ -54,8 +53,9 @@ def _facts(name: str, window: Window, view: View) -> Facts:
     later_ms = end_ms + SPANS_MS[window.span]
     node = view.config.nodes.get(name)
     return {
-        "device": devices[name],
-        "heard_ms": last_heard_ms(view, name),
+        "device": source,
+        "place": places.at(name, view.now_ms),
+        "heard_ms": source.heard_ms,
         "series": series,
         "spans": SPANS_MS,
         "window": window,

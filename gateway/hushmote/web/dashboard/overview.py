@@ -2,21 +2,20 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from aiohttp import web
 
 from hushmote.alerts.parts import BROKER
-from hushmote.building.places import locate
+from hushmote.building.places import Place, locate
 from hushmote.building.plan import Zone
-from hushmote.ingest.nodes.liveness import Presence
 from hushmote.series.hours import DAY_MS
+from hushmote.state.present import Presence, Source
 from hushmote.store.alerts import DOWN, FAULT, OFFLINE, Alerts
 from hushmote.store.marks import OWNER
 from hushmote.store.recent_activity import RecentActivity
 from hushmote.web.dashboard.faults import faults_among
-from hushmote.web.dashboard.present import Device, devices_now
 from hushmote.web.dashboard.rendering import Facts, View, page
 from hushmote.web.route import Route
 
@@ -45,21 +44,24 @@ async def get_overview(request: web.Request) -> web.Response:
 
 def _facts(view: View) -> Facts:
     places = locate(view.config, view.store, view.now_ms)
-    devices = devices_now(view, places)
-    concerns = [*_troubles(view, devices), *_doubts(view)]
+    sources = view.state.sources
+    concerns = [*_troubles(view), *_doubts(view)]
     if places.problem:
         concerns.insert(0, Concern("building", "", places.problem, None, is_urgent=True))
     concerns.sort(key=lambda each: not each.is_urgent)
-    by_storey: dict[Zone | None, list[Device]] = defaultdict(list)
-    for device in sorted(devices.values(), key=lambda each: each.place.room.name if each.place.room else ""):
-        by_storey[device.place.storey].append(device)
+    placed = [
+        (view.state.source(name), places.at(name, view.now_ms)) for name in sorted({*places.nodes, *sources})
+    ]
+    by_storey: dict[Zone | None, list[tuple[Source, Place]]] = defaultdict(list)
+    for source, place in sorted(placed, key=lambda each: each[1].room.name if each[1].room else ""):
+        by_storey[place.storey].append((source, place))
     return {
         "concerns": concerns,
         "unacknowledged": " ".join(str(each.alert) for each in concerns if each.alert),
         "troubled": {each.node for each in concerns if each.is_urgent},
         "storeys": sorted(by_storey.items(), key=lambda each: _from_the_ground_up(each[0])),
-        "online": sum(each.presence == Presence.ONLINE for each in devices.values()),
-        "declared": len(view.config.nodes) + len(view.config.devices),
+        "online": sum(each.presence == Presence.ONLINE for each in sources.values()),
+        "declared": len(sources),
     }
 
 
@@ -69,7 +71,7 @@ def _from_the_ground_up(storey: Zone | None) -> tuple[float, str]:
     return math.inf if storey.level is None else storey.level, storey.name
 
 
-def _troubles(view: View, devices: Mapping[str, Device]) -> Iterator[Concern]:
+def _troubles(view: View) -> Iterator[Concern]:
     """Alerts, and what is wrong but has raised none."""
     alerts = view.store.table(Alerts).open()
     for alert in alerts:
@@ -78,7 +80,7 @@ def _troubles(view: View, devices: Mapping[str, Device]) -> Iterator[Concern]:
         number = alert.id if waiting else None
         yield Concern(alert.kind, alert.node, alert.message + note, alert.began_ms, in_force, number)
     alerted = {(each.kind, each.node, each.channel) for each in alerts if each.ended_ms is None}
-    for name, device in devices.items():
+    for name, device in view.state.sources.items():
         if device.presence == Presence.OFFLINE and (OFFLINE, name, "") not in alerted:
             yield Concern(OFFLINE, name, f"{name} is offline", None, is_urgent=True)
         for channel, live in device.values.items():

@@ -45,7 +45,7 @@ class _Suggester:
             self.work.result()
 
     async def _learn(self, backend: Backend) -> None:
-        config, now_ms = backend.config(), backend.now_ms()
+        config, now_ms = backend.config(), backend.state().now_ms
         try:
             found = await backend.read(
                 lambda store: (gather(config, store, now_ms), store.table(Decisions).all())

@@ -9,8 +9,8 @@ from aiohttp import web
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from hushmote.config.settings import SiteConfig
-from hushmote.ingest.devices.device import News
 from hushmote.series.text import Shown
+from hushmote.state.present import State
 from hushmote.store.store import Store
 from hushmote.times import duration
 from hushmote.web.answers import Refusal
@@ -26,9 +26,12 @@ class View:
 
     config: SiteConfig
     store: Store
-    published: list[News]
+    state: State
     unstored: Unstored
-    now_ms: int
+
+    @property
+    def now_ms(self) -> int:
+        return self.state.now_ms
 
     def ago(self, time_ms: int | None) -> str:
         return "never" if time_ms is None else f"{duration(max(self.now_ms - time_ms, 0) / 1000)} ago"
@@ -63,7 +66,7 @@ _TEMPLATES.filters |= {"number": _number, "duration": duration, "percent": "{:.0
 async def page(request: web.Request, name: str, find: Callable[[View], Facts]) -> web.Response:
     """`find` and the template both run off the event loop."""
     backend = request.app[BACKEND]
-    config, present = backend.config(), (backend.published(), backend.unstored(), backend.now_ms())
+    config, present = backend.config(), (backend.state(), backend.unstored())
 
     def render(store: Store) -> bytes:
         view = View(config, store, *present)

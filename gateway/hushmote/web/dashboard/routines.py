@@ -2,8 +2,9 @@
 
 from aiohttp import web
 
-from hushmote.analyses.routines.knowledge import LIKELY, UNUSUAL_KIND, Knowledge
+from hushmote.analyses.routines.knowledge import LIKELY, Knowledge
 from hushmote.series.hours import DAY_MS
+from hushmote.store.events import EventKind
 from hushmote.store.recent_activity import RecentActivity
 from hushmote.web.dashboard.rendering import Facts, View, page
 from hushmote.web.route import Route
@@ -21,7 +22,7 @@ def _facts(view: View) -> Facts:
     return {
         "routines": routines[:_LISTED],
         "more": len(routines[_LISTED:]),
-        "unusual": view.store.table(RecentActivity).events([UNUSUAL_KIND], view.now_ms - 31 * DAY_MS)[
+        "unusual": view.store.table(RecentActivity).events([EventKind.UNUSUAL], view.now_ms - 31 * DAY_MS)[
             :_LISTED
         ],
         "least_days": LEAST_DAYS,

@@ -6,10 +6,11 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from hushmote.analyses.base import Change, Context, Origin, Step
+from hushmote.analyses.base import Change, Context, Step
 from hushmote.config.models import ModelsConfig
 from hushmote.config.settings import SiteConfig
 from hushmote.series.reader import Reader
+from hushmote.state.present import Origin, State
 from hushmote.store.marks import OWNER, Mark
 from tests.gateway.analyses.faults.building import HOUR_MS, START_MS, Building, during, hours, room
 
@@ -28,7 +29,7 @@ class Live(Building):
             self.store,
             Reader(self.store),
             self.config or self.pipeline.config,
-            START_MS + round(now * HOUR_MS),
+            State(START_MS + round(now * HOUR_MS)),
         )
         self.pipeline.accept(Step("test", 0, self.pipeline.analyses[0].run(context, changes), False))
         return self

@@ -50,7 +50,12 @@ class Daemon:
         pipeline = self.site.pipeline
         now_ms = self.site.now_ms if live else None
         with patch("time.time_ns", lambda: self.site.now_ms * 1_000_000):
-            step = take_step(self.analysis, self.config or pipeline.config, now_ms, pipeline.store)
+            step = take_step(
+                self.analysis,
+                self.config or pipeline.config,
+                now_ms and pipeline.state(now_ms),
+                pipeline.store,
+            )
         pipeline.accept(step)
         pipeline.store.commit()
         self.expected += [each.fields for each in step.findings.values if each.fields["state"] == "on"]

@@ -4,12 +4,13 @@ import time
 import pyoxigraph
 import pytest
 
-from hushmote.analyses.base import Change, Context, Origin
+from hushmote.analyses.base import Change, Context
 from hushmote.analyses.conditions import Conditions
 from hushmote.building.relationships.loading import gather
 from hushmote.config.parsing import load_config
 from hushmote.series.reader import Reader
 from hushmote.site.folder import Site
+from hushmote.state.present import Origin, State
 from hushmote.store.descriptions import Descriptions
 from hushmote.store.store import Store
 from hushmote.times import iso
@@ -186,7 +187,7 @@ def test_a_live_excursion_is_announced_and_an_accepted_range_is_watched(annotate
     record("probe", "humidity", [50, 140])
     annotate("--attach", "probe", "--accept")
     with Store.for_reading(site.store_file) as store:
-        scene = Context(store, Reader(store), load_config(site.config_file), START_MS)
+        scene = Context(store, Reader(store), load_config(site.config_file), State(START_MS))
         change = Change(store.series.all()[0], START_MS, START_MS + 10**7, Origin.DEVICE)
         (event,) = Conditions().run(scene, [change]).events
     assert (event.kind, event.announce, event.details["high"]) == ("implausible", True, 100)

@@ -1,10 +1,10 @@
-"""A site on disk with a desk, and devices that say what a test tells them to."""
+"""A site on disk with a request service, and devices that say what a test tells them to."""
 
 from hushmote.building.requests.request import read_request
 from hushmote.building.requests.service import RequestService
 from hushmote.config.parsing import load_config
-from hushmote.ingest.nodes.live import LiveValue
 from hushmote.site.folder import Site
+from hushmote.state.present import LiveValue, Origin, Presence, Source, State
 from hushmote.store.store import Store
 from hushmote.times import parse_iso
 
@@ -14,7 +14,8 @@ NOON_MS = parse_iso("2027-03-01T12:00")
 class AskedSite:
     def __init__(self, folder, text):
         self.site = Site(folder).ensure()
-        self.store, self.desk = Store.in_memory(), RequestService()
+        self.store, self.service = Store.in_memory(), RequestService()
+        self.sources = {}
         self.declare(text)
 
     def declare(self, text):
@@ -22,15 +23,18 @@ class AskedSite:
         self.config = load_config(self.site.config_file)
 
     def says(self, node, status="live", unit="", **values):
-        for channel, value in values.items():
-            self.desk.hear(LiveValue(node, channel, value, status, None, unit, NOON_MS))
+        said = {name: LiveValue(node, name, it, status, None, unit, NOON_MS) for name, it in values.items()}
+        before = self.sources[node].values if node in self.sources else {}
+        self.sources = self.sources | {
+            node: Source(node, Origin.NODE, Presence.ONLINE, NOON_MS, before | said)
+        }
 
     def social_graph(self, now_ms=NOON_MS):
-        return self.desk.social_graph(self.config, self.store, now_ms)
+        return self.service.social_graph(self.config, self.store, State(now_ms, self.sources))
 
     def ask(self, requester, need, now_ms=NOON_MS, **more):
         request = read_request({"requester": requester, "need": need, **more})
-        return self.desk.answer(request, self.config, self.store, now_ms)
+        return self.service.answer(request, self.config, self.store, State(now_ms, self.sources))
 
     def who(self, *arguments, **more):
         return [device["name"] for device in self.ask(*arguments, **more)["devices"]]

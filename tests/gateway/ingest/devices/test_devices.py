@@ -8,8 +8,8 @@ import pytest
 from hushmote.config.settings import Kind
 from hushmote.ingest.devices.discovery import MOST_OF_A_KIND
 from hushmote.ingest.devices.observation import Observation, Reading
-from hushmote.ingest.pipeline import Withdrawn
 from hushmote.series.recording import Points
+from hushmote.state.present import Withdrawn
 from hushmote.times import parse_iso
 from tests.gateway.ingest.devices.home import ID, SHED, START_MS, Home
 

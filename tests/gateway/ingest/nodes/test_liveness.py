@@ -4,9 +4,8 @@ from dataclasses import replace
 import numpy as np
 
 from hushmote.config.settings import SiteConfig
-from hushmote.ingest.nodes.liveness import NodePresence
-from hushmote.ingest.nodes.summary import summarise
-from hushmote.ingest.pipeline import Withdrawn
+from hushmote.ingest.summary import summarise
+from hushmote.state.present import PresenceChange, Withdrawn
 from tests.world import DAY, HOUR, MINUTE, THERMOMETER, World
 
 
@@ -15,7 +14,7 @@ def calm(folder, **options):
 
 
 def presence(world):
-    return [news.presence for news in world.news if isinstance(news, NodePresence)][-1]
+    return [news.presence for news in world.news if isinstance(news, PresenceChange)][-1]
 
 
 def summary(world):

@@ -9,7 +9,7 @@ import pytest
 from hushmote.config.calibration import Correction
 from hushmote.config.parsing import load_config
 from hushmote.config.settings import ChannelConfig, Kind, NodeConfig, SiteConfig
-from hushmote.ingest.nodes.summary import summarise
+from hushmote.ingest.summary import summarise
 from hushmote.series.reader import Reader
 from hushmote.site.keys import new_key
 from tests.world import HOUR, MINUTE, THERMOMETER, Weather, World

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from hushmote.config.settings import ChannelConfig, Kind
-from hushmote.ingest.nodes.summary import summarise
+from hushmote.ingest.summary import summarise
 from tests.ceiling import Ceiling, files_in, firmware
 from tests.world import DAY, HOUR, MINUTE, ROOM, THERMOMETER
 

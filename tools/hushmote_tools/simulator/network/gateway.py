@@ -13,6 +13,7 @@ from hushmote.ingest.bundles import is_cluster_packet
 from hushmote.ingest.pipeline import Pipeline
 from hushmote.series.reader import Reader
 from hushmote.site.keys import Key, new_key
+from hushmote.store.events import EventKind
 from hushmote.store.store import Store
 from hushmote_node.core.cluster.packets import address_in
 from hushmote_tools.simulator.network.mote import Mote, WatchedReporter
@@ -63,7 +64,7 @@ class Gateway(Pipeline):
     def deliveries(self) -> list[Delivery]:
         reader = Reader(self.store)
         outages = Counter(
-            event.node for _, event in self.store.events.after(0, -1) if event.kind == "offline"
+            event.node for _, event in self.store.events.after(0, -1) if event.kind == EventKind.OFFLINE
         )
         return [self._delivery(mote, reader, outages[mote.place.name]) for mote in self.motes.values()]
 

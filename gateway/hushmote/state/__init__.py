@@ -1,0 +1,1 @@
+"""The present state: who exists, who is online, and what each channel reads now."""
