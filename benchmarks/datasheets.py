@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 import tomllib
+import zlib
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.resources import files
@@ -17,7 +18,7 @@ from typing import Any
 import pypdfium2  # type: ignore[import-untyped]
 
 from benchmarks.figures import SHARED, Figures
-from hushmote.building.datasheets.ontology import QUANTITIES
+from hushmote.building.datasheets.ontology import MEASURANDS
 from hushmote.building.datasheets.reader.annotator import Annotator
 from hushmote.building.datasheets.reader.document import Block, Document, Form, tidy
 from hushmote.building.datasheets.reader.matching import THRESHOLD, Matcher
@@ -127,18 +128,22 @@ def _chips(figures: Figures, annotator: Annotator) -> None:
 
 
 def lorawan(figures: Figures, annotator: Annotator) -> None:
-    figures.heading("Measured quantities of LoRaWAN devices, against their vendors' lists; never trained on")
-    counts = Counter[str]()
+    figures.heading("Measured quantities of LoRaWAN devices, against their vendors' lists")
+    halves = Counter[str](), Counter[str]()
     for line in (DATA / "lorawan_devices.jsonl").read_text("utf-8").splitlines():
         device = json.loads(line)
         document = Document([Block(Form.TEXT, (tidy(device["description"]),))], tidy(device["name"]))
         found = set(annotator.describe(document).texts("measures")) & set(_VENDORS_NAMES.values())
         truth = {_VENDORS_NAMES[name] for name in device["sensors"] if name in _VENDORS_NAMES}
         text = f"{document.title} {document.blocks[0].text}"
-        named = [name for name in truth if QUANTITIES[name].pattern.search(text)]
+        named = [name for name in truth if MEASURANDS[name].pattern.search(text)]
+        counts = halves[zlib.crc32(device["vendor"].encode()) % 2]
         counts.update(right=len(truth & found), true=len(truth), found=len(found), named=len(named))
-    figures.report(f"{counts['true']} quantities:", _scores(counts))
-    figures.report("share of them that the text names at all", counts["named"] / counts["true"])
+    for name, counts in zip(
+        ("vendors that the rules were developed on", "other vendors"), halves, strict=True
+    ):
+        figures.report(f"{counts['true']} quantities, of {name}:", _scores(counts))
+        figures.report("share of them that the text names at all", counts["named"] / counts["true"])
 
 
 def _speed(figures: Figures, annotator: Annotator) -> None:
@@ -172,6 +177,8 @@ def main() -> None:
     figures, annotator = Figures(), Annotator(WordModel.shipped())
     figures.heading("The acceptance check, on the pages that the shipped model was trained on")
     figures.score("datasheets")
+    figures.heading("The same check, on four chips' PDFs that the rules were developed on")
+    figures.score("datasheets", str(SHARED / "data/chip_sheets"))
     _cross_validate(figures)
     _sweep(figures)
     _chips(figures, annotator)

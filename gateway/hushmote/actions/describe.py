@@ -6,9 +6,8 @@ from dataclasses import asdict
 from typing import Any
 
 from hushmote.actions.context import Context
-from hushmote.building.datasheets.accepting import with_proposals
 from hushmote.building.datasheets.description import Description
-from hushmote.building.datasheets.proposals import Proposal, coarsest, proposals
+from hushmote.building.datasheets.proposals import Proposal, coarsest, proposals, with_proposals
 from hushmote.building.places import locate
 from hushmote.config.settings import SiteConfig
 from hushmote.config.table import suggestion

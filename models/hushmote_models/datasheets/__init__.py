@@ -1,1 +1,1 @@
-"""Word statistics for reading datasheets. Words in, labels out."""
+"""Word statistics for reading datasheets."""

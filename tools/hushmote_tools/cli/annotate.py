@@ -9,8 +9,12 @@ from typing import Any
 from hushmote.building.datasheets.description import Description
 from hushmote.building.datasheets.proposals import Proposal, for_a_new_node
 from hushmote.building.datasheets.reader.annotator import Annotator
-from hushmote.building.datasheets.reader.corrections import FIELDS, owners_facts
-from hushmote.building.datasheets.reader.growth import grown_from, taught
+from hushmote.building.datasheets.reader.corrections import (
+    FIELDS,
+    corrected_facts,
+    lesson_from_owner,
+    lessons_from,
+)
 from hushmote.config.parsing import load_config
 from hushmote.errors import UserError
 from hushmote.site.folder import Site
@@ -67,7 +71,7 @@ def run(args: argparse.Namespace) -> None:
     described, failures = [], []
     for path in args.files:
         try:
-            described.append(_annotate(annotator, path))
+            described.append(annotator.annotate(path))
         except UserError as error:  # the others are still described, each in its place
             described.append(Description("", note=str(error)))
             failures.append(str(error))
@@ -84,13 +88,6 @@ def _learnt(site: Site) -> tuple[list[Lesson], list[Correction]]:
         return store.table(Descriptions).lessons(), store.table(Descriptions).corrections()
 
 
-def _annotate(annotator: Annotator, path: Path) -> Description:
-    try:
-        return annotator.annotate(path)
-    except (UserError, OSError) as error:
-        raise UserError(f"{path}: {getattr(error, 'strerror', None) or error}.") from None
-
-
 def _change(
     args: argparse.Namespace,
     site: Site,
@@ -100,15 +97,15 @@ def _change(
 ) -> tuple[Annotator, list[Description], list[dict[str, list[Proposal]]]]:
     from hushmote.daemon.session import session
 
-    new = [taught(label, meaning, annotator.matcher) for label, meaning in args.teach]
+    new = [lesson_from_owner(label, meaning, annotator.matcher) for label, meaning in args.teach]
     for pair in args.set:
-        owners_facts(*pair)
-    first = [_annotate(annotator, path) for path in args.files]
+        corrected_facts(*pair)
+    first = [annotator.annotate(path) for path in args.files]
     fixes = [Correction(first[0].digest, field, value, first[0].text("title")) for field, value in args.set]
-    grown = [lesson for each in first if args.learn for lesson in grown_from(each, annotator.matcher)]
+    grown = [lesson for each in first if args.learn for lesson in lessons_from(each, annotator.matcher)]
     new += [lesson for lesson in grown if lesson.label not in dict(args.teach)]
     annotator = Annotator(WordModel.shipped(), lessons + new, corrections + fixes)
-    described = [_annotate(annotator, path) for path in args.files] if new or fixes else first
+    described = [annotator.annotate(path) for path in args.files] if new or fixes else first
     for path, description in zip(args.files, described, strict=True):
         if args.attach and not description.facts:
             raise UserError(f"{path} cannot be attached: {description.note}. Give its facts with --set.")
@@ -165,7 +162,7 @@ def _write(
         for path, description in zip(args.files, described, strict=True):
             print(json.dumps({"file": str(path), **description.as_dict()}))
     elif args.format == "td":
-        from hushmote.building.datasheets.thing import thing_description
+        from hushmote.building.datasheets.formats import thing_description
 
         mqtt = load_config(site.config_file).mqtt if site.exists() else None
         for description, by_node in zip(described, proposed, strict=True):

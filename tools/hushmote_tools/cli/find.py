@@ -10,7 +10,7 @@ from typing import Any
 from tabulate import tabulate
 
 from hushmote.building.datasheets.attached import attached_in
-from hushmote.building.datasheets.search_query import names_of, read_wish
+from hushmote.building.datasheets.search_query import device_words, parse_query
 from hushmote.building.places import locate
 from hushmote.config.parsing import load_config
 from hushmote.series.reader import Reader
@@ -32,12 +32,12 @@ def run(args: argparse.Namespace) -> None:
     site, now_ms = site_of(args).require(), time.time_ns() // 1_000_000
     with Store.for_reading(site.store_file) as store:
         attached = attached_in(store)
-        wish = read_wish(" ".join(args.wish), names_of([each.description for each in attached]))
+        query = parse_query(" ".join(args.wish), device_words([each.description for each in attached]))
         places, reader = locate(load_config(site.config_file), store, now_ms), Reader(store)
         series = {node: list(own) for node, own in groupby(store.series.all(), lambda one: one.node)}
         found: list[dict[str, Any]] = []
         for each in attached:
-            if each.node in places.nodes and wish.is_met_by(each.description):
+            if each.node in places.nodes and query.matches(each.description):
                 room = places.at(each.node, now_ms).room
                 readings = {
                     one.channel: {"value": last.value, "unit": one.unit, "time": iso(last.time_ms)}

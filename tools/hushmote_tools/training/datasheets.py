@@ -9,13 +9,11 @@ from typing import Any, NamedTuple
 from hushmote.building.datasheets.ontology import CONCEPTS
 from hushmote.building.datasheets.reader.annotator import outline
 from hushmote.building.datasheets.reader.document import Document
-from hushmote.building.datasheets.reader.examples import DEVICES, HEADINGS
 from hushmote.building.datasheets.reader.files import read_file
 from hushmote.building.datasheets.reader.matching import Matcher, label_words
 from hushmote.building.datasheets.reader.specifications import specification_facts
-from hushmote.building.datasheets.reader.words import words_of
-from hushmote_models.datasheets.model import SHIPPED, WordModel
-from hushmote_models.datasheets.naive_bayes import WordCounts
+from hushmote.building.datasheets.reader.words import DEVICES, HEADINGS, words_of
+from hushmote_models.datasheets.model import SHIPPED, WordCounts, WordModel
 
 _LEAST_PAGES = 3  # that must share a word. A rarer one is some product's name
 _EXAMPLES_WEIGHT = 3
@@ -50,15 +48,15 @@ def train(pages: Sequence[Page]) -> WordModel:
         for fact in specification_facts(found.sections, model.rows, matcher):
             if fact.concept:
                 rows.learn(fact.part, label_words(fact.label))
-    titles, functions = _telling(model.titles), model.functions.without_rare(_LEAST_PAGES)
+    titles, functions = _general_words(model.titles), model.functions.without_rare(_LEAST_PAGES)
     for kind, name in DEVICES:
         titles.learn(kind, words_of(name), _EXAMPLES_WEIGHT)
         functions.learn(kind, words_of(name), _EXAMPLES_WEIGHT)
     return WordModel(titles, functions, model.headings, rows.without_rare(2))
 
 
-def _telling(titles: WordCounts) -> WordCounts:
-    """Titles are mostly names of one vendor's product lines, which say nothing of another's."""
+def _general_words(titles: WordCounts) -> WordCounts:
+    """Keeps the words for kinds of device. The rest of a title names one vendor's product line."""
     general = {word for _, name in DEVICES for word in words_of(name)}
     return WordCounts(
         {kind: {word: seen[word] for word in general & seen.keys()} for kind, seen in titles.counts.items()}

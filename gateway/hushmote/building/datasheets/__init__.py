@@ -1,1 +1,1 @@
-"""What datasheets say of devices: the ontology, the descriptions, and their use in a site."""
+"""Device descriptions: read from datasheets, attached to nodes, searched and exported."""

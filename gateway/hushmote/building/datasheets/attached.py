@@ -1,10 +1,10 @@
-"""The descriptions that a site has attached to its nodes, and the channels that they speak of."""
+"""Loads the descriptions that are attached to a site's nodes, and matches them to channels."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from hushmote.building.datasheets.description import Description
-from hushmote.building.datasheets.ontology import QUANTITIES
+from hushmote.building.datasheets.ontology import MEASURANDS
 from hushmote.building.naming import words
 from hushmote.config.services import measure_in
 from hushmote.store.descriptions import Descriptions, Plausible
@@ -28,8 +28,8 @@ def attached_in(store: Store) -> list[Attached]:
     ]
 
 
-def quantity_of(channel: str, description: Description, is_alone: bool = False) -> str:
-    """Which of its quantities a channel holds. Empty if none, as for "battery" or "cpu_temperature"."""
+def described_quantity(channel: str, description: Description, is_alone: bool = False) -> str:
+    """The measured quantity that a channel holds, or empty, as for "battery" or "cpu_temperature"."""
     measures = description.texts("measures")
     if channel in measures:
         return channel
@@ -40,4 +40,4 @@ def quantity_of(channel: str, description: Description, is_alone: bool = False) 
     name = words(channel)
     named = (each for each in measures if each not in ("temperature", "humidity", "pressure", "light"))
     is_the_nodes = name.startswith(("battery", "supply"))
-    return next((each for each in named if QUANTITIES[each].pattern.search(name) and not is_the_nodes), "")
+    return next((each for each in named if MEASURANDS[each].pattern.search(name) and not is_the_nodes), "")

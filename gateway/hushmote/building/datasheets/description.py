@@ -22,7 +22,7 @@ class Fact:
     concept: str  # empty if nothing in the ontology is like its label
     part: str
     words: str  # as the datasheet has them
-    page: int | None  # None for the owner's word
+    page: int | None  # None for the owner's correction
     section: str = ""
     label: str = ""
     text: str = ""  # the value, if it is not a number
@@ -40,7 +40,7 @@ class Fact:
 
     @property
     def span(self) -> Span | None:
-        """None if one end is left open, as in "up to 5 V"."""
+        """The lowest and highest numbers. None if one end is open, as in "up to 5 V"."""
         is_open = self.typical is None and len(self.numbers) < 2
         return None if is_open else (min(self.numbers), max(self.numbers))
 
@@ -69,7 +69,10 @@ class Description:
         return self.text("model") or self.text("title") or self.digest[:8]
 
     def working_range(self, concept: str) -> Fact | None:
-        """A supply may be one voltage. Surroundings need both ends, and 25 °C alone is a test condition."""
+        """Gives the most trusted fact for a working condition.
+
+        A supply may be one voltage. Other conditions need both ends, since 25 °C alone is a test condition.
+        """
         if concept == "supply_voltage":
             facts = sorted(
                 self.about(concept) + self.about("input_voltage"), key=lambda fact: fact.in_passing

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.resources import files
 
+from hushmote.quantities import QUANTITIES
 from hushmote.store.descriptions import Lesson
 
 
@@ -17,12 +18,14 @@ class Concept:
     labels: tuple[str, ...]
     units: tuple[str, ...] = ()  # any, if empty
     is_a: str = ""  # a class of SSN-System
-    parent: str = ""  # a part or a concept. Empty: the top
+    parent: str = ""  # a part or a concept, or empty at the top level
     companion: str = ""  # the known concept that a learnt one was listed with
 
 
 @dataclass(frozen=True)
-class Quantity:
+class Measurand:
+    """How datasheets speak of something that a device can measure. ontology.toml explains the fields."""
+
     words: str
     instruments: str = "(?!)"
     qudt: str = ""
@@ -32,10 +35,10 @@ class Quantity:
 
     @cached_property
     def pattern(self) -> re.Pattern[str]:
-        return _whole(f"(?P<instrument>{self.instruments})|{self.words}")
+        return _whole_word(f"(?P<instrument>{self.instruments})|{self.words}")
 
 
-def _whole(pattern: str) -> re.Pattern[str]:
+def _whole_word(pattern: str) -> re.Pattern[str]:
     verbose = "x" * pattern.startswith("(?x)")
     return re.compile(rf"(?:\b|(?<=\dx))(?i{verbose}:{pattern.removeprefix('(?x)')})(?![a-zA-Z])")
 
@@ -53,13 +56,16 @@ CONCEPTS = {
     for name, entry in _FILE["concepts"].items()
 }
 QUDT_UNITS: dict[str, str] = _FILE["units"]
-QUANTITIES = {name: Quantity(**entry) for name, entry in _FILE["quantities"].items()}
-INTERFACES = {name: _whole(pattern) for name, pattern in _FILE["interfaces"].items()}
-NETWORKS = {name: _whole(pattern) for name, pattern in _FILE["networks"].items()}
+MEASURANDS = {
+    name: Measurand(**{"unit": QUANTITIES[name].unit if name in QUANTITIES else "", **entry})
+    for name, entry in _FILE["quantities"].items()
+}
+INTERFACES = {name: _whole_word(pattern) for name, pattern in _FILE["interfaces"].items()}
+NETWORKS = {name: _whole_word(pattern) for name, pattern in _FILE["networks"].items()}
 
 
-def grown(lessons: Iterable[Lesson]) -> Mapping[str, Concept]:
-    """With the concepts and labels that a site has learnt."""
+def concepts_with(lessons: Iterable[Lesson]) -> Mapping[str, Concept]:
+    """Gives the shipped concepts, with those and the labels that a site has learnt."""
     concepts = dict(CONCEPTS)
     for lesson in lessons:
         if lesson.concept:

@@ -1,13 +1,17 @@
-"""What a datasheet suggests for a node's channels. Nothing changes until the owner accepts it."""
+"""Proposes units, bounds and ranges for a node's channels, and writes accepted ones to site.toml."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
-from hushmote.building.datasheets.attached import quantity_of
+import tomlkit
+
+from hushmote.building.datasheets.attached import described_quantity
 from hushmote.building.datasheets.description import Description, Fact
-from hushmote.building.datasheets.ontology import QUANTITIES
+from hushmote.building.datasheets.ontology import MEASURANDS
 from hushmote.config.settings import ChannelConfig, Kind, SiteConfig
-from hushmote.quantities import QUANTITIES as CHANNEL_QUANTITIES
+from hushmote.names import composed
+from hushmote.quantities import QUANTITIES
 from hushmote.store.descriptions import Plausible
 from hushmote.store.store import Store
 from hushmote.units import convert, convert_difference
@@ -37,7 +41,7 @@ def proposals(config: SiteConfig, store: Store, node: str, description: Descript
 
 
 def coarsest(proposed: Sequence[Proposal]) -> list[Proposal]:
-    """One for each channel, where a node has two sensors that could be behind it."""
+    """Merges proposals for one channel by keeping the wider bounds, as either sensor could be its source."""
     found: dict[str, Proposal] = {}
     for each in proposed:
         first = found.setdefault(each.channel, each)
@@ -48,7 +52,7 @@ def coarsest(proposed: Sequence[Proposal]) -> list[Proposal]:
 
 
 def for_a_new_node(description: Description) -> list[Proposal]:
-    """With a channel named after each quantity."""
+    """Proposals for a node that has a channel named after each measured quantity."""
     return list(
         _proposals([ChannelConfig(name) for name in description.texts("measures")], description, False)
     )
@@ -58,7 +62,7 @@ def _proposals(
     channels: Sequence[ChannelConfig], description: Description, has_bounds: bool
 ) -> Iterator[Proposal]:
     for channel in channels:
-        quantity = quantity_of(channel.name, description, len(channels) == 1)
+        quantity = described_quantity(channel.name, description, len(channels) == 1)
         if quantity and channel.kind is Kind.ANALOGUE:
             yield _proposal(channel, quantity, description, has_bounds)
 
@@ -66,7 +70,7 @@ def _proposals(
 def _proposal(channel: ChannelConfig, quantity: str, description: Description, has_bounds: bool) -> Proposal:
     # A unit that the owner gave stays: changing it would relabel readings, not convert them.
     ranges, explanations = description.about("measuring_range", quantity), []
-    unit = channel.unit or QUANTITIES[quantity].unit or next((fact.unit for fact in ranges if fact.unit), "")
+    unit = channel.unit or MEASURANDS[quantity].unit or next((fact.unit for fact in ranges if fact.unit), "")
     if unit != channel.unit:
         explanations.append(f"unit none -> {unit}, in which {quantity} is kept")
     plausible = None
@@ -99,7 +103,7 @@ def _proposal(channel: ChannelConfig, quantity: str, description: Description, h
 
 def _widest_bound(quantity: str, name: str, unit: str) -> float:
     """The most that a datasheet may set. It is 0 for a quantity with no default bounds to judge by."""
-    known = CHANNEL_QUANTITIES.get(quantity)
+    known = QUANTITIES.get(quantity)
     if not known or not known.bounds:
         return 0
     return known.convert_difference(_MOST_LOOSENING * known.bounds[name == "history"], "", unit) or 0
@@ -123,3 +127,28 @@ def _plausible(fact: Fact, unit: str) -> Plausible | None:
 
 def _source(fact: Fact) -> str:
     return f'from "{fact.words}" ({f"page {fact.page}" if fact.page else "your correction"})'
+
+
+def with_proposals(toml: bytes, config: SiteConfig, proposed: Mapping[str, Sequence[Proposal]]) -> bytes:
+    """Gives site.toml with the proposals in it, and with the owner's comments and layout as they were."""
+    text = toml.decode("utf-8-sig")
+    document: Any = tomlkit.parse(text.replace("\r\n", "\n"))
+    is_changed = False
+    for node in proposed.keys() & config.nodes.keys():
+        now = {channel.name: channel for channel in config.nodes[node].channels}
+        for proposal in proposed[node]:
+            wanted = {key: getattr(proposal, key) for key in ("unit", "live", "history")}
+            if any(value != getattr(now[proposal.channel], key) for key, value in wanted.items()):
+                # All three, since a bound that is left out would follow the other. The node's own table
+                # takes them, so that others of its template keep theirs.
+                table = document["nodes"]
+                for name in (node, "channels", proposal.channel):
+                    key = next((each for each in table if composed(each) == name), name)
+                    if key not in table:
+                        table[key] = tomlkit.inline_table()
+                    table = table[key]
+                table.update({key: value for key, value in wanted.items() if value != ""})
+                is_changed = True
+    if not is_changed:
+        return toml
+    return tomlkit.dumps(document).replace("\n", "\r\n" if "\r\n" in text else "\n").encode()

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from pyoxigraph import Literal, NamedNode
 
 from hushmote.building.datasheets.description import Description, Fact, Part
-from hushmote.building.datasheets.ontology import QUANTITIES, QUDT_UNITS, Concept
+from hushmote.building.datasheets.ontology import MEASURANDS, QUDT_UNITS, Concept
 from hushmote.building.namespaces import HM, RDF, RDFS, SOSA, SSN, Vocabulary
 from hushmote.building.naming import iri
 from hushmote.building.turtle import Statement
@@ -24,8 +24,8 @@ _OPERATING = SYSTEM.hasOperatingRange, SYSTEM.OperatingRange, SYSTEM.hasOperatin
 _SURVIVAL = SYSTEM.hasSurvivalRange, SYSTEM.SurvivalRange, SYSTEM.hasSurvivalProperty
 
 
-def as_a_device(device: NamedNode, description: Description) -> Iterator[Statement]:
-    """For a file of its own. In a site's graph, channels are the sensors, and this would be one more."""
+def device_statements(device: NamedNode, description: Description) -> Iterator[Statement]:
+    """Types the device, for a file of its own. In a site's graph the channels are the sensors instead."""
     yield device, RDF.type, SSN.System
     if kind := _CLASSES.get(description.text("kind")):
         yield device, RDF.type, kind
@@ -33,7 +33,7 @@ def as_a_device(device: NamedNode, description: Description) -> Iterator[Stateme
         yield device, SOSA.observes, NamedNode(iri("quantity", name))
 
 
-def describing(
+def description_statements(
     device: NamedNode, description: Description, concepts: Mapping[str, Concept]
 ) -> Iterator[Statement]:
     yield from (
@@ -44,8 +44,8 @@ def describing(
     )
     for name in description.texts("measures"):
         yield (quantity := NamedNode(iri("quantity", name))), RDF.type, SOSA.ObservableProperty
-        if QUANTITIES[name].qudt:
-            yield quantity, QUDT.hasQuantityKind, getattr(QUANTITY_KIND, QUANTITIES[name].qudt)
+        if MEASURANDS[name].qudt:
+            yield quantity, QUDT.hasQuantityKind, getattr(QUANTITY_KIND, MEASURANDS[name].qudt)
     chosen = {description.working_range(name): verb for name, verb in _RANGES.items()}
     for number, fact in enumerate(description.facts):
         node = NamedNode(f"{device.value}:{number}")
@@ -95,7 +95,7 @@ def _in_ssn(device: NamedNode, node: NamedNode, fact: Fact, concept: Concept) ->
         yield node, RDF.type, getattr(SYSTEM, concept.is_a)
 
 
-def ontology(concepts: Mapping[str, Concept]) -> Iterator[Statement]:
+def ontology_statements(concepts: Mapping[str, Concept]) -> Iterator[Statement]:
     for concept in concepts.values():
         node = NamedNode(iri("concept", concept.name))
         yield node, RDFS.subClassOf, NamedNode(iri("concept", concept.parent or "property"))

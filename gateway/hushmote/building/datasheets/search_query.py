@@ -1,11 +1,11 @@
-"""Reads a wish such as "an I²C humidity sensor that works at −20 °C", and tests descriptions against it."""
+"""Parses a search such as "an I²C humidity sensor that works at −20 °C", and matches descriptions."""
 
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from hushmote.building.datasheets.description import KINDS, Description
-from hushmote.building.datasheets.ontology import INTERFACES, NETWORKS, QUANTITIES
+from hushmote.building.datasheets.ontology import INTERFACES, MEASURANDS, NETWORKS
 from hushmote.building.datasheets.reader.document import MAX_LINE, tidy
 from hushmote.building.datasheets.reader.values import plain_numbers, values_in
 from hushmote.building.datasheets.reader.words import words_of
@@ -15,7 +15,7 @@ _CONDITIONS = {"V": "supply_voltage", "°C": "operating_temperature", "%": "oper
 _VOCABULARIES = {
     "interface": INTERFACES,
     "network": NETWORKS,
-    "measures": {name: quantity.pattern for name, quantity in QUANTITIES.items()},
+    "measures": {name: quantity.pattern for name, quantity in MEASURANDS.items()},
     "kind": {kind: re.compile(rf"(?i)\b{kind}s?\b") for kind in KINDS},
 }
 _SMALL_WORDS = frozenset(
@@ -29,14 +29,14 @@ _ACCURATE = re.compile(r"(?i)(?:accura(?:te|cy)(?: (?:to|of|within))*|within) ?$
 
 
 @dataclass(frozen=True)
-class Wish:
+class SearchQuery:
     named: tuple[tuple[str, str], ...]  # a concept, and one of its values
     conditions: tuple[tuple[str, float], ...]  # a working range, and what must be inside it
     accuracies: tuple[tuple[str, float], ...]  # a unit, and the largest error
     words: frozenset[str]  # of its maker, model or title
 
-    def is_met_by(self, description: Description) -> bool:
-        """What a datasheet does not say is not met."""
+    def matches(self, description: Description) -> bool:
+        """Whether it meets every term. A term on which the datasheet is silent is not met."""
         spans = [(description.span(concept), number) for concept, number in self.conditions]
         errors = [
             (fact.unit, max(map(abs, fact.numbers))) for fact in description.about("accuracy") if fact.numbers
@@ -46,11 +46,11 @@ class Wish:
             all(value in description.texts(concept) for concept, value in self.named)
             and all(span and span[0] <= number <= span[1] for span, number in spans)
             and all(unit in worst and worst[unit] <= error for unit, error in self.accuracies)
-            and self.words <= names_of([description])
+            and self.words <= device_words([description])
         )
 
 
-def names_of(descriptions: Sequence[Description]) -> set[str]:
+def device_words(descriptions: Sequence[Description]) -> set[str]:
     return {
         word
         for each in descriptions
@@ -59,7 +59,7 @@ def names_of(descriptions: Sequence[Description]) -> set[str]:
     }
 
 
-def read_wish(text: str, names: Collection[str]) -> Wish:
+def parse_query(text: str, names: Collection[str]) -> SearchQuery:
     """Refuses a word that is neither understood nor in `names`: ignoring "not" would answer wrongly."""
     rest = plain_numbers(re.sub(r"(?i)\bminus ", "-", tidy(text[:MAX_LINE])))
     conditions: list[tuple[str, float]] = []
@@ -92,6 +92,6 @@ def read_wish(text: str, names: Collection[str]) -> Wish:
             'interfaces, makers, and conditions with their units, as in "an I2C humidity sensor that '
             'works at -20 °C and 3.3 V". For anything else, use `hushmote query`.'
         )
-    return Wish(
+    return SearchQuery(
         (*named, *[("interface", "analog")] * bool(analog)), tuple(conditions), tuple(accuracies), words
     )

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from hushmote.building.datasheets.attached import attached_in, quantity_of
+from hushmote.building.datasheets.attached import attached_in, described_quantity
 from hushmote.config.profiles import PROTOCOLS
 from hushmote.config.services import MEASURES
 from hushmote.config.settings import SiteConfig
@@ -29,7 +29,7 @@ def described(config: SiteConfig, store: Store) -> dict[str, Described]:
         channels.setdefault(series.node, set()).add(series.channel)
     for each in attached:
         sheet, own = each.description, channels.get(each.node, set())
-        quantities = {name: quantity_of(name, sheet, len(own) == 1) for name in own}
+        quantities = {name: described_quantity(name, sheet, len(own) == 1) for name in own}
         networks = ["wired" if name in _WIRED else name for name in sheet.texts("network")]
         if each.node in config.nodes:  # it speaks by the radio that it was flashed with, whatever else it has
             networks = []

@@ -147,6 +147,19 @@ def test_a_thermometers_range_is_what_it_measures():
             ["analog"],
         ),
         (
+            "# Flood sensor\n\nIt warns of leaks in any room. It also contains a temperature sensor.",
+            "sensor",
+            ["water", "temperature"],
+            [],
+        ),
+        (
+            "# Q7\n\nIt has sensors such as wind speed, humidity, wind direction, solar power, and CO2.",
+            "sensor",
+            ["humidity", "co2"],
+            [],
+        ),
+        ("# Q7\n\nIndustrial pressure transmitter", "sensor", ["pressure"], []),
+        (
             "# Analog Sound Level Meter\n\nIt can tell you how loud a room is, in any light.",
             "sensor",
             ["sound"],

@@ -1,1 +1,1 @@
-"""Reads a datasheet as its owner has it, and describes the device."""
+"""Reads a datasheet file into a description. `annotator.read_datasheet` is the way in."""

@@ -7,13 +7,21 @@ from enum import Enum
 
 MAX_LINE = 4000  # characters. A longer paragraph is read in pieces
 
+# What the Symbol font draws for a character, where that matters. PDFs often give the code, not the sign.
+SYMBOL_FONT = {"m": "μ", "W": "Ω", "D": "Δ", "£": "≤", "³": "≥", "´": "×", "Ó": "©", "ã": "©", "¼": "..."}
+_PRIVATE_USE = {chr(0xF000 + ord(sign)): sign for sign in " %()+,-./0123456789:<=>~°±"} | {
+    chr(0xF000 + ord(code)): sign
+    for code, sign in (SYMBOL_FONT | dict.fromkeys("·§¨Øüqnl", "•") | dict.fromkeys("ÒÔâä", "")).items()
+}
 _LOOKALIKES = str.maketrans(
     dict.fromkeys("‐‑‒–—―−﹣", "-")
-    | dict.fromkeys("º˚⁰◦\uf0b0", "°")
+    | dict.fromkeys("º˚⁰◦", "°")
     | dict.fromkeys("〜∼˜", "~")
-    | dict.fromkeys("®™\u200b\u200e\u200f\u00ad\ufeff", "")
-    | {"\uf0b1": "±", "\uf06d": "μ", "\uf02d": "-", "\uf0b7": "•", "、": ","}
+    | dict.fromkeys("®™\u200b\u200e\u200f\u00ad\ufeff\ufffe", "")
+    | {"、": ",", "≦": "≤", "≧": "≥", "Ⓒ": "©", "ⓒ": "©"}
+    | _PRIVATE_USE
 )
+_NEEDS_TIDYING = re.compile(r"[^ -~]|\+ ?/? ?-|  |^ | $")
 
 
 class Form(Enum):
@@ -21,6 +29,7 @@ class Form(Enum):
     ITEM = "item"  # of a list
     TEXT = "text"
     ROW = "row"
+    NOTE = "note"  # a footnote
 
 
 @dataclass(frozen=True)
@@ -41,9 +50,15 @@ class Document:
     title: str = ""  # if the file states one
     author: str = ""
     links: list[str] = field(default_factory=list)
+    is_pdf: bool = False
+    margins: list[Block] = field(default_factory=list)  # a PDF's running heads and feet
+    display: list[str] = field(default_factory=list)  # the large type of a PDF's first page, largest first
 
 
 def tidy(text: str) -> str:
     """One spelling for characters that look alike, and single spaces."""
+    if not _NEEDS_TIDYING.search(text):
+        return text
+    text = re.sub(r"(?<=\d)[\u2009\u202f](?=\d{3}\b)", "", text)  # a thin space only groups digits
     plain = unicodedata.normalize("NFKC", text.translate(_LOOKALIKES))
     return re.sub(r"\+ ?/ ?-|\+-", "±", " ".join(re.sub(r"[\0-\x08\x0e-\x1f\x7f-\x9f]", "", plain).split()))

@@ -1,4 +1,4 @@
-"""Opens a datasheet by what is in it, whatever its name. A format's library is loaded when it is met."""
+"""Detects a datasheet's format from its content, and loads only that format's parser."""
 
 import hashlib
 import re
@@ -16,7 +16,7 @@ _HTML = re.compile(
 
 
 def read_file(path: Path) -> tuple[Document, str]:
-    """Also gives the file's digest."""
+    """Gives the document, and the digest that identifies the file."""
     with path.open("rb") as file:
         data = file.read(MAX_PDF_BYTES + 1)
     return _read(data, path.suffix.lower() in (".html", ".htm")), hashlib.sha256(data).hexdigest()[:32]

@@ -45,7 +45,7 @@ def _markdown() -> MarkdownIt:
 
 
 class _Reader:
-    """Takes the parser's events, so that no depth of nesting recurses."""
+    """Builds a document from the HTML parser's events, which needs no recursion however deep the page."""
 
     def __init__(self) -> None:
         self.document = Document()

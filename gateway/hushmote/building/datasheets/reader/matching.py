@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from hushmote.building.datasheets.ontology import QUANTITIES, Concept, grown
+from hushmote.building.datasheets.description import Part
+from hushmote.building.datasheets.ontology import MEASURANDS, Concept, concepts_with
 from hushmote.building.datasheets.reader.words import words_of
 from hushmote.store.descriptions import Lesson
-from hushmote_models.datasheets.similarity import similarity
+from hushmote_models.datasheets.model import similarity
 
 THRESHOLD = 0.75  # from the sweep in `make bench-datasheets`
 
@@ -17,9 +18,17 @@ _FILLERS = frozenset(
         "wide low high ultra typical typ max maximum min minimum recommended dc default total mode relative"
     )
     + words_of(
-        "single extended flexible only about approx value module product applicable supported required"
+        "single extended flexible only about approx main value module product applicable supported required"
     )
 ) - {"low", "high"}
+# With one of these words a label means something else: "supply voltage ripple" is no supply voltage.
+QUALIFIERS = frozenset(
+    words_of(
+        "rejection ripple threshold coefficient offset drift reset ramp slew dependence change accuracy "
+        "io ios vddio interface heater led programming junction storage soldering compensation "
+        "standby shutdown sleep"
+    )
+)
 _IMPLIED = {"V": "voltage", "A": "current", "°C": "temperature", "%": "humidity"}
 _OF_A_QUANTITY = ("measuring_range", "accuracy", "resolution", "repeatability", "drift", "response_time")
 
@@ -31,7 +40,7 @@ class Match(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def label_words(label: str) -> frozenset[str]:
-    """What is in brackets is a symbol or a condition, unless it is all there is."""
+    """A label's significant words. Those in brackets are a symbol or a condition, unless they are all."""
     words = frozenset(words_of(re.sub(r"\([^)]*\)?", " ", label)) or words_of(label))
     return words - _FILLERS or words
 
@@ -39,7 +48,7 @@ def label_words(label: str) -> frozenset[str]:
 class Matcher:
     def __init__(self, lessons: Iterable[Lesson] = (), threshold: float = THRESHOLD) -> None:
         lessons = list(lessons)
-        self.concepts = grown(lessons)
+        self.concepts = concepts_with(lessons)
         self.threshold = threshold
         self._taught = {label_words(each.label): each.concept for each in lessons if each.by_owner}
         self._labels = [
@@ -54,7 +63,10 @@ class Matcher:
         return label_words(label) in self._taught
 
     def match(self, label: str, unit: str = "", part: str = "") -> Match:
-        """A unit rules concepts out, and says what a label leaves unsaid. The part breaks a tie."""
+        """Finds the most similar concept that can have this unit. The part breaks a tie.
+
+        The unit also implies a word, so that "Supply" in volts matches "supply voltage".
+        """
         words = label_words(label)
         if words in self._taught:
             return Match(self.concepts.get(self._taught[words]), 2)
@@ -67,7 +79,9 @@ class Matcher:
         best, best_rank = None, (0.0, False, 0.0)
         for at in sorted({at for word in words for at in self._by_start.get(word[:3], ())}):
             known, concept = self._labels[at]
-            if unit and concept.units and unit not in concept.units:
+            if (unit and concept.units and unit not in concept.units) or (
+                concept.part != Part.INTERFACE and words & QUALIFIERS - known
+            ):
                 continue
             score = plain = similarity(words, known)
             if concept.units:
@@ -81,7 +95,7 @@ class Matcher:
 
 @lru_cache(maxsize=4096)
 def _without_quantities(words: frozenset[str]) -> frozenset[str]:
-    """ "Humidity accuracy" is an accuracy."""
+    """Drops the names of quantities, so that "humidity accuracy" matches "accuracy"."""
     return frozenset(
-        word for word in words if not any(q.pattern.fullmatch(word) for q in QUANTITIES.values())
+        word for word in words if not any(q.pattern.fullmatch(word) for q in MEASURANDS.values())
     )

@@ -1,15 +1,15 @@
-"""Divides a datasheet by its headings. This takes the place of cleaning it up by hand."""
+"""Splits a datasheet at its headings, and gives each section a role, such as specification or tutorial."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
 from hushmote.building.datasheets.reader.document import Block, Document, Form
-from hushmote.building.datasheets.reader.examples import HEADINGS
-from hushmote.building.datasheets.reader.words import words_of
-from hushmote_models.datasheets.dictionary import look_up
-from hushmote_models.datasheets.naive_bayes import WordCounts
+from hushmote.building.datasheets.reader.lines import CAPTION
+from hushmote.building.datasheets.reader.tables import roles_of
+from hushmote.building.datasheets.reader.words import HEADINGS, words_of
+from hushmote_models.datasheets.model import WordCounts, look_up
 
 
 class Role(StrEnum):
@@ -22,11 +22,17 @@ class Role(StrEnum):
     OTHER = "other"
 
 
-OF_THE_DEVICE = (Role.SPECIFICATION, Role.FEATURES, Role.FUNCTION, Role.PINS)  # the most trusted first
-ABSOLUTE = re.compile(r"\babs(?:olute|\.)? ?(?:min|max|rating|limit)|limiting values", re.IGNORECASE)
+ABOUT_THE_DEVICE = (Role.SPECIFICATION, Role.FEATURES, Role.FUNCTION, Role.PINS)  # the most trusted first
+OPENING_PAGES = 3  # of a PDF, which say what the device is. Later ones say how to use it
+ABSOLUTE = re.compile(
+    r"\babs(?:olute|\.)? ?(?:min|max|rating|limit)|limiting values|^maximum ratings", re.IGNORECASE
+)
 _USUAL = {frozenset(words_of(phrase)): Role(role) for role, phrase in HEADINGS}
 _BARE = re.compile(r"[\d. ]*[A-Z][A-Za-z &/]*(?:\(\d\))? ?:?")
-_UNDRAWN = 7  # the level of a heading that only its words give away
+_OF_SPECIFICATIONS = re.compile(r"(?i)(?<!typical )characteristics|specification|operating (?:cond|range)")
+_TEXT_FOOTNOTE = re.compile(r"(?:\d{1,2}|\(\d{1,2}\)|Note ?\d{1,2}:|[†‡]) [A-Z][a-z]*(?: \S+){5}")
+_CAPTION_LEVEL = 5
+_IMPLIED_LEVEL = 7  # the level of a heading that only its words give away
 
 
 @dataclass
@@ -36,11 +42,11 @@ class Section:
     blocks: list[Block] = field(default_factory=list)
 
 
-def divide(document: Document, title: str, dictionary: WordCounts) -> list[Section]:
+def split_into_sections(document: Document, title: str, dictionary: WordCounts) -> list[Section]:
     sections = [Section("", Role.FUNCTION)]
     above: list[tuple[int, Role]] = []
     in_tutorial, title_words = False, frozenset(words_of(title))
-    for block in _with_undrawn_headings(document):
+    for block in _with_implied_headings(_without_footnotes(document.blocks)):
         if block.form is not Form.HEADING:
             sections[-1].blocks.append(block)
             continue
@@ -61,7 +67,32 @@ def divide(document: Document, title: str, dictionary: WordCounts) -> list[Secti
         in_tutorial = role is Role.TUTORIAL or (in_tutorial and role is not Role.SPECIFICATION)
         above.append((block.level, role))
         sections.append(Section(block.text, role))
+    return _of_a_pdf(sections) if document.is_pdf else sections
+
+
+def _of_a_pdf(sections: list[Section]) -> list[Section]:
+    """Corrects roles by a section's page and tables, since a long sheet has many unusual headings."""
+    for section in sections:
+        usual = _USUAL.get(frozenset(words_of(section.heading)))
+        headers = (roles_of(block.cells) or () for block in section.blocks if block.form is Form.ROW)
+        if section.role is Role.ABSOLUTE_MAXIMUM or usual in (Role.TUTORIAL, Role.OTHER):
+            continue
+        if any({"low", "high", "unit"} <= {*roles} for roles in headers):
+            section.role = Role.SPECIFICATION
+        elif section.role in (Role.FUNCTION, Role.FEATURES):
+            last_page = OPENING_PAGES * (2 if usual else 1)
+            section.blocks = [block for block in section.blocks if block.page <= last_page]
     return sections
+
+
+def _without_footnotes(blocks: Sequence[Block]) -> list[Block]:
+    """Drops footnotes, which only qualify figures. In text, one is a numbered sentence under a table."""
+    kept: list[Block] = []
+    for block in blocks:
+        is_under_table = kept and kept[-1].form is Form.ROW and block.form is Form.TEXT
+        if block.form is not Form.NOTE and not (is_under_table and _TEXT_FOOTNOTE.match(block.text)):
+            kept.append(block)
+    return kept
 
 
 def _has_prose(section: Section) -> bool:
@@ -73,7 +104,10 @@ def _role(
 ) -> Role:
     if ABSOLUTE.search(heading):
         return Role.ABSOLUTE_MAXIMUM
+    heading = re.sub(r"(?<=\w) \(.*unless.*", "", CAPTION.sub("", heading))
     usual = _USUAL.get(frozenset(words_of(heading))) or _USUAL.get(words)
+    if parent is Role.ABSOLUTE_MAXIMUM and _OF_SPECIFICATIONS.search(heading):
+        return Role.SPECIFICATION
     if parent in (Role.ABSOLUTE_MAXIMUM, Role.TUTORIAL):
         return usual if usual in (Role.SPECIFICATION, Role.ABSOLUTE_MAXIMUM) else parent
     if usual:
@@ -85,10 +119,17 @@ def _role(
     return parent or (Role.TUTORIAL if in_tutorial else Role.FUNCTION)
 
 
-def _with_undrawn_headings(document: Document) -> Iterator[Block]:
-    """A line of plain or bold text, or a table's first cell, may say no more than "Specifications"."""
-    level = _UNDRAWN
-    for block in document.blocks:
+def _with_implied_headings(blocks: Sequence[Block]) -> Iterator[Block]:
+    """Finds headings that are not set as headings: a line that says just "Specifications", or a caption."""
+    level = _IMPLIED_LEVEL
+    for at, block in enumerate(blocks):
+        if CAPTION.match(block.text) and block.form is not Form.ROW:
+            # A caption may be under its table, and must not then name what follows.
+            if any(below.form is Form.ROW and roles_of(below.cells) for below in blocks[at + 1 : at + 3]):
+                yield Block(Form.HEADING, block.cells, block.page, max(level, _CAPTION_LEVEL))
+            continue
+        if block.form is Form.ROW and len(block.cells) == 2 and block.cells[1].isdigit() and block.page > 1:
+            continue  # a line of the table of contents
         first = block.cells[0]
         level = block.level if block.form is Form.HEADING else level
         is_short = block.form is not Form.HEADING and len(first) < 60

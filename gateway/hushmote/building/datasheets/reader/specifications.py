@@ -1,30 +1,38 @@
-"""Makes facts of the specification rows: sorts each with the dictionary, and matches it to a concept."""
+"""Turns specification rows into facts: sorts each with the dictionary, and matches it to a concept."""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from hushmote.building.datasheets.description import Fact, Part
-from hushmote.building.datasheets.ontology import QUANTITIES, Concept
+from hushmote.building.datasheets.ontology import MEASURANDS, Concept
 from hushmote.building.datasheets.reader.document import Form
-from hushmote.building.datasheets.reader.matching import Match, Matcher, label_words
-from hushmote.building.datasheets.reader.rows import Row, rows_in
-from hushmote.building.datasheets.reader.sections import ABSOLUTE, OF_THE_DEVICE, Role, Section
+from hushmote.building.datasheets.reader.matching import QUALIFIERS, Match, Matcher, label_words
+from hushmote.building.datasheets.reader.rows import SUPPLY_PIN, Row, rows_in
+from hushmote.building.datasheets.reader.sections import (
+    ABOUT_THE_DEVICE,
+    ABSOLUTE,
+    OPENING_PAGES,
+    Role,
+    Section,
+)
 from hushmote.building.datasheets.reader.values import Value, kept_unit
-from hushmote_models.datasheets.dictionary import look_up
-from hushmote_models.datasheets.naive_bayes import WordCounts
+from hushmote_models.datasheets.model import WordCounts, look_up
 
 MAX_ROWS = 2000
 _DIFFERENCES = ("accuracy", "resolution", "repeatability", "drift", "hysteresis")
 _OF_A_QUANTITY = (*_DIFFERENCES, "measuring_range", "response_time")
-_SURROUNDINGS = {"°C": ("temperature", "operating_temperature"), "%": ("humidity", "operating_humidity")}
+_AMBIENT = {"°C": ("temperature", "operating_temperature"), "%": ("humidity", "operating_humidity")}
 _END = re.compile(r"\b(min|max)(?:imum)?\b", re.IGNORECASE)
-_ROLES = (*OF_THE_DEVICE, Role.ABSOLUTE_MAXIMUM)
+_OF_AN_ERROR = re.compile(r"(?i)accura|\berror|repeatab|precision")
+_NOT_ALL_CONDITIONS = re.compile(r"(?i)accura|performance")  # as in "0 to 65 °C, full accuracy"
+_ROLES = (*ABOUT_THE_DEVICE, Role.ABSOLUTE_MAXIMUM)
 
 
 def specification_facts(sections: Sequence[Section], dictionary: WordCounts, matcher: Matcher) -> list[Fact]:
-    """The most trusted come first: specifications before features, and tables before sentences."""
+    """Gives the facts, most trusted first: specifications before features, tables before sentences."""
     rows = [(row, section) for section in sections if section.role in _ROLES for row in rows_in(section)]
+    rows = [(row, section) for row, section in rows if _is_reliable(row, section)]
     rows.sort(key=lambda each: (bool(each[0].sentence), _ROLES.index(each[1].role)))
     facts: dict[object, Fact] = {}
     for row, section in rows[:MAX_ROWS]:
@@ -33,27 +41,61 @@ def specification_facts(sections: Sequence[Section], dictionary: WordCounts, mat
     return list(facts.values())
 
 
-def _facts(row: Row, section: Section, dictionary: WordCounts, matcher: Matcher) -> Iterator[Fact]:
+def _is_reliable(row: Row, section: Section) -> bool:
+    """Whether to read a row. Past a PDF's opening, registers and labels in drawings look like rows too."""
+    if row.block.page <= OPENING_PAGES or row.is_tabulated:
+        return row.block.page == 1 or section.role is not Role.PINS
+    is_address = re.fullmatch(r"0x[\dA-Fa-f]{2}", row.text) and "address" in row.block.text.lower()
+    is_figure = any(value.unit for value in row.values)
+    return bool(is_address) or (is_figure and section.role in (Role.SPECIFICATION, Role.ABSOLUTE_MAXIMUM))
+
+
+def _labels(row: Row) -> list[str]:
+    """Gives a row's labels. One that has only conditions, such as "0 to 70 °C", takes its group's name."""
     labels = [label for label in row.labels if re.search("[A-Za-z]{2}", label)]
-    if not labels:
+    named = [label for label in labels if not re.search(r"=|^[-+]?\d", label)]
+    return named or ([row.group] if row.is_tabulated and row.group and row.labels else labels[:1])
+
+
+def _errors(values: Sequence[Value]) -> list[Value]:
+    """Those of an accuracy's values that are errors. A range is the conditions in which the error holds."""
+    if tolerances := [value for value in values if value.is_tolerance]:
+        is_in_celsius = not tolerances[0].unit and {kept_unit(it.unit) for it in values} == {"", "°C"}
+        return [replace(tolerances[0], unit="°C")] if is_in_celsius else tolerances
+    errors = []
+    for value in values[:1]:
+        if value.low is None or value.high is None:
+            errors += [] if value.is_condition else [value]
+        elif value.low == -value.high or (value.is_tabulated and 0.5 <= -value.low / (value.high or 1) <= 2):
+            errors.append(replace(value, low=None, high=max(-value.low, value.high)))
+    return errors
+
+
+def _facts(row: Row, section: Section, dictionary: WordCounts, matcher: Matcher) -> Iterator[Fact]:
+    if not (labels := _labels(row)):
         return
-    labels = [label for label in labels if "=" not in label and not label[0].isdigit()] or labels[:1]
+    stated: Sequence[Value] = row.values
+    if stated and _OF_AN_ERROR.search(" ".join(labels)) and not (stated := _errors(stated)):
+        return
     by_unit: dict[str, Value] = {}  # a row may give temperature and humidity; °F after °C only repeats it
-    for each in row.values:
+    for each in stated:
         if kept_unit(each.unit) == "°" and "temperature" in label_words(labels[-1]):
             each = replace(each, unit="°C")
         by_unit.setdefault(kept_unit(each.unit) or each.unit, each)
     if len(by_unit) > 1:
         by_unit.pop("", None)
     values: list[tuple[str, Value | None]] = [*by_unit.items()] or [("", None)]
+    group = "Operating" if "operating" in label_words(section.heading) and not row.group else row.group
     for at, (unit, value) in enumerate(values[:2]):
-        if at and {unit, values[0][0]} != _SURROUNDINGS.keys():
+        if at and {unit, values[0][0]} != _AMBIENT.keys():
             return
         part = look_up(dictionary, label_words(" ".join(labels))) or Part.UNSORTED
-        label, (concept, _) = _best(labels, row.group, unit, part, matcher)
+        label, (concept, _) = _best(labels, group, unit, part, matcher)
         if not concept and not (
-            section.role in (Role.SPECIFICATION, Role.ABSOLUTE_MAXIMUM) and _is_whole(row, label)
+            section.role in (Role.SPECIFICATION, Role.ABSOLUTE_MAXIMUM) and _is_complete(row, label)
         ):
+            return
+        if concept and value and not _fits(value, concept, row):
             return
         is_limit = section.role is Role.ABSOLUTE_MAXIMUM or ABSOLUTE.search(row.sentence or row.block.text)
         is_limit = is_limit or re.search(r"(?i)\(limits?\)", label)
@@ -73,21 +115,38 @@ def _facts(row: Row, section: Section, dictionary: WordCounts, matcher: Matcher)
             return  # a pin's number
         if value and _is_a_number(value, concept, row):
             yield _with_numbers(fact, value, concept, f"{label} | {row.group} | {section.heading}")
+        elif concept and concept.name == "model" and not re.search(r"\d", row.text):
+            return  # the heading of the next column
         elif not (concept and concept.units and section.role is not Role.SPECIFICATION):
             yield replace(fact, text=row.text)
 
 
-def _is_whole(row: Row, label: str) -> bool:
-    """Not a line of a wrapped cell, nor a test condition that goes on from the row above."""
+def _fits(value: Value, concept: Concept, row: Row) -> bool:
+    """Whether a value can be one of this concept. What is unsure is left out."""
+    if row.is_tabulated and not value.unit and row.block.page > 1:
+        return False  # its unit was not found
+    if concept.name == "accuracy":
+        return bool(_errors([value]))
+    if concept.name == "resolution":
+        return value.low is None or value.high is None or 0 < value.low < value.high
+    return concept.name not in ("operating_temperature", "operating_humidity") or not (
+        _NOT_ALL_CONDITIONS.search(row.conditions)
+    )
+
+
+def _is_complete(row: Row, label: str) -> bool:
+    """Whether an unmatched row is worth keeping: it is no line of a wrapped cell, and no test condition."""
     is_listed = row.block.form is not Form.TEXT or ":" in row.block.text or " | " in row.block.text
-    if row.block.page > 1 and not any(value.unit for value in row.values):
-        return False  # a page's head or foot
+    if row.block.page > 1 and not (row.is_tabulated and any(value.unit for value in row.values)):
+        return False  # it may be from a drawing
     return bool(row.text) and is_listed and not re.search("[=@]", label) and label.count(" ") < 7
 
 
 def _best(labels: Sequence[str], group: str, unit: str, part: str, matcher: Matcher) -> tuple[str, Match]:
-    """Cells are tried together and apart. A label too short to match borrows from the line above it."""
-    tried = dict.fromkeys([" ".join(labels), *reversed(labels[:3])])
+    """Matches a row's labels, together and apart. One too short to match is tried with its group's name."""
+    whole = " ".join(labels)
+    parts = [each for each in reversed(labels[:4]) if label_words(whole) & QUALIFIERS <= label_words(each)]
+    tried = dict.fromkeys([*filter(SUPPLY_PIN.fullmatch, parts), whole, *parts])
     label, best = max(
         ((each, matcher.match(each, unit, part)) for each in tried), key=lambda each: each[1].similarity
     )
@@ -98,7 +157,7 @@ def _best(labels: Sequence[str], group: str, unit: str, part: str, matcher: Matc
 
 
 def _is_a_number(value: Value, concept: Concept | None, row: Row) -> bool:
-    """Not the 2 of "2 ports", nor of "2.0 mm pitch header"."""
+    """Whether the number is the row's value, unlike the 2 of "2 ports" or of "2.0 mm pitch header"."""
     if concept and concept.part == Part.IDENTIFICATION:
         return False
     if concept and (concept.units or concept.is_a):
@@ -123,22 +182,34 @@ def _with_numbers(fact: Fact, value: Value, concept: Concept | None, context: st
         named = (
             name
             for text in context.split(" | ")
-            for name, each in QUANTITIES.items()
+            for name, each in MEASURANDS.items()
             if each.pattern.search(text)
         )
-        in_label = (name for name, each in QUANTITIES.items() if each.pattern.search(fact.label))
-        quantity = next((name for name in named if unit == QUANTITIES[name].unit), "") or next(in_label, "")
+        in_label = (name for name, each in MEASURANDS.items() if each.pattern.search(fact.label))
+        quantity = next((name for name in named if unit == MEASURANDS[name].unit), "") or next(in_label, "")
         quantity = "humidity" if "rh" in value.unit.lower() else quantity
     return replace(fact, low=low, typical=typical, high=high, unit=unit, quantity=quantity)
 
 
-def settled(facts: Sequence[Fact], measures: Sequence[str]) -> list[Fact]:
-    """What depends on knowing what the device measures."""
-    return _narrowest_first([_settled(fact, measures) for fact in _ends_joined(facts)])
+def resolved(facts: Sequence[Fact], measures: Sequence[str]) -> list[Fact]:
+    """Gives each fact its quantity, now that the measured ones are known, and orders the ranges."""
+    facts = _narrowest_first([_with_quantity(fact, measures) for fact in _ends_joined(facts)])
+    return [*facts, *_operating_among_ratings(facts)]
+
+
+def _operating_among_ratings(facts: Sequence[Fact]) -> list[Fact]:
+    """Takes the operating temperature and humidity from the maximum ratings, if only those give them."""
+    found = []
+    for _, concept in _AMBIENT.values():
+        ranges = [it for it in facts if it.concept == concept and it.low is not None and it.high is not None]
+        if all(fact.is_absolute_maximum for fact in ranges):
+            named = [fact for fact in ranges if "operating" in label_words(fact.label)]
+            found += [replace(fact, is_absolute_maximum=False) for fact in named[:1]]
+    return found
 
 
 def _ends_joined(facts: Sequence[Fact]) -> list[Fact]:
-    """A minimum on one row and its maximum on the next are one range."""
+    """Joins a minimum on one row and its maximum on the next into one range."""
     joined: list[Fact] = []
     for fact in facts:
         last = joined[-1] if joined else fact
@@ -155,8 +226,8 @@ def _ends_joined(facts: Sequence[Fact]) -> list[Fact]:
     return joined
 
 
-def _settled(fact: Fact, measures: Sequence[str]) -> Fact:
-    quantity, concept = _SURROUNDINGS.get(fact.unit, ("", ""))
+def _with_quantity(fact: Fact, measures: Sequence[str]) -> Fact:
+    quantity, concept = _AMBIENT.get(fact.unit, ("", ""))
     is_bare = label_words(fact.label) - {"range"} == {quantity}
     if is_bare and fact.concept in ("measuring_range", concept, "") and fact.low is not None:
         # "Temperature range" is what a thermometer measures, and what anything else works in.
@@ -167,12 +238,12 @@ def _settled(fact: Fact, measures: Sequence[str]) -> Fact:
         return fact
     if fact.unit == "g" and "acceleration" in measures and "weight" not in measures:
         fact = replace(fact, unit="g₀")
-    fitting = [name for name in measures if fact.unit and QUANTITIES[name].unit == fact.unit]
+    fitting = [name for name in measures if fact.unit and MEASURANDS[name].unit == fact.unit]
     return replace(fact, quantity=fact.quantity or next(iter(fitting or measures[: len(measures) == 1]), ""))
 
 
 def _narrowest_first(facts: list[Fact]) -> list[Fact]:
-    """Where one table gives several operating temperatures, the whole device works in the narrowest."""
+    """Puts first the narrowest of a table's operating temperatures, in which the whole device works."""
     ranges = [f for f in facts if f.concept == "operating_temperature" and not f.is_absolute_maximum]
     ranges = [fact for fact in ranges if fact.low is not None and fact.high is not None]
     if rivals := [fact for fact in ranges if fact.section == ranges[0].section]:

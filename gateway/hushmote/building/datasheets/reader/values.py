@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from hushmote.building.datasheets.ontology import QUDT_UNITS
 from hushmote.units import UNITS, base_unit, convert, convert_difference
 
 _NUMBER = r"(?:[1-9]\d{0,2}(?:,\d{3})+(?![\d.])|\d{1,12}(?:\.\d{1,12}|,\d{1,2}(?![\d.]))?|\.\d{1,12})(?!\d)"
-_OTHER_UNIT = r"[A-Za-zμ°%]{1,5}/[A-Za-zμ°√]\w{0,4}|V ?AC|rpm|k?bps|dBm|mAh|[pnuμ]F|[kK]\b"
+_PER = r"[A-Za-zμ°%]{1,5}(?: RH)?(?:/[A-Za-zμ°√]\w{0,4}| / (?:y(?:ea)?r|s(?:ec\w*)?|K|LSB)\b| per year)"
+_OTHER_UNIT = rf"{_PER}|V ?AC|rpm|k?bps|dBm|mAh|[pnuμ]F|[kK]\b"
 _KEPT_UNIT = "|".join(rf"{unit.pattern}(?![^\W_]|/[^\W\d])" for unit in UNITS if unit.base in QUDT_UNITS)
 _IS_KEPT = re.compile(_KEPT_UNIT)
 _TERM = re.compile(
@@ -21,7 +22,27 @@ _JOIN = re.compile(
 )
 _AT_MOST = re.compile(r"(?:[<≤]=?|up to|less than|below|max(?:imum)?[.:]?) ?$", re.IGNORECASE)
 _AT_LEAST = re.compile(r"(?:[>≥]=?|at least|more than|above|min(?:imum)?[.:]?) ?$", re.IGNORECASE)
+_CONDITION = re.compile(r"(?:\b(?:at|from|over|between|for)|[@=]) ?$", re.IGNORECASE)
 _MARKED = re.compile(r" ?\(?(max|min)(?:imum)?\b(?![.:]* ?[-+]?\d)", re.IGNORECASE)
+# Spellings of numbers, each with the one that `values_in` reads. They are applied in this order.
+_RESPELLINGS = [
+    (re.compile(pattern), plain)
+    for pattern, plain in (
+        (r"(?<=\d)['’`](?=\d{3}(?!\d))", ""),  # 2'000
+        (r"(?<![\w.,])([1-9]\d{0,2}) (0\d\d)(?: (\d{3}))?(?![\d.])", r"\1\2\3"),  # 20 000
+        (r"((?:\bto|[-~±<>≤≥:]) ?[1-9]\d?) (\d{3})(?![\d.])", r"\1\2"),  # 300 to 1 100
+        (r"(?<=[a-z]{4})(?=-?\d[\d.]* ?(?:V|°|~|to ))", " "),  # a lost tab
+        (r"\b(\d)[vV](\d)\b", r"\1.\2V"),  # 3V3
+        (r"(\d[^\s\d<≤]{0,4}) ?[<≤]=? ?[A-Za-z]\w{0,5} ?[<≤]=? ?(?=[-+]? ?\d)", r"\1 to "),  # 0°C ≤ TA ≤ 70°C
+        (r"(^|: ?|from |to |~ ?|\.\. ?|\()([-+]) (?=\d)", r"\1\2"),  # - 0.3
+        (r"± ?\( ?(\d[^()+]{0,12})\+", r"±\1 (plus "),  # ±(50 ppm + 5%): the fixed part is the figure
+        (r"\+ (?=\d)", "+"),
+        (r"(?<=\d)°(?= ?(?:to|~|-) ?[-+]?\d+ ?° ?[CF])", ""),  # -40° to 80°C
+    )
+]
+# "10 100 kHz" may be one number or two, and "2 x 3" is a size.
+_UNSURE_BEFORE = re.compile(r"(?:(?<![\w.])\d{1,3}|[x×]) $")
+_UNSURE_AFTER = re.compile(r"[A-Za-z_]| ?[x×*] ?\d|[.,]\d|(?<=\d) \d{3}(?![\d.])")
 
 
 class _Term(NamedTuple):
@@ -39,6 +60,8 @@ class Value:
     start: int = 0  # in the text
     end: int = 0
     is_tolerance: bool = False  # as in "±2", which is an accuracy of 2 but a range from -2
+    is_condition: bool = False  # as in "at 25 °C"
+    is_tabulated: bool = False  # its ends come from a table's columns
 
     def kept(self, is_difference: bool) -> tuple[float | None, float | None, float | None, str]:
         unit = kept_unit(self.unit) or self.unit
@@ -56,24 +79,26 @@ def kept_unit(spelling: str) -> str:
 
 
 def plain_numbers(text: str) -> str:
-    """Writes out "3V3", a minus that stands apart, and "-40°" in a range that ends in "°C"."""
-    text = re.sub(r"(?<=[a-z]{4})(?=-?\d[\d.]* ?(?:V|°|~|to ))", " ", text)  # a lost tab
-    text = re.sub(r"\b(\d)[vV](\d)\b", r"\1.\2V", text)
-    text = re.sub(r"(^|: ?|from |to |~ ?)([-+]) (?=\d+ ?(?:°|to|~|\.\.))", r"\1\2", text)
-    return re.sub(r"(?<=\d)°(?= ?(?:to|~|-) ?[-+]?\d+ ?° ?[CF])", "", re.sub(r"\+ (?=\d)", "+", text))
+    """Respells numbers such as "3V3", "2'000" and "- 0.3", and ranges such as "0 ≤ T ≤ 70"."""
+    if any(map(str.isdigit, text)):
+        for pattern, plain in _RESPELLINGS:
+            text = pattern.sub(plain, text)
+    return text
 
 
 def values_in(text: str, unit: str = "") -> Iterator[Value]:
-    """`unit` is the one that a label or a column gives."""
+    """Finds the values in a text. Those with no unit take `unit`, which is a label's or a column's."""
     at = 0
     while start := _START.search(text, at):
         terms, at = _terms(text, start.start())
         if not terms:
             at = start.end()
-        elif not re.match(r"[A-Za-z_]| ?[x×*] ?\d|[.,]\d", text[at : at + 4]) and text[: start.start()][
-            -2:
-        ] not in ("x ", "× "):
-            yield _value(terms, unit, text, start.start(), at)
+            continue
+        before = text[max(start.start() - 12, 0) : start.start()]
+        is_signed = text[start.start()] in "-+±"
+        if (is_signed or not _UNSURE_BEFORE.search(before)) and not _UNSURE_AFTER.match(text, at):
+            value = _value(terms, unit, text, start.start(), at)
+            yield replace(value, is_condition=True) if _CONDITION.search(before) else value
 
 
 def _terms(text: str, at: int) -> tuple[list[_Term], int]:
@@ -116,12 +141,14 @@ def _value(terms: list[_Term], default_unit: str, text: str, start: int, end: in
         )
     unit = next((term.unit for term in reversed(terms) if term.unit), default_unit)
     numbers = [convert(term.number, term.unit or unit, unit) or 0.0 for term in terms]
+    before, marked = text[max(start - 12, 0) : start], _MARKED.match(text, end)
+    mark = marked[1].lower() if marked else ""
+    if first.is_tolerance and mark == "max" and len(numbers) == 1:
+        return Value(None, None, numbers[0], unit, start, end, True)
     if first.is_tolerance:
         return Value(None, min(numbers), max(numbers) if terms[1:] else None, unit, start, end, True)
     if len(numbers) > 1:
         return Value(min(numbers), None, max(numbers), unit, start, end)
-    before, marked = text[max(start - 12, 0) : start], _MARKED.match(text, end)
-    mark = marked[1].lower() if marked else ""
     if _AT_MOST.search(before) or mark == "max":
         return Value(None, None, numbers[0], unit, start, end)
     if _AT_LEAST.search(before) or mark == "min":

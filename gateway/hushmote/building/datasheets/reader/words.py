@@ -1,7 +1,9 @@
-"""Text as the words that the models count."""
+"""Splits text into sentences and normalised words, and loads the example phrases of examples.toml."""
 
 import re
+import tomllib
 from functools import lru_cache
+from importlib.resources import files
 
 _SMALL_WORDS = (
     "the and of to is for with it this that can be are by you from or on as at an",
@@ -44,7 +46,7 @@ def words_of(text: str) -> list[str]:
 
 
 def is_english(text: str) -> bool:
-    """A bare list of specifications has no small words at all, and passes."""
+    """Judges by script and by common words. A bare list of specifications has none of those, and passes."""
     letters = re.findall(r"[^\W\d_]", text)
     words = re.findall(r"[^\W\d_]+", text.lower())
     foreign = sum(word in _FOREIGN for word in words)
@@ -52,5 +54,12 @@ def is_english(text: str) -> bool:
     return is_latin and (foreign < 3 or foreign < sum(word in _ENGLISH for word in words))
 
 
-def sentences(text: str) -> list[str]:
+def split_sentences(text: str) -> list[str]:
     return re.split(r"(?<=[.!?])\s+(?=[A-Z])|(?<=[a-z]{2}\.)(?=[A-Z][a-z])", text)
+
+
+_FILE = tomllib.loads((files(__package__) / "examples.toml").read_text("utf-8"))
+HEADINGS, DEVICES = (
+    [(label, phrase.strip()) for label, phrases in _FILE[table].items() for phrase in phrases.split(",")]
+    for table in ("headings", "kinds")
+)
