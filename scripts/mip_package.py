@@ -1,7 +1,7 @@
 """Write firmware/package.json, which lists the firmware's files for MicroPython's `mip`."""
 
 import json
-import tomllib
+import re
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -9,7 +9,8 @@ FIRMWARE = ROOT / "firmware"
 
 
 def package() -> str:
-    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    source = (ROOT / "gateway/hushmote/__init__.py").read_text()
+    version = re.findall(r'__version__ = "(.*)"', source)[0]
     paths = sorted(path.relative_to(FIRMWARE).as_posix() for path in FIRMWARE.glob("hushmote_node/**/*.py"))
     urls = ",\n".join(f"    {json.dumps([path, path])}" for path in paths)
     return f'{{\n  "version": "{version}",\n  "urls": [\n{urls}\n  ]\n}}\n'

@@ -1,7 +1,7 @@
 """Reads each channel from its sensor, as counts. One sensor's fault leaves the others running."""
 
 from .core.frame import ABSENT, NO_READING, OUT_OF_RANGE, WIRING
-from .sensors import SensorFault
+from .sensors import LONGEST_MEASUREMENT_MS, SensorFault
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,8 +13,6 @@ if TYPE_CHECKING:
 
     # Some channels, the sensors that they need, and how to read each channel.
     Plan = tuple[list[Channel], list[Sensor], list[tuple[Sensor, str, int]]]
-
-LONGEST_MEASUREMENT_MS = 10_000
 
 _FAULTS = range(NO_READING, WIRING + 1)
 

@@ -1,6 +1,7 @@
 """`hushmote update` and `hushmote logs`, with a real gateway and a real MicroPython behind the loader."""
 
 import json
+import re
 import shutil
 import subprocess
 
@@ -76,6 +77,56 @@ def test_a_slot_hides_the_built_in_firmware_and_one_that_does_not_import_is_left
         until(lambda: ",22," in run("export"), 120)
         assert ",11," in run("export")
         assert "already runs" in run("update", "loft")
+
+
+SONAR = """
+from .units import to_cm
+
+class Sonar:
+    def __init__(self, trigger, echo):
+        self.echo_us = 580
+
+    def distance_cm(self):
+        return to_cm(self.echo_us)
+"""
+
+
+def test_the_manuals_wrapper_of_a_two_file_library_is_flashed_and_then_updated(
+    tmp_path, micropython, hushmote
+):
+    wrapper = re.findall(r"```python\n(.*?)```", (ROOT / "docs/guide/drivers.md").read_text(), re.DOTALL)[1]
+    with Rig(tmp_path) as rig:
+        site, board = rig.site, UnixBoard(micropython, tmp_path / "board")
+        rig.callback(board.close)
+        site.config_file.write_text(f"""
+            links.udp = {{ listen = "127.0.0.1", port = {rig.udp_port} }}
+            [nodes.tank]
+            board = "host"
+            radio = {{ kind = "udp", listen_ms = 2000 }}
+            period_s = 1
+            heartbeat_s = 1
+            sensors.level = {{ driver = "tank", trigger = 6, echo = 7 }}
+            channels.distance = {{ unit = "cm", decimals = 0, live = 0, history = 0 }}
+        """)
+        for name, source in {
+            "drivers/tank.py": wrapper + "from hushmote_node import updating\nupdating.PROOF_MS = 1000\n",
+            "mip/sonar/__init__.py": SONAR,
+            "mip/sonar/units.py": "def to_cm(us): return us / 58",
+        }.items():
+            (site.folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (site.folder / name).write_text(source)
+
+        def run(*arguments):
+            return hushmote(*arguments, "--site", site.folder)
+
+        board.power_on()
+        rig.start_gateway()
+        assert run("flash", "tank", "--port", board.port).endswith("tank is online.\n")
+        (site.folder / "mip/sonar/units.py").write_text("def to_cm(us): return us / 29")
+        run("update", "tank")
+        until(lambda: run("nodes").endswith("done\n"), 120)
+        until(lambda: ",20," in run("export"), 120)
+        assert ",10," in run("export")
 
 
 def without_sealing(*arguments):

@@ -45,6 +45,21 @@ if TYPE_CHECKING:
 
         def onewire(self, pin: int) -> Any: ...
 
+        def uart(self, number: int, baud: int, tx: int, rx: int, timeout_ms: int = 1000) -> Any:
+            """A `machine.UART`. It hears nothing during a `wait` of 10 ms or more, which may be a sleep."""
+
+        def dht(self, pin: int) -> bytes:
+            """The five bytes that a DHT sensor answers with."""
+
+        def shift_in(self, clock: Any, data: Level, count: int) -> int:
+            """The bits on `data` after each of `count` short pulses, which no interrupt can stretch."""
+
+        def input(self, pin: int, pull: str = "none") -> Any:
+            """A `machine.Pin`, which does not wake the node."""
+
+        def disconnect(self, pins: list[int]) -> None:
+            """Lets these pins float, and forgets the buses and outputs on them."""
+
         def output(self, pin: int, value: int) -> Any:
             """A `machine.Pin`, which holds its level through sleep."""
 

@@ -48,6 +48,39 @@ class Wired(Chip):
             self._buses[pin,] = onewire.OneWire(machine.Pin(pin))
         return self._buses[pin,]
 
+    def uart(self, number: int, baud: int, tx: int, rx: int, timeout_ms: int = 1000) -> "Any":
+        pins: Any = {"tx": machine.Pin(tx), "rx": machine.Pin(rx)}
+        self._buses[tx, rx] = machine.UART(number, baud, timeout=timeout_ms, **pins)
+        return self._buses[tx, rx]
+
+    def dht(self, pin: int) -> bytes:
+        data = bytearray(5)
+        machine.dht_readinto(self.input(pin, "up"), data)
+        return bytes(data)
+
+    def shift_in(self, clock: "Any", data: "Any", count: int) -> int:
+        bits, drive = 0, clock.value
+        for _ in range(count):
+            state = machine.disable_irq()
+            drive(1)
+            drive(0)
+            machine.enable_irq(state)
+            bits = bits << 1 | data.value()
+        return bits
+
+    def input(self, pin: int, pull: str = "none") -> "Any":
+        pulls: Any = {"up": machine.Pin.PULL_UP, "down": machine.Pin.PULL_DOWN, "none": None}
+        return machine.Pin(pin, machine.Pin.IN, pulls[pull])
+
+    def disconnect(self, pins: list[int]) -> None:
+        for key in [key for key in self._buses if key[0] in pins]:
+            bus = self._buses.pop(key)
+            if hasattr(bus, "deinit"):
+                bus.deinit()
+        for pin in pins:
+            self._outputs.pop(pin, None)
+            self.input(pin)
+
     def output(self, pin: int, value: int) -> "Any":
         self._outputs[pin] = machine.Pin(pin, machine.Pin.OUT, value=value)
         return self._outputs[pin]
@@ -64,8 +97,7 @@ class Wired(Chip):
         for line in self._lines:
             if line.number == number:
                 return line
-        pulls: Any = {"up": machine.Pin.PULL_UP, "down": machine.Pin.PULL_DOWN, "none": None}
-        pin = machine.Pin(number, machine.Pin.IN, pulls[pull])
+        pin = self.input(number, pull)
         self._release(pin)
         time.sleep_ms(1)  # for the pull to charge the wire
         line = Line(number, pin, debounce_ms, self.kept("pin%d" % number), counted)

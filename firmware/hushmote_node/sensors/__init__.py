@@ -6,6 +6,8 @@ text, and leaves them out of what it copies to the board. The manual's page on d
 
 from ..core.frame import OUT_OF_RANGE
 
+LONGEST_MEASUREMENT_MS = 10_000
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Protocol

@@ -3,7 +3,7 @@
 import binascii
 import struct
 
-from ..core.frame import ABSENT, CHECKSUM, POWER_UP, WIRING
+from ..core.frame import ABSENT, CHECKSUM, NO_READING, POWER_UP, WIRING
 from . import SensorFault, within
 
 TYPE_CHECKING = False
@@ -22,6 +22,8 @@ OPTIONS = {
 _FAMILY = 0x28
 _CONVERT, _WRITE_SCRATCHPAD, _READ_SCRATCHPAD, _READ_SUPPLY = b"\x44", b"\x4e", b"\xbe", b"\xb4"
 _MEASURING_MS = 750  # for 12 bits, and half for each bit less
+_PATIENCE_MS = 825  # with a tenth for the node's clock, which runs loose in sleep
+_POLL_MS = 20
 
 # Goes in the two alarm registers, which a restart reloads from EEPROM. The temperature alone cannot
 # show a restart: 85 °C may be true, and some clones start at 25 °C.
@@ -30,6 +32,7 @@ _TOKEN = b"HM"
 
 class Ds18b20:
     def __init__(self, board: "Board", options: "dict[str, Any]") -> None:
+        self._board = board
         self._wire = board.onewire(options["pin"])
         self._given_rom = self._rom = binascii.unhexlify(options["rom"])
         self._bits: int = options["bits"]
@@ -46,7 +49,10 @@ class Ds18b20:
             raise SensorFault(WIRING, "the probe has no supply on VDD")
         self._tell(_WRITE_SCRATCHPAD + _TOKEN + bytes(((self._bits - 9) << 5 | 0x1F,)))
         self._tell(_CONVERT)
-        return (_MEASURING_MS >> (12 - self._bits)) + 1
+        if self._bits == 12:
+            return _PATIENCE_MS
+        self._await_conversion()
+        return 0
 
     def read(self, quantity: str) -> float:
         data = bytearray(9)
@@ -65,6 +71,19 @@ class Ds18b20:
         undefined_bits = 3 - (config >> 5 & 3)
         return within((sixteenths >> undefined_bits << undefined_bits) / 16, -55, 125)
 
+    def _await_conversion(self) -> None:
+        """Many clones are no faster with fewer bits, and meanwhile give their previous reading.
+
+        A probe tells that it is busy only until the wire is next used, so this cannot wait for `read`.
+        """
+        waited_ms = _PATIENCE_MS >> (12 - self._bits)
+        self._board.wait(waited_ms)
+        while not self._wire.readbit():
+            if waited_ms >= _PATIENCE_MS:
+                raise SensorFault(NO_READING, "still measuring")
+            self._board.wait(_POLL_MS)
+            waited_ms += _POLL_MS
+
     def _only_rom(self) -> bytes:
         roms = self._wire.scan()
         if any(self._wire.crc8(rom) for rom in roms):
@@ -82,7 +101,7 @@ class Ds18b20:
 
 
 def timing(options: "dict[str, Any]") -> dict[str, int]:
-    return {"measuring_ms": (_MEASURING_MS >> (12 - options["bits"])) + 1}
+    return {"measuring_ms": _PATIENCE_MS >> (12 - options["bits"])}
 
 
 def charge(options: "dict[str, Any]") -> dict[str, float]:

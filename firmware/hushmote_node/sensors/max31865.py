@@ -30,7 +30,10 @@ _BEGIN_CABLE_TEST, _END_CABLE_TEST = 0x08, 0x0C
 
 # The time constant of the slowest usual input filter, 4.3 kΩ and 100 nF, is 0.43 ms. That is too
 # long for the automatic cable test. A step of the manual one needs 5 of them, a conversion 10.5 and 1 ms.
-_TEST_STEP_MS, _SETTLING_MS, _MEASURING_MS = 3, 7, 66
+_TEST_STEP_MS, _SETTLING_MS = 3, 7
+# A conversion takes up to 66 ms, and until then the chip gives the previous one. The rest is for the
+# node's clock, which runs loose in sleep.
+_MEASURING_MS = 73
 
 _A, _B, _C = 3.9083e-3, -5.775e-7, -4.183e-12  # Callendar-Van Dusen, for IEC 60751 platinum
 _SHORTED = 0.1  # of the resistance at 0 °C; at -200 °C it is 0.185
@@ -113,7 +116,7 @@ def timing(options: "dict[str, Any]") -> dict[str, int]:
 
 def charge(options: "dict[str, Any]") -> dict[str, float]:
     """The chip has no true shutdown. A sample adds 0.5 mA, and about 4 mA of bias through a PT100."""
-    return {"idle_ua": 1500, "sample_uc": 4.5 * 79}
+    return {"idle_ua": 1500, "sample_uc": 4.5 * 86}
 
 
 create = Max31865

@@ -31,9 +31,15 @@ _ADDRESS = 0x62
 _SINGLE_SHOT, _START_SLOW_SERIES, _STOP_SERIES = b"\x21\x9d", b"\x21\xac", b"\x3f\x86"
 _GET_READY, _GET_MEASUREMENT, _GET_ALTITUDE = b"\xe4\xb8", b"\xec\x05", b"\x23\x22"
 _SET_ALTITUDE, _SET_OFFSET, _SET_SELF_CALIBRATION = b"\x24\x27", b"\x24\x1d", b"\x24\x16"
+_SET_FIRST_CALIBRATION, _SET_LATER_CALIBRATIONS = b"\x24\x45", b"\x24\x4e"
 
-_POWER_UP_MS, _STOPPING_MS, _COMMAND_MS, _SHOT_MS = 1000, 500, 2, 5000
+# The node's clock runs loose in sleep, so the first two have a tenth added, and a late shot is polled for.
+_POWER_UP_MS, _STOPPING_MS, _COMMAND_MS, _SHOT_MS = 1100, 550, 2, 5000
 _SERIES_PATIENCE_S = 45
+_POLL_MS, _POLLS = 50, 20
+
+# The chip keeps no time. It calibrates itself after these hours, counted as a shot every 5 minutes.
+_FIRST_CALIBRATION_H, _LATER_CALIBRATIONS_H, _ASSUMED_PERIOD_S = 44, 156, 300
 
 
 class Scd4x:
@@ -43,7 +49,8 @@ class Scd4x:
         self._bus = board.i2c(options["sda"], options["scl"])
         # Never 0, as it is in a chip that has lost power and with it the settings. That is how we know.
         self._altitude_m = options["altitude_m"] or 1
-        # Empty until the chip is set up, then the second at which it last proved to be so.
+        # Empty until the chip is set up. Then the second at which it last proved to be so, the time
+        # between the two shots before that, and the period that its self-calibration is set for.
         self._kept = board.kept("scd4x%d" % options["sda"])
         self._data = b""
 
@@ -56,7 +63,7 @@ class Scd4x:
             raise
 
     def read(self, quantity: str) -> float:
-        self._data = self._data or self._ask(_GET_MEASUREMENT, 3)  # the chip gives it only once
+        self._data = self._data or self._fetch()  # the chip gives it only once
         if quantity == "co2":
             return within(word_at(self._data, 0), 1, 40000)  # 0 stands for "not measured"
         if quantity == "temperature":
@@ -67,15 +74,58 @@ class Scd4x:
         fresh = not self._kept or word_at(self._ask(_GET_ALTITUDE, 1), 0) != self._altitude_m
         if fresh:
             self._set_up()
+        else:
+            self._pace_calibration()
+        if self._is_ready():  # a shot that was never read must not pass for this one
+            self._ask(_GET_MEASUREMENT, 3)
         self._bus.writeto(_ADDRESS, _SINGLE_SHOT)
         if fresh:
             raise SensorFault(POWER_UP, "the first shot is discarded")
         return _SHOT_MS
 
+    def _pace_calibration(self) -> None:
+        """Goes by the shots themselves, since the period can change over the air.
+
+        It takes the shorter of the last two intervals: a gap must not bring a calibration forward.
+        """
+        now_s = self._board.now_ms() // 1000
+        shot_s, earlier_s, set_for_s = self._kept
+        interval_s = max(now_s - shot_s, _SHOT_MS // 1000)
+        period_s = min(interval_s, earlier_s)
+        if earlier_s and abs(period_s - set_for_s) > set_for_s // 5:
+            self._set_calibration_for(period_s)
+            set_for_s = period_s
+        self._kept[:] = [now_s, interval_s, set_for_s]
+
+    def _set_calibration_for(self, period_s: int) -> None:
+        commands = (
+            (_SET_FIRST_CALIBRATION, _FIRST_CALIBRATION_H),
+            (_SET_LATER_CALIBRATIONS, _LATER_CALIBRATIONS_H),
+        )
+        for command, hours in commands:
+            fours = (hours * _ASSUMED_PERIOD_S - 1) // (4 * period_s) + 1  # the chip takes multiples of 4
+            self._tell(command + encode_word(4 * fours))
+
+    def _fetch(self) -> bytes:
+        for _ in range(_POLLS):
+            try:
+                if self._is_ready():
+                    break
+            except OSError:  # it does not answer while it measures
+                pass
+            self._board.wait(_POLL_MS)
+        else:
+            if not self._is_ready():
+                raise SensorFault(NO_READING, "the measurement did not finish")
+        return self._ask(_GET_MEASUREMENT, 3)
+
+    def _is_ready(self) -> bool:
+        return bool(word_at(self._ask(_GET_READY, 1), 0) & 0x7FF)
+
     def _join_series(self) -> int:
         if self._kept:
             now_s = self._board.now_ms() // 1000
-            if word_at(self._ask(_GET_READY, 1), 0) & 0x7FF:
+            if self._is_ready():
                 self._kept[0] = now_s
                 return 0
             if now_s - self._kept[0] < _SERIES_PATIENCE_S:
@@ -87,12 +137,15 @@ class Scd4x:
     def _set_up(self) -> None:
         """None of this is stored in the chip's EEPROM, which takes only 2,000 writes."""
         self._kept.clear()
-        self._board.wait(max(_POWER_UP_MS - self._board.now_ms(), 0))
+        began_ms = self._board.now_ms()
+        self._board.wait(max(_POWER_UP_MS - began_ms, 0))
         self._tell(_STOP_SERIES, _STOPPING_MS)  # one may be running since before the node's reset
         self._tell(_SET_OFFSET + encode_word(round(self._options["self_heating_c"] * 65535 / 175)))
         self._tell(_SET_SELF_CALIBRATION + encode_word(int(self._options["self_calibration"])))
         self._tell(_SET_ALTITUDE + encode_word(self._altitude_m))
-        self._kept.append(self._board.now_ms() // 1000)
+        if self._options["model"] != "scd40":  # it may have kept another period through the node's reset
+            self._set_calibration_for(_ASSUMED_PERIOD_S)
+        self._kept[:] = [began_ms // 1000, 0, _ASSUMED_PERIOD_S]
 
     def _tell(self, command: bytes, duration_ms: int = _COMMAND_MS) -> None:
         self._bus.writeto(_ADDRESS, command)
@@ -104,9 +157,13 @@ class Scd4x:
         return data
 
 
+def problems(options: "dict[str, Any]") -> "dict[str, Any]":
+    return {"powered_by": "powered_by" in options and "an SCD4x must stay powered, or it gives no reading"}
+
+
 def timing(options: "dict[str, Any]") -> dict[str, int]:
-    series = {"measuring_ms": 2 * _COMMAND_MS, "shortest_period_s": 35}
-    shots = {"measuring_ms": _SHOT_MS + 2 * _COMMAND_MS, "shortest_period_s": 10}
+    series = {"measuring_ms": 3 * _COMMAND_MS, "shortest_period_s": 35}
+    shots = {"measuring_ms": _SHOT_MS + 4 * _COMMAND_MS, "shortest_period_s": 10}
     return series if options["model"] == "scd40" else shots
 
 

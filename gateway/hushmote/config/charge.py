@@ -10,6 +10,7 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from hushmote.config.driver_file import DriverFile
+from hushmote.config.driver_options import POWER_PIN
 from hushmote.config.table import Table
 
 
@@ -173,7 +174,11 @@ def sensor_charge(driver: DriverFile, options: Mapping[str, Any]) -> SensorCharg
         raise ValueError(
             f'{driver.path}: `charge` must return numbers, like {{"idle_ua": 1, "sample_uc": 20}}'
         )
-    return SensorCharge(**declared)
+    charge = SensorCharge(**declared)
+    if POWER_PIN not in options:
+        return charge
+    on_ms = options["warm_up_ms"] + driver.call("timing", options).get("measuring_ms", 0)
+    return SensorCharge(0, charge.sample_uc + charge.idle_ua * on_ms / 1000)
 
 
 def together(charges: Iterable[SensorCharge | None]) -> SensorCharge:

@@ -3,6 +3,7 @@
 import ast
 import json
 import operator
+import re
 from collections.abc import Callable, Mapping
 from functools import cache, lru_cache
 from importlib.resources import files
@@ -108,14 +109,23 @@ class DriverFile:
 def site_drivers(site_folder: Path | None) -> dict[str, Path]:
     """The files in a site's `drivers` folder. One with a built-in driver's name takes its place."""
     paths = sorted((site_folder / "drivers").glob("*.py")) if site_folder else []
-    return {path.stem: path for path in paths if path.is_file()}
+    paths = [path for path in paths if path.is_file()]
+    return {path.stem: path for path in paths if path.stem not in built_in_paths() or is_driver(path)}
+
+
+def is_driver(path: Path) -> bool:
+    """As opposed to a module that drivers import."""
+    with path.open("rb") as file:
+        return bool(
+            re.search(rb"(?m)^(\xef\xbb\xbf)?(QUANTITIES|def quantities)\b", file.read(MAX_SOURCE_BYTES))
+        )
 
 
 @cache
 def built_in_paths() -> Mapping[str, Path]:
     """The firmware's drivers, without the modules that they share."""
     paths = sorted(_built_in_folder().glob("*.py"))
-    return {path.stem: path for path in paths if b"\nOPTIONS = " in path.read_bytes()}
+    return {path.stem: path for path in paths if is_driver(path)}
 
 
 @cache

@@ -28,7 +28,13 @@ BUS_PINS: Mapping[str, Mapping[str, Need]] = {
     "i2c": {"sda": Need.OUTPUT, "scl": Need.OUTPUT},
     "spi": {"sck": Need.OUTPUT, "mosi": Need.OUTPUT, "miso": Need.INPUT, "cs": Need.OUTPUT},
     "onewire": {"pin": Need.OUTPUT},
+    "uart": {"tx": Need.OUTPUT, "rx": Need.INPUT},
 }
+POWER_PIN = "powered_by"
+LONGEST_POWERED_MS = 45_000  # a node that stays awake for a minute is taken to have hung
+
+_POWER_KEYS = (POWER_PIN, "power_on", "warm_up_ms")
+_USUAL_WARM_UP_MS = 100
 
 _RULE_KEYS = ("type", "choices", "range", "default", "help", "family")
 _TYPES = {bool: "flag", int: "whole", float: "number", str: "text"}
@@ -58,7 +64,7 @@ def bus_of(driver: DriverFile, keys: Collection[str]) -> str:
 def pins_of(driver: DriverFile, keys: Collection[str] = ()) -> dict[str, Need]:
     declared = {key: Need(one_of(driver, need, list(Need))) for key, need in driver.constant("PINS").items()}
     bus = dict(BUS_PINS.get(bus_of(driver, keys), {}))
-    return bus | declared | bus
+    return bus | declared | bus | ({POWER_PIN: Need.OUTPUT} if POWER_PIN in keys else {})
 
 
 @cache
@@ -86,6 +92,14 @@ def read_options(driver: DriverFile, entry: Table) -> dict[str, Any]:
                 f'{driver.path}: in OPTIONS, "{key}" needs a rule like {{"range": (1, 9), "default": 5}}, '
                 f"with keys among {', '.join(_RULE_KEYS)}"
             ) from None
+    if bus_of(driver, names) == "uart" and "uart" in entry:
+        options["uart"] = entry.whole("uart", 0, 9)
+    if POWER_PIN in entry:
+        usual_ms = driver.call("timing", options).get("warm_up_ms", _USUAL_WARM_UP_MS)
+        options["warm_up_ms"] = entry.whole("warm_up_ms", 0, LONGEST_POWERED_MS, usual_ms)
+        options["power_on"] = entry.choice("power_on", ("high", "low"), "high")
+    elif stray := [key for key in _POWER_KEYS if key in entry and key not in options]:
+        entry.fail(stray[0], f"needs `{POWER_PIN}`, the pin that gives the sensor its power")
     for key, problem in driver.call("problems", options).items():
         if problem:
             entry.fail(key, str(problem))
@@ -100,7 +114,8 @@ def one_of(driver: DriverFile, word: object, known: Collection[str]) -> str:
 
 
 def _keys(driver: DriverFile) -> tuple[str, ...]:
-    return "driver", *pins_of(driver), *driver.constant("OPTIONS")
+    port = ["uart"] if bus_of(driver, ()) == "uart" else []
+    return "driver", *pins_of(driver), *port, *driver.constant("OPTIONS"), *_POWER_KEYS
 
 
 def _option(entry: Table, key: str, rule: dict[str, Any]) -> Any:
@@ -121,7 +136,8 @@ def _option(entry: Table, key: str, rule: dict[str, Any]) -> Any:
         case "rom":
             return _rom(entry, key, rule["family"])
         case "whole":
-            value: float = entry.whole(key, *rule.get("range", (-_LARGEST_WHOLE, _LARGEST_WHOLE)))
+            low, high = rule.get("range", (-_LARGEST_WHOLE, _LARGEST_WHOLE))
+            value: float = entry.whole(key, low, high)
         case "number":
             value = entry.number(key)
             low, high = rule.get("range", (value, value))

@@ -26,7 +26,7 @@ _PUBLIC_KEYS = re.compile(
     "|address|battery_heads|baud|board|channel|empty|epoch|frame_size|full|gateway|link|mains|radio|router|rx"
     "|sleep|sleep_pin|ssid|tx|uart"
     # Sensors. Of the firmware's own drivers, any number or flag is shown too.
-    "|driver|model|path|probe|pull|rom"
+    "|driver|model|path|power_on|probe|pull|rom"
 )
 _MEASURE = re.compile(r".*_(s|ms|m|c|v|ua|mc|hz|ohm|dbm|percent)")  # such as period_s
 _NUMBER = re.compile(r"-?[\d.]+")

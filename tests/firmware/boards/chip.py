@@ -56,6 +56,7 @@ class Chip:
         self.radio_on = False
         self.floated = []  # outputs and pulls that a sleep let go of
         self.serial = None
+        self.driven_ms, self.interrupts_on = {}, True  # when each output was last set
         self.power_on()
 
     def power_on(self):
@@ -197,6 +198,9 @@ class Chip:
         )
         if self.kind != "qemu":
             machine.Pin, machine.ADC, machine.WDT = pin_type(self), adc_type(self), self._watchdog
+            machine.dht_readinto = self._dht_readinto
+            machine.disable_irq = lambda: setattr(self, "interrupts_on", False)
+            machine.enable_irq = lambda state: setattr(self, "interrupts_on", True)
             machine.SoftI2C = lambda scl, sda, *, freq: Module(scl=scl.number, sda=sda.number)
             machine.SoftSPI = lambda baudrate, *, phase, sck, mosi, miso: Module(phase=phase, sck=sck.number)
         if self.kind != "mica":
@@ -226,6 +230,10 @@ class Chip:
         elif self.version >= (1, 27):
             esp32.wake_on_gpio = lambda pins, level: wake_on(GPIO_WAKE, pins, level)
         return esp32
+
+    def _dht_readinto(self, pin, buffer):
+        self.run(268, "awake")
+        buffer[:5] = b"\1\2\3\4\x0a"
 
     def _memory(self, data=None):
         if data is None:
@@ -282,6 +290,8 @@ def pin_type(chip):
                 chip.with_rtc.discard(number)
             if mode == Pin.OUT:
                 chip.driven[number] = value
+            elif mode:
+                chip.driven.pop(number, None)
             if pull not in (-1, None):
                 chip.pulled.add(number)
             if hold:
@@ -292,7 +302,7 @@ def pin_type(chip):
         def value(self, level=None):
             if level is not None:
                 assert self.number not in chip.held, "a held pad does not follow"
-                chip.driven[self.number] = level
+                chip.driven[self.number], chip.driven_ms[self.number] = level, chip.now_ms
                 return None
             assert self.number not in chip.with_rtc, "the pad still belongs to the RTC"
             return chip.levels.get(self.number, 1)

@@ -7,7 +7,9 @@ ENODEV = 19  # what machine.I2C raises when nothing acknowledges
 
 class Bench:
     def __init__(self):
-        self.time_ms = 0
+        self.time_ms = 0  # the true time, which the chips go by
+        self.clock_rate = 1  # of the board's own clock, which in sleep is an RC oscillator
+        self.serial = self.dht_sensor = None
         self.i2c_chips = {}  # by address
         self.sda_held_low = False
         self.spi_chips = {}  # by select pin
@@ -17,11 +19,13 @@ class Bench:
         self._kept = {}
 
     def now_ms(self):
-        return self.time_ms
+        return round(self.time_ms * self.clock_rate)
 
     def wait(self, duration_ms):
         assert duration_ms >= 0
-        self.time_ms += duration_ms
+        self.time_ms += duration_ms if self.clock_rate == 1 else duration_ms / self.clock_rate
+        if self.serial and duration_ms >= 10:
+            self.serial.sleep_through()
 
     def kept(self, name):
         return self._kept.setdefault(name, [])
@@ -35,6 +39,23 @@ class Bench:
     def onewire(self, pin):
         return self.wire
 
+    def uart(self, number, baud, tx, rx, timeout_ms=1000):
+        assert (baud, timeout_ms) == (9600, 0)
+        return self.serial
+
+    def dht(self, pin):
+        self.time_ms += 268
+        acknowledge(self.dht_sensor)
+        return self.dht_sensor.answer()
+
+    def shift_in(self, clock, data, count):
+        bits = 0
+        for _ in range(count):
+            clock.value(1)
+            clock.value(0)
+            bits = bits << 1 | data.value()
+        return bits
+
     def pin(self, number):
         return self.pins.setdefault(number, Pin())
 
@@ -47,6 +68,8 @@ class Bench:
     def watch(self, number, pull):
         self.pin(number).pull = pull
         return self.pin(number)
+
+    input = watch
 
     def pulses(self, number, pull, debounce_ms):
         return self.watch(number, pull)

@@ -14,6 +14,7 @@ class Probe:
     first_register = 0x0550
     supplied = True
     hears_convert = True
+    conversion_ms = None  # of a clone that takes as long at any resolution
     noise = bytes(9)  # is XORed with the scratchpad on its way
 
     def __init__(self, bench, rom):
@@ -25,6 +26,9 @@ class Probe:
         self.scratchpad = bytearray(self.first_register.to_bytes(2, "little") + b"\x4b\x46\x7f\xff\x0c\x10")
         self.ready_ms = None
 
+    def is_converting(self):
+        return self.ready_ms is not None and self.bench.time_ms < self.ready_ms
+
     def obey(self, command):
         """Gives the bytes that the probe then puts on the wire."""
         scratchpad = self.scratchpad
@@ -34,7 +38,7 @@ class Probe:
             scratchpad[:2], scratchpad[6] = register.to_bytes(2, "little"), 16 - (register & 15)
             self.ready_ms = None
         if command[0] == 0x44 and self.hears_convert:
-            self.ready_ms = self.bench.time_ms + 750 / 2**dropped_bits
+            self.ready_ms = self.bench.time_ms + (self.conversion_ms or 750 / 2**dropped_bits)
         elif command[0] == 0x4E:
             scratchpad[2], scratchpad[3], scratchpad[4] = command[1:]
         elif command[0] == 0xB4 and not self.supplied:
@@ -51,7 +55,7 @@ class Wire:
         self.reset()
 
     def reset(self):
-        self._selected, self._answer = [], b""
+        self._selected, self._command, self._answer = [], b"", b""
         return self.held_low or bool(self.probes)
 
     def scan(self):
@@ -63,6 +67,7 @@ class Wire:
         self._selected = [probe for probe in self.probes if probe.rom == rom]
 
     def write(self, command):
+        self._command = command
         for probe in self._selected:
             self._answer = probe.obey(command)
 
@@ -70,6 +75,8 @@ class Wire:
         buffer[:] = bytes(len(buffer)) if self.held_low else (self._answer + b"\xff" * 9)[: len(buffer)]
 
     def readbit(self):
+        if any(probe.is_converting() for probe in self._selected) and self._command == b"\x44":
+            return 0
         return 0 if self.held_low else (self._answer + b"\xff")[0] & 1
 
     def crc8(self, data):

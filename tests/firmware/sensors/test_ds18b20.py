@@ -1,4 +1,4 @@
-from hushmote_node.core.frame import ABSENT, CHECKSUM, OUT_OF_RANGE, POWER_UP, WIRING
+from hushmote_node.core.frame import ABSENT, CHECKSUM, NO_READING, OUT_OF_RANGE, POWER_UP, WIRING
 from hushmote_node.sensors import ds18b20
 from tests.firmware.sensors.bench import Bench, Fault, sample
 from tests.firmware.sensors.one_wire import Probe, Wire, crc8
@@ -33,7 +33,7 @@ def test_the_data_sheets_table_comes_out_with_a_true_85_degrees():
 
 
 def test_fewer_bits_are_quicker_and_the_undefined_ones_are_ignored():
-    for bits, longest_ms in ((9, 95), (10, 189), (11, 376)):
+    for bits, longest_ms in ((9, 103), (10, 206), (11, 412)):
         bench, sensor, probe = wired(bits=bits)
         probe.register = 0xFFF8
         assert sample(bench, sensor, "temperature") == -0.5
@@ -101,3 +101,14 @@ def test_a_failed_conversion_and_a_missing_supply_are_faults():
     assert sample(bench, sensor, "temperature") == Fault(OUT_OF_RANGE)
     probe.supplied = False
     assert sample(bench, sensor, "temperature") == Fault(WIRING)
+
+
+def test_a_slow_clone_or_a_fast_clock_never_gives_the_previous_reading():
+    for bits, conversion_ms in ((12, None), (9, None), (9, 101), (9, 523), (11, 523)):
+        bench, sensor, probe = wired(bits=bits)
+        bench.clock_rate, probe.conversion_ms, probe.register = 1.05, conversion_ms, 0x0040
+        probe.first_register = 25 * 16  # as those clones start
+        probe.power_up()
+        assert sample(bench, sensor, "temperature") == 4
+    probe.conversion_ms = 2000
+    assert sample(bench, sensor, "temperature") == Fault(NO_READING)

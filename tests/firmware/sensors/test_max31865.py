@@ -98,3 +98,11 @@ def test_a_restart_during_the_measurement_spoils_only_that_sample():
     bench, sensor, chip = wired()
     assert sample(bench, sensor, "temperature", meanwhile=chip.power_up) == Fault(POWER_UP)
     assert sample(bench, sensor, "temperature") == 0
+
+
+def test_a_fast_clock_never_gives_the_previous_reading():
+    bench, sensor, chip = wired()
+    bench.clock_rate = 1.05
+    for celsius in (0, 100):
+        chip.register = TABLE_9[celsius]
+        assert near(sample(bench, sensor, "temperature"), celsius, 0.04)

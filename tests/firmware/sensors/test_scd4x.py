@@ -19,6 +19,7 @@ class Rig:
     def plug_in(self):
         self.chip = Scd4x(self.bench, 0x62)
         self.chip.has_single_shot = self.options["model"] != "scd40"
+        self.chip.power_up()
 
     def sample(self, *quantities, period_s=60):
         due_ms = self.bench.time_ms + period_s * 1000
@@ -89,3 +90,37 @@ def test_a_bad_checksum_and_a_value_of_zero_are_faults():
     assert near(humidity, 37, 0.005)
     rig.chip.measurement = with_checksums(0, 0, 0)
     assert rig.sample("co2", "temperature") == [Fault(OUT_OF_RANGE)] * 2
+
+
+def test_a_shot_that_is_late_by_the_nodes_clock_is_waited_for_and_never_mistaken_for_an_older_one():
+    for answers_while_measuring in (False, True):
+        rig = Rig("scd41")
+        rig.bench.clock_rate, rig.chip.answers_while_measuring = 1.05, answers_while_measuring
+        rig.bench.wait(2000)
+        rig.sample()
+        for ppm in (600, 700):
+            rig.chip.write(b"\xe4\xb8")  # so that the shot before has finished with the old air
+            rig.bench.wait(2)
+            rig.chip.measurement = with_checksums(ppm, 0x6667, 0x5EB9)
+            assert rig.sample() == ppm
+        rig.chip.shot_ms = 7000
+        assert rig.sample() == (Fault(NO_READING) if answers_while_measuring else NO_ANSWER)
+
+
+def test_self_calibration_comes_after_44_hours_and_then_156_at_any_period():
+    for period_s in (120, 1200):
+        rig = Rig("scd41")
+        while len(rig.chip.calibrated_ms) < 2:
+            rig.sample(period_s=period_s)
+        first_h, second_h = (time_ms / 3_600_000 for time_ms in rig.chip.calibrated_ms)
+        assert 43.5 <= first_h <= 48
+        assert 156 <= second_h - first_h <= 160.5
+
+
+def test_self_calibration_follows_a_new_period_but_not_a_gap():
+    rig = Rig("scd41")
+    hours = []
+    for period_s in (30, 30, 30, 30, 7200, 30, 30, 60, 60, 60):
+        rig.sample(period_s=period_s)
+        hours.append(rig.chip.settings[Scd4x.LATER_PERIOD])
+    assert hours[3:] == [1560] * 6 + [780]

@@ -103,6 +103,7 @@ def test_a_driver_that_only_cpython_can_read_is_named_with_its_line(build):
         build('sensors.own.driver = "mine"\nchannels.co2 = {}', driver=DRIVER + "match 1:\n  case 1: pass\n")
 
 
+DUST = 'sensors.dust = { driver = "pms5003", tx = 6, rx = 7 }\n'
 WIRE = 'sensors.a = { driver = "ds18b20", pin = 6, rom = "28139bbb0b00001f" }\n'
 
 
@@ -120,6 +121,15 @@ WIRE = 'sensors.a = { driver = "ds18b20", pin = 6, rom = "28139bbb0b00001f" }\n'
         ('sensors.x = { driver = "adc", pin = 7 }', "measures voltages only on GPIO 0 to 4"),
         ('sensors.x = { driver = "contact", pin = 9 }', "from booting"),
         ('sensors.x = { driver = "bh1750", sda = 12, scl = 6 }', "belongs to the flash memory"),
+        ('sensors.x = { driver = "bh1750", sda = 4, scl = 5, powered_by = 6 }', "holds a bus low"),
+        ('sensors.x = { driver = "adc", pin = 1, powered_by = 4 }', "pin 4 is already taken"),
+        (
+            'sensors.x = { driver = "adc", pin = 1, powered_by = 6 }\n'
+            'sensors.y = { driver = "adc", pin = 2, powered_by = 6, power_on = "low" }',
+            "the same `power_on`",
+        ),
+        (DUST + 'sensors.y = { driver = "pms5003", tx = 0, rx = 1 }', "no UART left"),
+        (DUST.replace("7", "7, uart = 0").strip(), "UART 0 is not free. Use 1"),
         ("channels.co2 = {}", 'no sensor gives "co2"'),
         ('channels.x = { sensor = "aire", live = 1 }', "Did you mean `air`?"),
         ('channels.x = { sensor = "air", quantity = "presure", live = 1 }', "Did you mean `pressure`?"),
@@ -152,3 +162,23 @@ def test_deep_sleep_is_refused_with_a_pin_that_cannot_end_it(build):
     head = HEAD.replace('"esp32c3"', '{ kind = "esp32c3", sleep = "deep" }')
     with pytest.raises(UserError, match="wakes from deep sleep on"):
         build('sensors.door = { driver = "contact", pin = 7 }\nchannels.door.kind = "binary"', head)
+
+
+def test_a_sensor_gets_a_uart_that_the_radio_does_not_have(build):
+    head = '[nodes.hall]\nboard = "esp32s3"\nradio = "uart"\n'
+    bundle = build(DUST + "channels.pm25.live = 5", head)
+    assert json.loads(bundle.files["wiring.json"])["sensors"]["dust"]["uart"] == 2
+
+
+def test_a_long_warm_up_needs_a_longer_period_and_a_node_without_a_door(build):
+    entry = DUST.replace("7", "7, powered_by = 10") + "channels.pm25.live = 5\n"
+    with pytest.raises(UserError, match="at least 34"):
+        build(entry)
+    entry += "period_s = 300\n"
+    assert modules(build(entry)) >= {"sensors/powered", "sensors/pms5003"}
+    with pytest.raises(UserError, match="would go unheard"):
+        build(entry + 'sensors.door = { driver = "contact", pin = 3 }\nchannels.door.kind = "binary"')
+
+
+def test_a_built_in_drivers_declarations_do_not_go_to_the_board(build):
+    assert not re.search(b"QUANTITIES|OPTIONS|idle_ua", build(ROOM).files["hushmote_node/sensors/bme280.mpy"])

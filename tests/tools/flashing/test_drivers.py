@@ -15,10 +15,11 @@ from hushmote.config.settings import Kind
 from hushmote.config.table import read_toml
 from hushmote.errors import UserError
 from hushmote_tools.flashing.sensors import Bus, Output, PinUse, check_sensor
-from tests.firmware.sensors import i2c_chips, one_wire, spi_chips
+from tests.firmware.sensors import i2c_chips, one_wire, serial_chips, spi_chips
 from tests.firmware.sensors.bench import Bench, Fault, sample
 
-MANUAL = (Path(__file__).parents[3] / "docs/reference/hardware.md").read_text(encoding="utf-8")
+PAGES = ("docs/guide/drivers.md", "docs/reference/hardware.md")
+MANUAL = "".join((Path(__file__).parents[3] / page).read_text(encoding="utf-8") for page in PAGES)
 EXAMPLES = re.findall(r"^sensors\.\w+ = \{ (.*) \}", MANUAL, re.MULTILINE)
 I2C = "sda = 4, scl = 5"
 RTD = 'driver = "max31865", sck = 6, mosi = 7, miso = 2, cs = 10'
@@ -47,6 +48,10 @@ def bench_for(plan):
         one_wire.Probe(bench, bytes.fromhex(plan.address or "28139bbb0b00001f"))
     elif kind == "max31865":
         spi_chips.Max31865(bench, plan.address)
+    elif kind == "hx711":
+        serial_chips.Hx711(bench, plan.options["sck"], plan.options["dout"])
+    elif kind in ("dht22", "pms5003"):
+        getattr(serial_chips, kind.capitalize())(bench)
     elif plan.bus:
         getattr(i2c_chips, kind.capitalize())(bench, plan.address)
     else:
@@ -58,18 +63,24 @@ def test_the_manual_has_an_example_of_each_driver():
     assert {re.match(r'driver = "(\w+)"', example)[1] for example in EXAMPLES} >= set(built_in_paths())
 
 
-@pytest.mark.parametrize("example", [each for each in EXAMPLES if not re.search("playback|lm75", each)])
+@pytest.mark.parametrize(
+    "example", [each for each in EXAMPLES if not re.search("playback|lm75|powered_by", each)]
+)
 def test_each_example_gives_every_promised_quantity_in_the_promised_time(check, example):
     plan = check(example)
     bench = bench_for(plan)
     driver = import_module(f"hushmote_node.sensors.{plan.options['kind']}")
-    sensor = driver.create(bench, json.loads(json.dumps(plan.options)))
-    sample(bench, sensor, *plan.quantities)
+    sensor = driver.create(bench, json.loads(json.dumps(plan.options | {"uart": 1})))
+    bench.wait(30_000)
+    for _ in range(4):  # until an SCD41 has found the period
+        bench.wait(plan.shortest_period_s * 1000)
+        sample(bench, sensor, *plan.quantities)
     for quantity in plan.quantities:
         bench.wait(plan.shortest_period_s * 1000)
         began_ms = bench.time_ms
         assert not isinstance(sample(bench, sensor, quantity), Fault)
-        assert bench.time_ms - began_ms == plan.measuring_ms
+        took_ms = bench.time_ms - began_ms
+        assert took_ms <= plan.measuring_ms if plan.needs_uart else took_ms == plan.measuring_ms
 
 
 def test_the_manuals_own_driver_is_accepted_and_reads(check):
@@ -101,7 +112,9 @@ def test_a_plan_has_the_defaults_the_pins_and_the_bus(check):
 
 
 def test_what_the_host_reads_of_a_driver_is_what_the_driver_gives_when_it_is_run(check):
-    for example in (each for each in EXAMPLES if not re.search("playback|lm75|pir|pulses|tmp102", each)):
+    for example in (
+        each for each in EXAMPLES if not re.search("playback|lm75|pir|pulses|tmp102|powered_by", each)
+    ):
         plan = check(example)
         driver = import_module(f"hushmote_node.sensors.{plan.options['kind']}")
         assert plan.charge == SensorCharge(**driver.charge(plan.options))
@@ -109,6 +122,12 @@ def test_what_the_host_reads_of_a_driver_is_what_the_driver_gives_when_it_is_run
             run = driver.sampling(plan.options)
             assert [list(command) for command in plan.sampling.commands] == run["commands"]
             assert (plan.sampling.wait_ms, list(plan.sampling.words)) == (run["wait_ms"], run["words"])
+
+
+def test_a_sensor_with_a_power_pin_draws_only_while_it_is_on_and_is_not_for_the_ulp(check):
+    plan = check('driver = "pms5003", tx = 6, rx = 7, powered_by = 10')
+    assert (plan.charge, plan.least_period_s) == (SensorCharge(0, 100 * 33_800), 34)
+    assert check(f'driver = "sht4x", {I2C}, powered_by = 10').sampling is None
 
 
 def test_contacts_and_counters_need_a_pin_that_wakes(check):
@@ -149,6 +168,11 @@ def test_a_rom_code_may_be_written_as_other_tools_print_it(check, rom):
         (f"{RTD}, wires = 3", "`reference_ohm` is missing"),
         (f"{RTD}, wires = 3, reference_ohm = 4300", "does not suit a PT100,"),
         (f"{RTD}, wires = 3, reference_ohm = 430, mains_hz = 55", "50 or 60"),
+        ('driver = "adc", pin = 3, powered_by = 3', "pin 3 is already this sensor's `pin`"),
+        ('driver = "adc", pin = 3, warm_up_ms = 5', "needs `powered_by`"),
+        ('driver = "pir", pin = 3, powered_by = 4', "must stay powered"),
+        (f'driver = "scd4x", {I2C}, model = "scd41", powered_by = 6', "must stay powered"),
+        (f'driver = "ina219", {I2C}', "R100 is 0.1"),
         ('driver = "adc", pin = 3, scale = 0', "cannot be 0"),
         ('driver = "adc", pin = 3, highest_v = 0.1', "must be below"),
         ('driver = "pulses", pin = 3, per_pulse = 0', "per_pulse: must be from"),

@@ -1,7 +1,6 @@
 """What goes into a slot on a node's board, by cable or over the air."""
 
 import json
-from codecs import BOM_UTF8
 from dataclasses import dataclass, field
 
 from hushmote.config.settings import Kind, SiteConfig
@@ -9,6 +8,7 @@ from hushmote.config.table import suggestion
 from hushmote.errors import UserError
 from hushmote.site.folder import Site
 from hushmote_tools.flashing.boards import BoardPlan
+from hushmote_tools.flashing.libraries import check_imports, site_modules
 from hushmote_tools.flashing.modules import PACKAGE, Module, compiled, firmware_modules, needed
 from hushmote_tools.flashing.wiring import Wiring, check_wiring
 
@@ -36,7 +36,7 @@ def build_bundle(
     if node not in config.nodes:
         raise UserError(f'{site.config_file} has no node "{node}". {suggestion(node, config.nodes)}')
     wiring = check_wiring(site, config, config.nodes[node])
-    modules = _modules_for(wiring)
+    modules = _modules_for(wiring, site)
     files = {WIRING: json.dumps(wiring.for_the_node(), sort_keys=True, separators=(",", ":")).encode()}
     built_in = tuple(module.name for module in modules) if frozen and not whole else ()
     if not built_in:
@@ -50,14 +50,14 @@ def build_bundle(
     )
 
 
-def _modules_for(wiring: Wiring) -> list[Module]:
+def _modules_for(wiring: Wiring, site: Site) -> list[Module]:
     available = dict(firmware_modules())
-    for plan in wiring.sensors.values():
-        if path := plan.source_file:
-            source = path.read_bytes().removeprefix(BOM_UTF8)  # which MicroPython takes for a name
-            driver = Module(f"{PACKAGE}/sensors/{path.name}", source, str(path))
-            available[driver.name] = driver
+    if any(plan.source_file for plan in wiring.sensors.values()):
+        available |= site_modules(site.folder)
     roots = ["start", f"boards.{wiring.board.options['kind']}", f"radios.{wiring.radio.options['kind']}"]
     roots += [f"sensors.{plan.options['kind']}" for plan in wiring.sensors.values()]
+    roots += ["sensors.powered" for plan in wiring.sensors.values() if plan.power]
     roots += ["clustered"] if "cluster" in wiring.radio.options else []
-    return needed([f"{PACKAGE}.{root}" for root in roots], available)
+    modules = needed([f"{PACKAGE}.{root}" for root in roots], available)
+    check_imports(modules, site.folder)
+    return modules

@@ -25,6 +25,8 @@ class Module:
     path: str  # from the folder that holds the package, such as hushmote_node/core/aim.py
     source: bytes
     origin: str  # where to look for a mistake in it
+    from_site: bool = False
+    is_compiled: bool = False  # it came as an .mpy file, which `source` holds
 
     @property
     def name(self) -> str:
@@ -51,7 +53,9 @@ def _source_for_board(path: Path) -> bytes:
     used = {it.id for it in ast.walk(tree) if isinstance(it, ast.Name) and isinstance(it.ctx, ast.Load)}
     for statement in tree.body:
         match statement:
-            case ast.FunctionDef(name) | ast.Assign([ast.Name(name)]) if name in _DECLARATIONS - used:
+            case ast.FunctionDef(name) | ast.Assign([ast.Name(name)]) | ast.AnnAssign(ast.Name(name)) if (
+                name in _DECLARATIONS - used
+            ):
                 for line in range(statement.lineno - 1, statement.end_lineno or 0):
                     lines[line] = b""
     return b"\n".join(lines)
@@ -72,6 +76,11 @@ def needed(roots: Iterable[str], available: Mapping[str, Module]) -> list[Module
         if module.name not in found:
             found.add(module.name)
             names = [module.name.rpartition(".")[0], *_imported_by(module)]
+            if module.is_compiled:  # which parts of a package it takes is not known
+                packages = {name.partition(".")[0] for name in names}
+                names = [name for name in available if name.partition(".")[0] in packages]
+            elif not module.from_site:  # its `time` is MicroPython's, whatever a site has
+                names = [name for name in names if name.startswith(PACKAGE)]
             waiting += [available[name] for name in names if name in available]
     return [available[name] for name in sorted(found)]
 
@@ -79,6 +88,8 @@ def needed(roots: Iterable[str], available: Mapping[str, Module]) -> list[Module
 @cache
 def compiled(module: Module) -> bytes:
     """Tracebacks name the module from within the package, so the bytes are the same on every computer."""
+    if module.is_compiled:
+        return module.source
     with tempfile.TemporaryDirectory() as folder:
         source, output = Path(folder, "module.py"), Path(folder, "module.mpy")
         source.write_bytes(module.source)
@@ -92,16 +103,25 @@ def compiled(module: Module) -> bytes:
 
 @cache
 def _imported_by(module: Module) -> frozenset[str]:
+    if module.is_compiled:  # each name in it has a byte for its length before it, and a zero after
+        words = [word.decode() for word in re.findall(rb"[\w.]+(?=\0)", module.source)]
+        return frozenset(words) | {word[1:] for word in words}
     return frozenset(_imports_in(module))
+
+
+def parsed(module: Module) -> ast.Module:
+    try:
+        return ast.parse(module.source, module.origin)
+    except SyntaxError as error:
+        raise UserError(f"{module.origin}, line {error.lineno or 1}: {error.msg}") from None
+    except (ValueError, RecursionError, MemoryError):
+        raise UserError(f"{module.origin} is not Python, or nests its code too deeply") from None
 
 
 def _imports_in(module: Module) -> Iterator[str]:
     """Names that may be modules. Those of `from x import y` often are not."""
     package = module.path.rpartition("/")[0].replace("/", ".")
-    try:
-        waiting: list[ast.AST] = [ast.parse(module.source, module.origin)]
-    except SyntaxError as error:
-        raise UserError(f"{module.origin}, line {error.lineno}: {error.msg}") from None
+    waiting: list[ast.AST] = [parsed(module)]
     while waiting:
         match node := waiting.pop():
             case ast.If(test=ast.Name(id="TYPE_CHECKING")):
@@ -109,9 +129,9 @@ def _imports_in(module: Module) -> Iterator[str]:
             case ast.Import():
                 yield from (alias.name for alias in node.names)
             case ast.ImportFrom():
-                if node.level > package.count(".") + 1:
+                if node.level > package.count(".") + bool(package):
                     raise UserError(
-                        f"{module.origin}, line {node.lineno}: this import leads out of {PACKAGE}"
+                        f"{module.origin}, line {node.lineno}: this import leads out of its package"
                     )
                 yield (base := resolve_name("." * node.level + (node.module or ""), package))
                 yield from (f"{base}.{alias.name}" for alias in node.names)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hushmote.config.driver_file import DriverFile
-from hushmote_node.inputs import LONGEST_MEASUREMENT_MS
+from hushmote_node.sensors import LONGEST_MEASUREMENT_MS
 
 _KEYS = ("commands", "wait_ms", "words", "checksum", "signed")
 

@@ -6,14 +6,23 @@ from typing import Any
 
 from hushmote.config.charge import SensorCharge, sensor_charge
 from hushmote.config.driver_file import DriverFile
-from hushmote.config.driver_options import BUS_PINS, Need, bus_of, find_driver, one_of, pins_of, read_options
+from hushmote.config.driver_options import (
+    BUS_PINS,
+    POWER_PIN,
+    Need,
+    bus_of,
+    find_driver,
+    one_of,
+    pins_of,
+    read_options,
+)
 from hushmote.config.settings import Kind
 from hushmote.config.table import Table
 from hushmote_tools.flashing.sampling import Sampling, read_sampling
 
 ADDRESS_KEYS = {"i2c": "address", "spi": "cs", "onewire": "rom"}  # what tells the sensors of one bus apart
 
-_TIMING_KEYS = ("measuring_ms", "shortest_period_s")
+_TIMING_KEYS = ("measuring_ms", "shortest_period_s", "warm_up_ms")
 _ANY_QUANTITY = "*"
 
 
@@ -29,7 +38,7 @@ class PinUse:
 class Bus:
     """Sensors with equal buses may share these pins, if their addresses differ."""
 
-    kind: str  # "i2c", "spi" or "onewire"
+    kind: str  # a key of ADDRESS_KEYS
     pins: tuple[int, ...]
 
 
@@ -48,10 +57,33 @@ class SensorPlan:
     address: int | str | None = None  # I²C address, select pin or ROM code; "" takes the whole bus
     measuring_ms: int = 0
     shortest_period_s: int = 1
+    needs_uart: bool = False
     source_file: Path | None = None
     any_quantity: bool = False  # only the node knows the names
     sampling: Sampling | None = None  # how the ULP can read it
     charge: SensorCharge | None = None
+
+    @property
+    def power(self) -> tuple[int, int] | None:
+        """The pin that powers it while it measures, and the level that turns it on."""
+        if POWER_PIN not in self.options:
+            return None
+        return self.options[POWER_PIN], int(self.options["power_on"] == "high")
+
+    def for_the_node(self, quantities: list[str]) -> dict[str, Any]:
+        """Its part of wiring.json, given the quantities that channels read."""
+        if not self.power:
+            return self.options
+        pin, on_level = self.power
+        return {
+            "kind": "powered",
+            "pin": pin,
+            "on_level": on_level,
+            "warm_up_ms": self.options["warm_up_ms"],
+            "signal_pins": [it.number for it in self.pins if it.number != pin and it.need is not Need.ADC],
+            "quantities": quantities,
+            "sensor": self.options,
+        }
 
     @property
     def least_period_s(self) -> int:
@@ -80,9 +112,14 @@ def _plan(table: Table, driver: DriverFile) -> SensorPlan:
     if sampling and (unread := set(quantities) - set(sampling.words)):
         raise ValueError(f'{driver.path}: `sampling` has no word for "{min(unread)}"')
     bus, address = None, None
-    if kind := bus_of(driver, options):
+    if (kind := bus_of(driver, options)) in ADDRESS_KEYS:
         bus = Bus(kind, tuple(options[key] for key in BUS_PINS[kind] if key != ADDRESS_KEYS[kind]))
         address = options.get(ADDRESS_KEYS[kind])
+    measuring_ms = sampling.wait_ms if sampling else timing.get("measuring_ms", 0)
+    if POWER_PIN in options:
+        if any(pin.need is Need.WAKE for pin in pins):
+            table.fail(POWER_PIN, "a sensor that wakes the node must stay powered")
+        measuring_ms, sampling = measuring_ms + options["warm_up_ms"], None  # the ULP switches no power
     any_quantity = quantities.pop(_ANY_QUANTITY, None) is not None
     return SensorPlan(
         options | {"kind": driver.module},
@@ -90,7 +127,8 @@ def _plan(table: Table, driver: DriverFile) -> SensorPlan:
         pins,
         bus,
         address,
-        measuring_ms=sampling.wait_ms if sampling else timing.get("measuring_ms", 0),
+        measuring_ms=measuring_ms,
+        needs_uart=kind == "uart",
         shortest_period_s=timing.get("shortest_period_s", 1),
         source_file=None if driver.is_built_in else driver.path,
         any_quantity=any_quantity,

@@ -1,19 +1,24 @@
 """Checks that a node's board, radio, sensors and channels fit together."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
-from hushmote.config.driver_options import Need
+from hushmote.config.driver_options import LONGEST_POWERED_MS, POWER_PIN, Need
 from hushmote.config.settings import NodeConfig, SiteConfig
 from hushmote.config.table import Table
 from hushmote.site.folder import Site
+from hushmote_node.sensors import LONGEST_MEASUREMENT_MS
 from hushmote_tools.flashing.boards import BoardPlan, check_board
 from hushmote_tools.flashing.radios import RadioPlan, check_radio
-from hushmote_tools.flashing.sensors import ADDRESS_KEYS, SensorPlan, check_sensor
+from hushmote_tools.flashing.sensors import ADDRESS_KEYS, Bus, SensorPlan, check_sensor
 from hushmote_tools.flashing.sources import source_of
 
+_ADVICE: dict[type, str] = {
+    Bus: ". To share a bus, give both the same pins",
+    tuple: ". To share it, give both the same `power_on`",
+}
 _SHARING = {
     "i2c": "Sensors on one bus need different addresses",
     "spi": "Sensors on one bus need different `cs` pins",
@@ -33,7 +38,10 @@ class Wiring:
         return {
             "board": self.board.options,
             "radio": self.radio.options,
-            "sensors": {name: plan.options for name, plan in self.sensors.items()},
+            "sensors": {
+                name: plan.for_the_node(sorted({quantity for its, quantity in self.sources if its == name}))
+                for name, plan in self.sensors.items()
+            },
             "sources": self.sources,
         }
 
@@ -47,7 +55,8 @@ def check_wiring(site: Site, config: SiteConfig, node: NodeConfig) -> Wiring:
         table.fail(None, 'it needs a sensor, such as `sensors.air = { driver = "bme280", sda = 4, scl = 5 }`')
     sensors = {name: check_sensor(each, site.folder) for name, each in tables.items()}
     _check_pins(table, board, radio, sensors)
-    _check_addresses(tables, sensors)
+    _check_buses(tables, sensors)
+    sensors = _with_uarts(tables, sensors, board, radio)
 
     channels = table.table("channels")
     sources = [source_of(channel, channels.table(channel.name), sensors) for channel in node.channels]
@@ -56,6 +65,7 @@ def check_wiring(site: Site, config: SiteConfig, node: NodeConfig) -> Wiring:
         if node.period_s < plan.least_period_s:
             table.fail("period_s", f"sensor `{name}` needs a `period_s` of at least {plan.least_period_s}")
     waking = {pin.number for plan in used.values() for pin in plan.pins if pin.need is Need.WAKE}
+    _check_time_powered(table, node, used, bool(waking))
     if problem := board.wake_problem(waking):
         table.fail("board", problem)
     outputs = (sensors[name].output(quantity) for name, quantity in sources)
@@ -66,7 +76,7 @@ def check_wiring(site: Site, config: SiteConfig, node: NodeConfig) -> Wiring:
 
 
 def _check_pins(node: Table, board: BoardPlan, radio: RadioPlan, sensors: Mapping[str, SensorPlan]) -> None:
-    """A pin has one user, unless it is the same wire of the same bus."""
+    """A pin has one user, unless it is the same wire of the same bus, or powers both."""
     users: dict[int, tuple[str, object]] = {}
     for number, need in radio.pins.items():
         if problem := board.pin_problem(number, need):
@@ -77,19 +87,56 @@ def _check_pins(node: Table, board: BoardPlan, radio: RadioPlan, sensors: Mappin
         for pin in plan.pins:
             if problem := board.pin_problem(pin.number, pin.need):
                 table.fail(pin.key, problem)
-            bus = plan.bus if plan.bus and pin.number in plan.bus.pins else None
+            bus: object = plan.bus if plan.bus and pin.number in plan.bus.pins else None
+            if pin.key == POWER_PIN:
+                bus = plan.power
             if pin.number in users:
                 user, its_bus = users[pin.number]
                 if not bus or bus != its_bus:
-                    advice = ". To share a bus, give both the same pins" if bus and its_bus else ""
+                    advice = _ADVICE.get(type(bus), "") if type(bus) is type(its_bus) else ""
                     table.fail(pin.key, f"pin {pin.number} is already taken by {user}{advice}")
             users[pin.number] = f"sensor `{name}`, as its `{pin.key}`", bus
 
 
-def _check_addresses(tables: Mapping[str, Table], sensors: Mapping[str, SensorPlan]) -> None:
+def _check_buses(tables: Mapping[str, Table], sensors: Mapping[str, SensorPlan]) -> None:
     for (first, one), (second, other) in combinations(sensors.items(), 2):
+        if one.bus and one.bus == other.bus and one.power != other.power:
+            problem = f"it shares a bus with sensor `{first}`, and a chip without power holds a bus low"
+            tables[second].fail(POWER_PIN, f"{problem}. Give both the same `{POWER_PIN}`, or other pins")
         addresses = one.address, other.address
         if one.bus and one.bus == other.bus and None not in addresses:
             key, rule = ADDRESS_KEYS[one.bus.kind], _SHARING[one.bus.kind]
             if one.address == other.address or "" in addresses:
                 tables[second].fail(key, f"it cannot be told from sensor `{first}`. {rule}")
+
+
+def _with_uarts(
+    tables: Mapping[str, Table], sensors: Mapping[str, SensorPlan], board: BoardPlan, radio: RadioPlan
+) -> dict[str, SensorPlan]:
+    """Gives each sensor on a serial line a UART of its own: the one that it names, or else a free one."""
+    plans, taken = dict(sensors), [radio.options.get("uart")]
+    serial = [name for name, plan in sensors.items() if plan.needs_uart]
+    for name in sorted(serial, key=lambda name: "uart" not in tables[name]):
+        if not board.chip and "uart" not in tables[name]:  # only an ESP32 takes any UART to any pins
+            tables[name].fail(None, "`uart` is missing. It is the number of the UART that has these pins")
+        free = [it for it in (board.limits.uarts if board.limits else range(10)) if it not in taken]
+        if not free:
+            tables[name].fail(None, f"the {board.kind} board has no UART left for it")
+        if (number := plans[name].options.get("uart", free[0])) not in free:
+            tables[name].fail("uart", f"UART {number} is not free. Use {' or '.join(map(str, free))}")
+        taken.append(number)
+        plans[name] = replace(plans[name], options=plans[name].options | {"uart": number})
+    return plans
+
+
+def _check_time_powered(table: Table, node: NodeConfig, used: Mapping[str, SensorPlan], wakes: bool) -> None:
+    """Sensors with a power pin measure one after another, and the node does nothing else meanwhile."""
+    powered_ms = sum(plan.measuring_ms for plan in used.values() if plan.power)
+    others_ms = max((plan.measuring_ms for plan in used.values() if not plan.power), default=0)
+    takes = f"the sensors with `{POWER_PIN}` take {powered_ms / 1000:g} s in all"
+    if powered_ms > LONGEST_POWERED_MS:
+        table.fail("sensors", f"{takes}, and the limit is {LONGEST_POWERED_MS // 1000} s")
+    if powered_ms > LONGEST_MEASUREMENT_MS and wakes:
+        table.fail("sensors", f"{takes}, in which a contact or a counter would go unheard. Use two nodes")
+    if node.period_s * 1000 <= powered_ms + others_ms:
+        table.fail("period_s", f"{takes}, so it must be at least {(powered_ms + others_ms) // 1000 + 1}")
