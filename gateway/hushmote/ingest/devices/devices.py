@@ -26,6 +26,7 @@ class Devices:
         self._monitor = monitor
         self._tell = tell
         self._recorder = Recorder(store)
+        self._recorder.resume()
         self.discovery = DeviceDiscovery(store)
         self.adopted: dict[str, Device] = {}  # by id
         self.unsynced = False  # samples were written. Whoever syncs the store clears it

@@ -27,9 +27,13 @@ class Recorder:
         self._store = store
         self._untidy: dict[int, None] = {}  # series, in the order of their turns
         self._sealed_ms: int | None = None
-        self._seal()  # what the last run left was stamped by that run's clock
-        self._unproven_after: int | None = store.chunks.last_id()  # None while the clock is known to be right
+        self._unproven_after: int | None = 0  # None while the clock is known to be right
         self.due_ms: int | None = None
+
+    def resume(self) -> None:
+        """Seals what the last run left, since that run's clock stamped it."""
+        self._seal()
+        self._unproven_after = self._store.chunks.last_id()
 
     def add(self, samples: Sequence[Recent], now_ms: int) -> None:
         self._store.devices.add_recent(samples)
