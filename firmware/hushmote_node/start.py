@@ -28,7 +28,11 @@ def start(path: str, slot: str | None = None) -> None:
     board = _module("boards", wiring["board"]).create(wiring["board"])
     run = _Run(board, Folder(path), slot)
     try:
-        run.loop(run.build(wiring))
+        try:
+            run.loop(run.build(wiring))
+        except KeyboardInterrupt:  # `flash` sends one every few milliseconds, so the next may cut this short
+            board.stop()
+            raise
     except KeyboardInterrupt:
         board.stop()
         run.save_history()
@@ -60,14 +64,14 @@ class _Run:
         board, flash, sources = self._board, self.flash, wiring["sources"]
         saved = board.resume(self._slot or "")
         self._cold = saved is None
-        sensors = {name: _sensor(board, options) for name, options in wiring["sensors"].items()}
-
         max_pages = board.kept("pages")
         if not max_pages:
             max_pages.append(min(flash.take_stock(), board.most_pages))
         identity = json.loads(flash.read(IDENTITY))
         seal = Seal(identity["address"], binascii.unhexlify(identity["key"]), cipher)
         self._reporter = Reporter(seal, flash, identity["frame_size"], max_pages[0], saved)
+        board.allow_ctrl_c(True)
+        sensors = {name: _sensor(board, options) for name, options in wiring["sensors"].items()}
         if self._cold:
             self._keep_up()
 

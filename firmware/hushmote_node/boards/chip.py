@@ -17,6 +17,7 @@ REACHABLE_MS = 10_000  # after a cold boot. A sleeping chip hears no Ctrl-C, and
 HUNG_MS = 60_000  # awake for this long without progress, the node is left to the watchdog
 
 _SHORTEST_NAP_MS = 10
+_USB_NAP_MS = 1000
 _STABLE_MS = 3_600_000  # a run this long ends a row of failures
 _LONGEST_BACKOFF_MS = 3_600_000
 _BOOT_MS = 30_000  # far more than any boot takes
@@ -33,6 +34,7 @@ class Chip(Host):
         self._deep_from_ms: int | None = options.get("deep_from_ms")
         self._watchdog: Any = None
         self._firmware = b""
+        self._resumed = False
         self._failures = self._reachable_until_ms = self._progress_ms = 0
 
     def resume(self, firmware: str) -> "list[list[Any]] | None":
@@ -42,6 +44,9 @@ class Chip(Host):
             if self._failures:
                 self._back_off()
             self._failures = 1  # the first time, start at once, while the reset's cause can still be read
+        # Until the core has the snapshot, Ctrl-C would lose it. `start` allows it again.
+        self.allow_ctrl_c(False)
+        self._resumed = True
         # The snapshot is spent before anything is sent. Resuming from it twice would repeat a nonce.
         retained.write(self._memory, retained.RUNNING, self._failures)
         woke = machine.reset_cause() == getattr(machine, "DEEPSLEEP_RESET", None)
@@ -57,9 +62,11 @@ class Chip(Host):
 
     def wait(self, duration_ms: int) -> None:
         until_ms = self.now_ms() + duration_ms
-        while duration_ms > 0:
+        while True:
             if self._watchdog and self._now_ms - self._progress_ms < HUNG_MS:
                 self._watchdog.feed()
+            if duration_ms <= 0:
+                return
             self._nap(duration_ms)
             duration_ms = until_ms - self.now_ms()
 
@@ -87,7 +94,8 @@ class Chip(Host):
 
     def stop(self) -> None:
         super().stop()
-        retained.write(self._memory, retained.STOPPED, 0)
+        if self._resumed:  # or else the snapshot is left for `flash` to find
+            retained.write(self._memory, retained.STOPPED, 0)
 
     def restart(self, crashed: bool) -> None:
         if crashed:
@@ -97,12 +105,17 @@ class Chip(Host):
 
     def _back_off(self) -> None:
         """Waits 1 s, 4 s, 16 s... up to an hour, so that a crash loop cannot flatten the battery."""
+        self.allow_ctrl_c(True)
         retained.write(self._memory, retained.CRASHED, self._failures + 1)
         self._lie_still(min(1000 << 2 * min(self._failures, 6), _LONGEST_BACKOFF_MS))
         machine.reset()
 
     def _lie_still(self, duration_ms: int) -> None:
-        machine.deepsleep(duration_ms)
+        while duration_ms > 0 and self._has_usb_host():
+            self.progress()
+            time.sleep_ms(_USB_NAP_MS)
+            duration_ms -= _USB_NAP_MS
+        machine.deepsleep(max(duration_ms, 1))
 
     def _nap(self, duration_ms: int) -> None:
         """May return early."""
@@ -112,6 +125,8 @@ class Chip(Host):
             self._idle(min(duration_ms, self._reachable_until_ms - self._now_ms))
         elif self.radio_on or duration_ms < _SHORTEST_NAP_MS or not self._naps:
             self._idle(duration_ms)
+        elif self._has_usb_host():
+            self._idle(min(duration_ms, _USB_NAP_MS))
         else:
             self._sleep_lightly(duration_ms)
 
@@ -124,8 +139,12 @@ class Chip(Host):
     def _has_news(self) -> bool:
         return False
 
+    def _has_usb_host(self) -> bool:
+        """Is a computer on a USB port that sleep would cut off? It also supplies the power."""
+        return False
+
     def _may_sleep_deeply(self) -> bool:
-        return self._now_ms >= self._reachable_until_ms
+        return self._now_ms >= self._reachable_until_ms and not self._has_usb_host()
 
     def _sleep_deeply(self, time_ms: int, save: "Callable[[bool], list[list[Any]] | None]") -> None:
         """Returns if the node's state cannot be saved, or does not fit even with its history in flash."""

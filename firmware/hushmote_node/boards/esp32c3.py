@@ -11,18 +11,19 @@ if TYPE_CHECKING:
     from .line import Line
 
 _GPIO_WAKE = 7  # ESP-IDF's ESP_SLEEP_WAKEUP_GPIO, for which `machine` has no name
-_RTC_PINS = range(6)
-
-# From ESP-IDF's soc/esp32c3/register/soc/gpio_reg.h.
-_GPIO_PIN0_REG = 0x60004074
-_INT_ENA, _WAKEUP_ENABLE = 0x1F << 13, 1 << 10
+_INT_ENA, _WAKEUP_ENABLE = 0x1F << 13, 1 << 10  # of GPIO_PINn_REG
 
 
 class Esp32C3(Espressif):
+    rtc_pins = range(6)
+    # From ESP-IDF's soc/esp32c3: gpio_reg.h and usb_serial_jtag_reg.h.
+    gpio_pin0_register = 0x60004074
+    usb_frame_register = 0x60043024
+
     def _wake_sources(self, deep: bool) -> "WakeSources":
         if not hasattr(esp32, "wake_on_gpio"):  # older ones take `wake_on_ext0` and the like, and ignore it
             return {}
-        able = [line for line in self._lines if not deep or line.number in _RTC_PINS]
+        able = [line for line in self._lines if not deep or line.number in self.rtc_pins]
         return {_GPIO_WAKE: [line for line in able if line.level == able[0].level]}
 
     def _arm(self, sources: "WakeSources") -> None:
@@ -37,7 +38,7 @@ class Esp32C3(Espressif):
         the wake until the interrupt watchdog reset the chip.
         """
         super()._disable_interrupt(line)
-        machine.mem32[_GPIO_PIN0_REG + 4 * line.number] &= ~(_INT_ENA | _WAKEUP_ENABLE)
+        machine.mem32[self.gpio_pin0_register + 4 * line.number] &= ~(_INT_ENA | _WAKEUP_ENABLE)
 
 
 create = Esp32C3

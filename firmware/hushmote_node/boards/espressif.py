@@ -1,5 +1,7 @@
 """What the ESP32 family shares: a watchdog, pins that wake the chip, and pads that must be held."""
 
+import time
+
 import esp32
 import machine
 
@@ -16,14 +18,17 @@ if TYPE_CHECKING:
 WATCHDOG_MS = 65_000  # longer than a nap, so it does not matter whether it runs in light sleep
 
 _STOPPED_WATCHDOG_MS = 3_600_000  # it cannot be turned off, and a node left at the REPL should start again
+_USB_FRAMES_MS = 3
 
 
 class Espressif(Wired):
     most_pages = 384
+    usb_frame_register = 0  # USB_SERIAL_JTAG_FRAM_NUM_REG, on a chip that has that port
 
     def __init__(self, options: "dict[str, Any]") -> None:
         super().__init__(options, machine.RTC().memory)
         self._watchdog = machine.WDT(timeout=WATCHDOG_MS)
+        self._idle_usb_frame = 0  # at which the count stands while there is no host
 
     def adc(self, pin: int) -> "Any":
         return machine.ADC(machine.Pin(pin), atten=machine.ADC.ATTN_11DB)
@@ -36,6 +41,18 @@ class Espressif(Wired):
     def stop(self) -> None:
         super().stop()
         machine.WDT(timeout=_STOPPED_WATCHDOG_MS)
+
+    def _usb_frame(self) -> int:
+        return self.usb_frame_register and machine.mem32[self.usb_frame_register] & 0x7FF
+
+    def _has_usb_host(self) -> bool:
+        """A host numbers a frame each millisecond, and a charger does not. With no host, nothing waits."""
+        frame = self._usb_frame()
+        if frame == self._idle_usb_frame:
+            return False
+        time.sleep_ms(_USB_FRAMES_MS)
+        self._idle_usb_frame = frame if frame == self._usb_frame() else -1
+        return self._idle_usb_frame < 0
 
     def _wake_sources(self, deep: bool) -> "WakeSources":
         """Chooses as many of the watched pins as can wake the chip by leaving their present levels."""
@@ -83,7 +100,7 @@ class Espressif(Wired):
         for line in lines:
             self._disable_interrupt(line)
         sources = self._wake_sources(False)
-        self._hold()
+        self._hold(sources)
         try:
             self._arm(sources)
             machine.lightsleep(duration_ms if _count(sources) == len(lines) else min(duration_ms, POLL_MS))
@@ -99,20 +116,26 @@ class Espressif(Wired):
         for output in self._outputs.values():
             output.init(hold=False)
 
-    def _hold(self) -> None:
-        """Or else a sleeping chip lets go of its outputs and pulls."""
-        for pin in list(self._outputs.values()) + [line.pin for line in self._lines]:
+    def _hold(self, sources: "WakeSources") -> None:
+        """Holds outputs and pulls, which a sleeping chip would let go of."""
+        for pin in self._outputs.values():
             pin.init(hold=True)
+        for line in self._lines:
+            self._keep_pull(line, any(line in group for group in sources.values()))
+
+    def _keep_pull(self, line: "Line", wakes: bool) -> None:
+        line.pin.init(hold=True)
 
     def _power_down(self, duration_ms: int) -> None:
         """Returns if a pin has moved while the snapshot was made, which is then out of date."""
         if any(line.moved for line in self._lines):
             return
-        self._hold()
+        sources = self._wake_sources(True)
+        self._hold(sources)
         if self._outputs and hasattr(esp32, "gpio_deep_sleep_hold"):
             esp32.gpio_deep_sleep_hold(True)
         try:
-            self._arm(self._wake_sources(True))
+            self._arm(sources)
             machine.deepsleep(duration_ms)
         finally:  # reached only by an exception
             self._arm({})
@@ -131,14 +154,26 @@ class WithRtcPins(Espressif):
             single, group = able[:1], able[1:]
         elif self.wakes_on_any_low and len(high) > len(low):
             single, group = low[:1], high
-        else:
+        elif high:
             single, group = high[:1], low or high[1:2]
+        else:  # without ext0, ESP-IDF holds ext1's pads, and MicroPython cannot release GPIO 34 to 39
+            single, group = low[:1], low[1:]
         return {machine.EXT0_WAKE: single, machine.EXT1_WAKE: group}
 
     def _arm(self, sources: "WakeSources") -> None:
         single, group = sources.get(machine.EXT0_WAKE), sources.get(machine.EXT1_WAKE, ())
         esp32.wake_on_ext0(single[0].pin if single else None, bool(single and not single[0].level))
         esp32.wake_on_ext1([line.pin for line in group], bool(group and not group[0].level))
+
+    def _keep_pull(self, line: "Line", wakes: bool) -> None:
+        """A waking pad is not held: ESP-IDF routes it to the RTC as the sleep begins, which a hold blocks."""
+        if wakes:
+            self._pull_from_rtc(line)
+        else:
+            line.pin.init(hold=True)
+
+    def _pull_from_rtc(self, line: "Line") -> None:
+        """The original ESP32 has the same pulls for the RTC as for the CPU."""
 
 
 def _count(sources: "WakeSources") -> int:

@@ -45,11 +45,14 @@ class Host:
 
     def stop(self) -> None:
         """The owner has pressed Ctrl-C. More of them, until the REPL, must not cut the saving short."""
+        self.allow_ctrl_c(False)
+
+    def allow_ctrl_c(self, allowed: bool) -> None:
         try:
             from micropython import kbd_intr
         except ImportError:
             return
-        kbd_intr(-1)
+        kbd_intr(3 if allowed else -1)
 
     def restart(self, crashed: bool) -> None:
         """A cold boot. A plain process has none, so this returns and the process ends."""

@@ -12,9 +12,12 @@ _MOST_OWED = 4  # changes that wait to be read; past that, whole pulses are drop
 
 
 class Line:
-    def __init__(self, number: int, pin: "Any", debounce_ms: int, kept: list[int], counted: bool) -> None:
+    def __init__(
+        self, number: int, pin: "Any", pull: str, debounce_ms: int, kept: list[int], counted: bool
+    ) -> None:
         self.number = number
         self.pin = pin
+        self.pull = pull
         self.counted = counted
         self._debounce_ms = debounce_ms
         if not kept:

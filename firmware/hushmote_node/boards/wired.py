@@ -100,7 +100,7 @@ class Wired(Chip):
         pin = self.input(number, pull)
         self._release(pin)
         time.sleep_ms(1)  # for the pull to charge the wire
-        line = Line(number, pin, debounce_ms, self.kept("pin%d" % number), counted)
+        line = Line(number, pin, pull, debounce_ms, self.kept("pin%d" % number), counted)
         self._lines.append(line)
         if self._woken_by(number):
             line.woke(True)

@@ -35,6 +35,7 @@ class SensorCharge(NamedTuple):
 CHIPS = {
     "esp32": ChipCharge(10, 800, 50),
     "esp32c3": ChipCharge(5, 230, 20),
+    "esp32c6": ChipCharge(7, 330, 30),
     "esp32s3": ChipCharge(8, 1100, 50),
 }
 RADIOS = {

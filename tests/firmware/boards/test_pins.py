@@ -5,7 +5,7 @@ from tests.firmware.boards.bench import AUTO, DEEP, LIGHT, MINUTE_MS, WIFI, Benc
 from tests.firmware.boards.chip import WDT_RESET, Module
 from tests.firmware.rig import between
 
-ESPRESSIF = ("esp32", "esp32c3", "esp32s3")
+ESPRESSIF = ("esp32", "esp32c3", "esp32c6", "esp32s3")
 
 
 def test_a_door_wakes_each_chip_from_either_sleep_at_once():
@@ -47,6 +47,7 @@ def test_a_door_opened_and_shut_while_the_chip_boots_is_reported():
     for kind, pins, version in (
         ("esp32", (4, 13), (1, 24)),
         ("esp32c3", (4,), (1, 27)),
+        ("esp32c6", (7,), (1, 27)),
         ("esp32s3", (4, 5, 6), (1, 29)),
     ):
         bench = Bench(kind, DEEP, *[door(pin) for pin in pins], version=version)
@@ -84,6 +85,8 @@ def test_pins_that_cannot_wake_the_chip_are_polled_and_rule_out_deep_sleep():
         ("esp32", (4, 13, 14), (1, 29)),
         ("esp32c3", (4,), (1, 26)),
         ("esp32c3", (7,), (1, 29)),
+        ("esp32c6", (4,), (1, 26)),
+        ("esp32c6", (18,), (1, 29)),
         ("mica", (7,), (1, 29)),
     ):
         bench = Bench(kind, LIGHT if kind == "mica" else DEEP, *[door(pin) for pin in pins], version=version)
@@ -106,6 +109,13 @@ def test_no_change_of_several_doors_is_lost_on_any_chip():
             changes.append([1] + [0, 1] * 4)
         gateway = bench.run(80_000).gateway
         assert [gateway.levels(index) for index in range(len(pins))] == changes
+
+
+def test_shut_doors_on_an_esp32s_input_only_pins_can_be_read_after_a_light_sleep():
+    bench = Bench("esp32", LIGHT, door(34), door(35), door(36))
+    bench.chip.levels.update({34: 0, 35: 0, 36: 0})
+    bench.chip.pulse(36, 20_000, 5000, level=1)
+    assert bench.run(40_000).gateway.levels(2) == [0, 1, 0]
 
 
 def test_bouncing_pulses_are_counted_exactly_awake_and_in_light_sleep():
@@ -139,15 +149,15 @@ def test_an_output_holds_through_sleep_and_follows_again_after_it():
         select = board.output(18, 1)
         return Module(start=lambda: select.value(0) or 50, read=lambda _: select.value(1) or 7)
 
-    for sleep in (LIGHT, DEEP):
-        bench = Bench("esp32", sleep, heartbeat_s=60)
+    for kind, sleep in (("esp32", LIGHT), ("esp32", DEEP), ("esp32c6", DEEP)):
+        bench = Bench(kind, sleep, heartbeat_s=60)
         bench.drivers["probe"] = create
         assert set(bench.run(5 * MINUTE_MS).gateway.samples().values()) == {7}
         assert not bench.chip.floated
 
 
 def test_a_battery_is_read_through_its_divider_on_every_board():
-    for kind, pin in (("esp32", 35), ("esp32c3", 3), ("esp32s3", 3), ("mica", 26)):
+    for kind, pin in (("esp32", 35), ("esp32c3", 3), ("esp32c6", 6), ("esp32s3", 3), ("mica", 26)):
         cell = {"kind": "adc", "pin": pin, "scale": 2, "offset": 0, "lowest_v": 0.15, "highest_v": 2.45}
         bench = Bench(kind, LIGHT, (cell, ChannelSettings(0, 2, 0, 0)))
         bench.chip.microvolts = lambda: 1_850_000

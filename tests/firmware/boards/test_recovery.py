@@ -95,6 +95,34 @@ def test_ctrl_c_after_a_cold_boot_reaches_the_repl_with_history_saved_and_time_t
     assert not bench.errors()
 
 
+def test_a_second_ctrl_c_hard_on_the_first_does_not_cost_the_history():
+    bench = Bench("esp32c3", DEEP, period_s=1)
+    bench.chip.interrupt_at_ms, knocks = 9000, [KeyboardInterrupt]
+
+    def kbd_intr(character):
+        if knocks and bench.chip.now_ms == 9000:
+            raise knocks.pop()
+
+    bench.chip.micropython = lambda: Module(kbd_intr=kbd_intr)
+    assert raises(KeyboardInterrupt, bench.run, MINUTE_MS)
+    assert bench.pages()
+
+
+def test_ctrl_c_is_not_heard_while_a_wake_holds_the_only_copy_of_its_snapshot():
+    bench, heard = Bench("esp32c3", DEEP), []
+    real_open = bench.disk.open
+
+    def watching(path, *mode):
+        if path == "node/identity.json":  # which is read between spending the snapshot and using it
+            heard.append(bench.chip.hears_ctrl_c)
+        return real_open(path, *mode)
+
+    bench.disk.open, bench.chip.interrupt_at_ms = watching, 95_000
+    bench.chip.usb_host_ms = (70_000, HOUR_MS)
+    assert raises(KeyboardInterrupt, bench.run, 5 * MINUTE_MS)
+    assert heard == [False] * 4
+
+
 def test_ctrl_c_reaches_a_mica_board_before_its_watchdog_starts():
     bench = Bench("mica", LIGHT)
     bench.chip.interrupt_at_ms = 4000

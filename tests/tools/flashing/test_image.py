@@ -3,6 +3,7 @@
 import pytest
 
 from hushmote.errors import UserError
+from hushmote_tools.flashing import ports, procedure
 from hushmote_tools.flashing.image import check_image, write_image
 from tests.tools.flashing.test_flash import C3, answering
 
@@ -55,7 +56,37 @@ def test_flash_is_erased_only_if_it_has_no_file_system(
     assert ("main.py" in desk.files()) == has_files
 
 
-def test_esptool_takes_our_arguments_and_its_failure_is_passed_on(tmp_path):
+def test_esptool_takes_our_arguments_and_its_failure_is_passed_on(tmp_path, monkeypatch):
+    monkeypatch.setattr("hushmote_tools.flashing.image._ENUMERATION_S", 0)
     (port := tmp_path / "port").touch()
     with pytest.raises(UserError, match=r"(?s)Could not open .*BOOT button"):
         write_image(image(tmp_path), "esp32c3", 0, str(port), erase=True)
+
+
+def test_an_image_is_not_written_over_a_node_that_may_be_asleep(
+    desk, hushmote, tmp_path, monkeypatch, esptool_calls
+):
+    desk.declare(C3)
+    hushmote("provision", "hall", tmp_path / "files", "--site", desk.site.folder)
+    desk.board.cut_power()
+    monkeypatch.setattr(procedure, "AWAKE_S", 0.1)
+    assert "add --discard-history" in hushmote(*desk.arguments, "--image", image(tmp_path), fails=True)
+    assert esptool_calls() == []
+
+
+def test_a_port_whose_name_goes_with_the_old_image_is_followed(desk, hushmote, tmp_path, monkeypatch):
+    by_id, by_path = tmp_path / "usb-Espressif_Device", tmp_path / "by-path/usb-0:1.2:1.0"
+    by_path.parent.mkdir()
+    for name in (by_id, by_path):
+        name.symlink_to(desk.board.port)
+    (tmp_path / "esptool.py").write_text(
+        f"import os, sys\nif os.path.lexists({str(by_id)!r}):\n os.remove({str(by_id)!r})\n sys.exit(2)"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
+    monkeypatch.setattr(ports, "BY_PATH", by_path.parent)
+    monkeypatch.setattr("hushmote_tools.flashing.image._ENUMERATION_S", 0)
+    desk.declare(C3)
+    answering(monkeypatch, facts=C3_FACTS)
+    arguments = *desk.arguments[:-1], by_id, "--image", image(tmp_path), "--wait", 1
+    assert "the board is flashed" in hushmote(*arguments, fails=True)  # it is no C3 after all
+    assert not by_id.is_symlink()

@@ -56,6 +56,19 @@ CHIPS = {
         boot_pins=(9,),
         uarts={1: (10, 9)},
     ),
+    "esp32c6": Chip(
+        "esp32c6",
+        image_offset=0,
+        pins=range(31),
+        taken=dict.fromkeys(range(24, 31), _FLASH)
+        | dict.fromkeys((12, 13), _USB)
+        | dict.fromkeys((16, 17), _REPL),
+        adc_pins=range(7),
+        wake_pins=range(8),
+        wake_pin_count=1,
+        boot_pins=(9,),
+        uarts={1: (10, 9)},
+    ),
     "esp32s3": Chip(
         "esp32s3",
         image_offset=0,
@@ -70,9 +83,21 @@ CHIPS = {
         uarts={1: (10, 9), 2: (17, 16)},
     ),
 }
+_PICO_W = Chip(
+    "rp2040",
+    image_offset=0,
+    pins=range(30),
+    taken=dict.fromkeys((23, 24, 25, 29), "the Pico W's Wi-Fi chip"),
+    adc_pins=range(26, 29),
+    wake_pins=(),
+    wake_pin_count=0,
+    boot_pins=(),
+    uarts={0: (0, 1), 1: (4, 5)},
+)
 
 # The first is the default.
 _SLEEPS = dict.fromkeys(CHIPS, ("auto", "light", "deep", "none")) | {
+    "pico_w": ("none",),
     "mica": ("light", "none"),
     "qemu": ("light", "deep", "none"),
     "host": ("none",),
@@ -90,7 +115,13 @@ class BoardPlan:
 
     @property
     def chip(self) -> str | None:
-        return self.limits.name if self.limits else None
+        """As esptool names it, if it is one of Espressif's."""
+        return CHIPS[self.kind].name if self.kind in CHIPS else None
+
+    @property
+    def has_short_watchdog(self) -> bool:
+        """One that cannot be slowed for flashing, and so starts only some seconds after a reset."""
+        return self.kind in ("mica", "pico_w")
 
     @property
     def image_offset(self) -> int | None:
@@ -140,7 +171,7 @@ def check_board(node_table: Table, period_s: int) -> BoardPlan:
         # The node compares each sleep with this, so the choice follows a period changed over the air.
         options["deep_from_ms"] = hardware.deep_from_ms
         sleep = hardware.cheaper_sleep(period_s)
-    return BoardPlan(kind, options, Sleep(sleep), chip, hardware)
+    return BoardPlan(kind, options, Sleep(sleep), _PICO_W if kind == "pico_w" else chip, hardware)
 
 
 def part(

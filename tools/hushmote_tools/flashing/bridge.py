@@ -57,7 +57,7 @@ def flash_bridge(site: Site, request: Request, say: Say) -> None:
     with session(site) as call:
         save = partial(rescue, call, request, say)  # the board may have been a node
         if request.image:
-            replace_image(request.image, bundle, request, 0, save, say)
+            request = replace_image(request.image, bundle, request, 0, save, say)
         with closing(open_console(request.port, BOOT_S if request.image else AWAKE_S)) as console:
             try:
                 check_fitness(console, bundle)

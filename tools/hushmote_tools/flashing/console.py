@@ -1,6 +1,7 @@
 """A board's REPL and files, through mpremote. One connection does it all, and no secret touches a disk."""
 
 import ast
+import termios
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -9,13 +10,16 @@ from typing import Any
 
 from mpremote.transport import TransportError, TransportExecError
 from mpremote.transport_serial import SerialTransport
+from serial import SerialTimeoutException
 
 from hushmote.errors import UserError
 from hushmote_tools.flashing.ports import NoPort, other_users, usable_port
 
 _CTRL_A, _CTRL_C, _CTRL_D = b"\x01", b"\x03", b"\x04"
 _RAW_PROMPT = b"raw REPL; CTRL-B to exit\r\n>"
-_KNOCK_S = 0.05  # a board that wakes for one sample is up for longer than this
+_KNOCK = b"\r" + _CTRL_C + b"\r" + _CTRL_A
+_KNOCK_S = 0.004  # a board that wakes from light sleep for one sample listens for only 10 to 15 ms
+_LOOK_S = 0.05  # for a port that comes and goes
 _ANSWER_S = 60
 _CHUNK_BYTES = 1024
 
@@ -69,17 +73,29 @@ class Console:
         self.call("hold_still")
 
     def knock(self, until: float) -> bool:
-        """Interrupts whatever runs, again and again, since a sleeping board hears nothing."""
+        """Interrupts whatever runs, again and again, since a sleeping board hears nothing.
+
+        A chip's own USB port takes no bytes while it sleeps, so nothing here waits for a write.
+        """
         line, heard = self._transport.serial, b""
-        with suppress(OSError):
-            line.timeout, line.write_timeout = _KNOCK_S, _ANSWER_S
+        with suppress(OSError, termios.error):
+            line.timeout = line.write_timeout = _KNOCK_S
             while _RAW_PROMPT not in heard and time.monotonic() < until:
-                line.write(b"\r" + _CTRL_C + b"\r" + _CTRL_A)
+                with suppress(SerialTimeoutException):
+                    if not line.out_waiting:
+                        line.write(_KNOCK)
                 heard = heard[-len(_RAW_PROMPT) :] + line.read(4096)
+            if _RAW_PROMPT not in heard:
+                line.reset_output_buffer()  # or else Linux takes 30 s to close the port
         if _RAW_PROMPT not in heard:
             return False
-        with self._explaining():  # each knock that was still on its way gets an answer too
-            line.timeout = _ANSWER_S
+        with self._explaining():
+            # Each knock that was still on its way gets an answer too. Until then, the board may have no
+            # room for more.
+            line.timeout, until = _LOOK_S, time.monotonic() + _ANSWER_S
+            while line.read(4096) and time.monotonic() < until:
+                pass
+            line.timeout = line.write_timeout = _ANSWER_S
             line.write(b"print('in' + 'step')" + _CTRL_D)
             line.read_until(b"instep")  # mpremote reads on from here to the prompt
         return True
@@ -114,7 +130,7 @@ def open_console(named_port: str | None, patience_s: float) -> Console:
         except NoPort:
             if time.monotonic() >= until:
                 raise
-            time.sleep(_KNOCK_S)
+            time.sleep(_LOOK_S)
             continue
         except TransportError:
             raise NoPort(f"{port} went away as it was being opened. Check the cable.") from None
@@ -126,7 +142,7 @@ def open_console(named_port: str | None, patience_s: float) -> Console:
                 return console
         if time.monotonic() >= until:
             raise NoAnswer(_silence(port))
-        time.sleep(_KNOCK_S)
+        time.sleep(_LOOK_S)
 
 
 def _silence(port: str) -> str:

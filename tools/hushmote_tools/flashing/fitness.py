@@ -7,9 +7,12 @@ from hushmote_tools.flashing.boards import OLDEST_MICROPYTHON
 from hushmote_tools.flashing.bundle import Bundle
 from hushmote_tools.flashing.console import Console
 
-_BENCH_PLATFORMS = {"qemu": "qemu", "host": "linux"}
+_PLATFORMS = {"pico_w": "pico_w", "qemu": "qemu", "host": "linux"}
 _UNFROZEN_HEAP_KB = 80
-_NEW_IMAGE = "Add --image with the latest .bin file for its chip from micropython.org/download."
+_NEW_IMAGE = (
+    "Add --image with the latest .bin file for its chip from micropython.org/download. "
+    "A Pico takes a .uf2 file from there, copied to it while its BOOTSEL button is held."
+)
 
 
 def check_fitness(console: Console, bundle: Bundle) -> None:
@@ -17,8 +20,8 @@ def check_fitness(console: Console, bundle: Bundle) -> None:
     board, runs = bundle.board, f"the board on {console.port} runs MicroPython {version[0]}.{version[1]}"
     # The name ends "with ESP32C3", or on some boards with a part's number, such as "ESP32-C3FH4".
     family = re.match(r"esp32([chps]\d+)?", machine.rpartition(" with ")[2].lower().replace("-", ""))
-    found = family[0] if family else platform
-    if found != (board.chip or _BENCH_PLATFORMS.get(board.kind, found)):
+    found = family[0] if family else "pico_w" if "Pico W" in machine else platform
+    if found != (board.chip or _PLATFORMS.get(board.kind, found)):
         raise UserError(
             f'site.toml says board = "{board.kind}", but the board on {console.port} is {found} ({machine}). '
             "Correct `board`, or choose another --port."

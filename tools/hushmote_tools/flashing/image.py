@@ -2,6 +2,8 @@
 
 import subprocess
 import sys
+import time
+from functools import partial
 from pathlib import Path
 
 from esptool.targets import CHIP_DEFS
@@ -10,6 +12,7 @@ from hushmote.errors import UserError
 
 _IMAGE_MAGIC, _CHIP_ID_AT = b"\xe9", 12
 _PARTITION_MAGIC, _PARTITIONS_AT = b"\xaa\x50", 0x8000  # in flash, wherever the image starts
+_ENUMERATION_S = 2
 
 
 def check_image(path: Path, chip: str, offset: int) -> None:
@@ -31,7 +34,11 @@ def write_image(path: Path, chip: str, offset: int, port: str, erase: bool) -> N
     """Unless it is told to erase, it leaves the board's files as they are."""
     command = [sys.executable, "-m", "esptool", "--chip", chip, "--port", port, "--baud", "460800"]
     command += ["write-flash", *(["--erase-all"] if erase else []), hex(offset), str(path.absolute())]
-    run = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
+    esptool = partial(subprocess.run, command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    run = esptool()
+    if run.returncode:  # an S3 that esptool sends to its boot loader leaves USB, and comes back as another
+        time.sleep(_ENUMERATION_S)
+        run = esptool()
     if run.returncode:
         last_words = "\n".join(run.stdout.strip().splitlines()[-4:])
         raise UserError(

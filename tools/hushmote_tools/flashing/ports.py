@@ -13,6 +13,8 @@ from serial.tools.list_ports import comports
 from hushmote.config.settings import SiteConfig
 from hushmote.errors import UserError
 
+BY_PATH = Path("/dev/serial/by-path")
+
 
 class NoPort(UserError):
     """A board whose USB is in the chip has no port while it sleeps."""
@@ -25,6 +27,15 @@ def usable_port(named: str | None) -> str:
     except serial.SerialException as error:
         raise _explained(port, error.errno) from None
     return port
+
+
+def by_socket(port: str) -> str:
+    """The port's name by the USB socket that it is in, where the system has one.
+
+    An S3's boot loader is another USB device than its MicroPython, with another name and maybe number.
+    """
+    names = sorted(BY_PATH.iterdir()) if BY_PATH.is_dir() else []
+    return next((str(name) for name in names if name.resolve() == Path(port).resolve()), port)
 
 
 def port_clear_of_links(named: str | None, config: SiteConfig) -> str | None:

@@ -23,7 +23,7 @@ from hushmote_tools.flashing.first_frame import await_first_frame
 from hushmote_tools.flashing.fitness import check_fitness
 from hushmote_tools.flashing.handover import Undeliverable, hand_over
 from hushmote_tools.flashing.image import check_image, write_image
-from hushmote_tools.flashing.ports import NoPort, port_clear_of_links, usable_port
+from hushmote_tools.flashing.ports import NoPort, by_socket, port_clear_of_links, usable_port
 from hushmote_tools.flashing.stand_in import gateway_running
 
 AWAKE_S = 5  # for a board that is awake to answer
@@ -55,9 +55,9 @@ def flash(site: Site, request: Request, say: Say) -> None:
     with gateway_running(site) as stand_in, session(site) as call:
         save = partial(rescue, call, request, say)
         if request.image:
-            replace_image(request.image, bundle, request, sleep_s, save, say)
+            request = replace_image(request.image, bundle, request, sleep_s, save, say)
         console = open_console(request.port, BOOT_S) if request.image else catch(request, sleep_s, say)
-        if bundle.board.kind == "mica":
+        if bundle.board.has_short_watchdog:
             console = _ahead_of_the_watchdog(console, request.port)
         with closing(console):
             try:
@@ -91,7 +91,7 @@ def catch(request: Request, sleep_s: int, say: Say) -> Console:
 
 
 def _ahead_of_the_watchdog(console: Console, port: str | None) -> Console:
-    """A Mica-class node's watchdog cannot be slowed, but it starts only some seconds after a reset."""
+    """Resets the board, and gets in again before the node has started its watchdog."""
     with closing(console):
         console.reset()
     time.sleep(_RESET_S)
@@ -100,21 +100,34 @@ def _ahead_of_the_watchdog(console: Console, port: str | None) -> Console:
 
 def replace_image(
     image: Path, bundle: Bundle, request: Request, sleep_s: int, save: Callable[[Console], None], say: Say
-) -> None:
-    """A board that does not answer may still hold history, so it is erased only if it has no files."""
-    with suppress(NoAnswer), closing(catch(request, sleep_s, say)) as console:
-        try:
-            save(console)
-        except UserError:
-            console.reset()
-            raise
+) -> Request:
+    """Saves the board's history, and writes the image. Gives the request with the port's lasting name.
+
+    A board that does not answer may still hold history, so it is erased only if it has no files.
+    """
+    try:
+        with closing(catch(request, sleep_s, say)) as console:
+            try:
+                save(console)
+            except UserError:
+                console.reset()
+                raise
+    except NoAnswer:
+        if sleep_s and not request.discard_history:
+            raise UserError(
+                f"no MicroPython answers, and writing an image would reset the board. If it is {request.node}, "
+                "that loses the history in its memory. If it is a new board, or that history may go, "
+                "add --discard-history."
+            ) from None
+    port = by_socket(usable_port(request.port))
     say(f"Writing {image}")
-    write_image(image, *chip(bundle), usable_port(request.port), erase=False)
-    with closing(open_console(request.port, BOOT_S)) as console:
+    write_image(image, *chip(bundle), port, erase=False)
+    with closing(open_console(port, BOOT_S)) as console:
         block_size, _ = console.call("space")
     if not block_size:
         say("The board's flash holds no file system that MicroPython can use. Erasing it, and writing again")
-        write_image(image, *chip(bundle), usable_port(request.port), erase=True)
+        write_image(image, *chip(bundle), port, erase=True)
+    return replace(request, port=port)
 
 
 def chip(bundle: Bundle) -> tuple[str, int]:

@@ -14,7 +14,7 @@ from hushmote_tools.flashing import radio_kinds
 from hushmote_tools.flashing.boards import CHIPS, KINDS, Chip, part
 from hushmote_tools.flashing.cluster import with_cluster
 
-_DEFAULTS = dict.fromkeys(CHIPS, "espnow") | {"host": "udp", "qemu": "uart"}
+_DEFAULTS = dict.fromkeys(CHIPS, "espnow") | {"pico_w": "wifi", "host": "udp", "qemu": "uart"}
 
 
 @dataclass(frozen=True)

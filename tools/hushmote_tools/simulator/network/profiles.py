@@ -73,6 +73,7 @@ def _espressif(kind: str, name: str, listen_ma: float, send_ma: float) -> Profil
 PROFILES = {
     "esp32c3": _espressif("esp32c3", "ESP32-C3", 84, 335),
     "esp32": _espressif("esp32", "ESP32", 100, 240),
+    "esp32c6": _espressif("esp32c6", "ESP32-C6", 84, 335),  # its radio is taken as the C3's
     "esp32s3": _espressif("esp32s3", "ESP32-S3", 88, 340),
     "mica2dot": Profile(
         "Mica2Dot",
