@@ -12,7 +12,7 @@ from hushmote_node.radios.uart import Decoder, encode
 from tests.firmware import rig
 from tests.firmware.boards.chip import Chip, Module, Reset, TimeIsUp
 from tests.firmware.boards.disk import Disk
-from tests.firmware.radios.wlan import Wlan
+from tests.firmware.radios.wlan import Cyw43, Wlan
 
 MINUTE_MS, HOUR_MS = 60_000, 3_600_000
 WIFI = {
@@ -22,6 +22,7 @@ WIFI = {
     "host": "192.168.1.10",
     "port": 47800,
     "listen_ms": 1000,
+    "search": "255.255.255.255",
     "lease_s": 1800,
 }
 UART = {"kind": "uart", "uart": 1, "baud": 115200, "listen_ms": 250}
@@ -99,7 +100,7 @@ class Bench:
         channels = channels or [probe()]
         self.chip = Chip(kind, version)
         self.gateway = self.chip.serial = Gateway(self.chip)
-        self.wlan = Wlan(self.chip, self.gateway)
+        self.wlan = (Cyw43 if kind == "pico_w" else Wlan)(self.chip, self.gateway)
         self.reading = lambda: 20
         self.drivers = {
             "probe": lambda board, options: Module(start=lambda: 0, read=lambda _: self.reading())
@@ -130,7 +131,7 @@ class Bench:
         fakes.update(select=select, network=self.wlan.network(), cryptolib=Module(aes=rig.aes))
         fakes["micropython"] = chip.micropython()
         if chip.kind.startswith("esp32"):
-            fakes["esp32"] = chip.esp32()
+            fakes["esp32"], fakes["_thread"] = chip.esp32(), self.wlan.threads()
         for name, create in self.drivers.items():
             fakes["hushmote_node.sensors." + name] = Module(create=create, __name__=name, __spec__=None)
         real = {name: sys.modules.pop(name) for name in list(sys.modules) if name in fakes or is_ours(name)}

@@ -44,6 +44,13 @@ def test_a_bundle_has_what_the_node_may_ever_import_and_no_other_driver(build):
     assert not shipped & {"loader", "boards/esp32s3", "radios/uart", "sensors/sht4x", "sensors/sensirion"}
 
 
+def test_a_pico_w_gets_its_own_wifi_and_a_c6_what_it_shares_with_the_c3(build):
+    pico = modules(build(ROOM, HEAD.replace("esp32c3", "pico_w").replace('kind = "wifi", ', "")))
+    assert pico >= {"boards/pico_w", "radios/cyw43", "radios/udp"}
+    assert not pico & {"radios/wifi", "boards/espressif"}
+    assert "boards/esp32c3" in modules(build(ROOM, HEAD.replace("esp32c3", "esp32c6")))
+
+
 def test_a_board_reads_in_its_drivers_unit_whichever_the_channel_has(build):
     assert build(AIR + 'channels.temperature = { unit = "°F" }\nchannels.pressure.unit = "inHg"').units == (
         "hPa",

@@ -158,6 +158,8 @@ C3 = 'board = "esp32c3"\nradio = "uart"'
     [
         (C3, {}, [], 'says board = "esp32c3", but the board on'),
         (C3, {"facts": ("esp32", "Generic ESP32S3 module with ESP32-S3", (1, 26), 6)}, [], "is esp32s3"),
+        (C3, {"facts": ("esp32", "ESP32C6 module with ESP32-C6", (1, 26), 6)}, [], "is esp32c6"),
+        (C3, {"facts": ("rp2", "Raspberry Pi Pico W with RP2040", (1, 26), 6)}, [], "is pico_w"),
         (C3, {"facts": ("esp32", "TinyPICO with ESP32-PICO-D4", (1, 26), 6)}, [], "is esp32 "),
         (C3, {"facts": ("esp32", "LOLIN_C3_MINI with ESP32-C3FH4", (1, 19), 6)}, [], "or later"),
         (HOST, {"facts": ("linux", "", (2, 0), 7)}, [], "loads .mpy version 7, and mpy-cross here writes"),

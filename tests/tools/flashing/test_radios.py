@@ -52,6 +52,7 @@ def test_a_plan_does_not_show_the_password(radio):
 @pytest.mark.parametrize(
     ("settings", "more", "message"),
     [
+        ('kind = "espnow"', {"board": "pico_w"}, "no espnow radio. Use wifi"),
         (WIFI, {"board": "mica"}, "no wifi radio. Use uart"),
         (WIFI, {"links": ""}, r"Add \[links.udp\]"),
         (WIFI, {"links": '[links.udp]\n[links.b]\nkind = "udp"\nport = 1'}, "several UDP links"),

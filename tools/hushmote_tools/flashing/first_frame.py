@@ -28,6 +28,7 @@ _CHECKS = {
     "xbee": ("that `hushmote pair` is running in another terminal, so that the XBee may join",),
     "udp": ("that `gateway` and `port` are where the site's UDP link listens",),
 }
+_CHECKS["cyw43"] = _CHECKS["wifi"]
 _ANY_RADIO = ("that the radio is wired as site.toml says, and that the site has a link that hears it",)
 
 

@@ -33,6 +33,8 @@ def check_radio(node_table: Table, config: SiteConfig) -> RadioPlan:
         node_table.fail("radio", f"the {board} board has no {kind} radio. Use {fitting}")
     table.allow("kind", *RADIO_KEYS[kind])
     plan = _module(kind).check(table, config)
+    if board == "pico_w":  # whose Wi-Fi is another chip's, with a module of its own
+        plan = replace(plan, options=plan.options | {"kind": "cyw43"})
     if "uart" in plan.options and board in CHIPS:
         plan = _on_uart(plan, CHIPS[board], table)
     return with_cluster(plan, node_table, table)

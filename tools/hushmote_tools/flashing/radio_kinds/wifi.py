@@ -8,7 +8,7 @@ from hushmote_tools.flashing.boards import CHIPS
 from hushmote_tools.flashing.radio_kinds.udp import destination, ip_address
 from hushmote_tools.flashing.radios import RadioPlan
 
-BOARDS = tuple(CHIPS)
+BOARDS = (*CHIPS, "pico_w")
 
 _LOWEST_DBM, _HIGHEST_DBM = 2, 20  # what ESP-IDF's esp_wifi_set_max_tx_power takes
 _LISTEN_MS = 1000  # a gateway whose own Wi-Fi saves power often takes over half a second to answer
@@ -25,7 +25,7 @@ def check(table: Table, config: SiteConfig) -> RadioPlan:
         table.fail("gateway", "must be the gateway's address on the Wi-Fi network; `hostname -I` shows it")
 
     options = destination(table, config, gateway, _LISTEN_MS)
-    options.update(kind="wifi", ssid=ssid, password=password)
+    options.update(kind="wifi", ssid=ssid, password=password, search="255.255.255.255")
     options["lease_s"] = table.whole("lease_s", 0, 7 * 86_400, 1800)
     options |= tx_power(table)
     if "address" in table or "router" in table:
