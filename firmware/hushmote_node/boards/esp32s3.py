@@ -28,7 +28,7 @@ class Esp32S3(WithRtcPins):
     def _usb_frame(self) -> int:
         """Stock MicroPython gives the port to the OTG controller, and some builds to the JTAG one."""
         has_otg = machine.mem32[_PERIP_CLK_EN0_REG] & _USB_CLK_EN
-        return super()._usb_frame() + (has_otg and machine.mem32[_USB_DSTS_REG] >> 8 & 0x3FFF)
+        return super()._usb_frame() + int(has_otg and machine.mem32[_USB_DSTS_REG] >> 8 & 0x3FFF)
 
 
 create = Esp32S3

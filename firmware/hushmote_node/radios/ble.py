@@ -33,6 +33,7 @@ _CALL_MS = 500
 _GREETING_MS = 3000  # for a central to look through the services, and show that it is a gateway
 _GOODBYE_MS = 200
 _POLL_MS = 5
+_FAILED_STARTS = 3
 
 
 class Ble:
@@ -42,6 +43,7 @@ class Ble:
         self._listen_ms = listen_ms
         self._ble: Any = bluetooth.BLE()
         self._handle = 0  # of the characteristic, while the radio is on
+        self._starts_left = 0  # that may fail before a reset. If it has never started, a reset would not help
         self._gave_up = False
         self._give_up_ms: int | None = None
         self._next_call_ms = self._listen_until_ms = 0
@@ -63,10 +65,11 @@ class Ble:
     def send(self, frame: bytes) -> None:
         board, data = self._board, bytes([len(frame)]) + frame
         self._listen_until_ms = board.now_ms() + self._listen_ms
-        while data and self._ready and board.now_ms() < self._listen_until_ms:
+        central = self._central  # which an event may clear at any moment
+        while data and central is not None and self._ready and board.now_ms() < self._listen_until_ms:
             size = self._mtu - _ATT_HEADER  # the stack would cut a longer one without a word
             try:
-                self._ble.gatts_notify(self._central, self._handle, data[:size])
+                self._ble.gatts_notify(central, self._handle, data[:size])
                 data = data[size:]
             except OSError:  # its buffers are full
                 board.wait(_POLL_MS)
@@ -112,13 +115,24 @@ class Ble:
 
     def _switch_on(self) -> None:
         ble = self._ble
-        ble.active(True)
+        self._start_stack()
         ble.irq(self._on_event)
         ble.config(mtu=MAX_FRAME_SIZE + 1 + _ATT_HEADER)
         stream = bluetooth.UUID(STREAM), _WRITE_NO_RESPONSE | _NOTIFY
         ((self._handle,),) = ble.gatts_register_services(((bluetooth.UUID(SERVICE), (stream,)),))
         ble.gatts_set_buffer(self._handle, _ROOM, True)
         self._next_call_ms = 0
+
+    def _start_stack(self) -> None:
+        """Some releases of ESP-IDF leak memory at each start and stop, and only a reset gives that back."""
+        try:
+            self._ble.active(True)
+        except OSError as error:
+            if self._starts_left == 1:
+                raise RuntimeError("Bluetooth no longer starts: %r" % error)
+            self._starts_left = max(self._starts_left - 1, 0)
+            raise
+        self._starts_left = _FAILED_STARTS
 
     def _call(self, now_ms: int) -> None:
         """Each call has a new number, by which the gateway tells it from one that BlueZ remembers."""

@@ -71,9 +71,8 @@ class Udp:
                 left_ms = max(self._listen_until_ms - self._board.now_ms(), 0)
             if not self._poll.poll(left_ms):
                 return None
-            packet: bytes
             packet, self._sender = self._socket.recvfrom(MAX_FRAME_SIZE)
-            return packet
+            return bytes(packet)
         except OSError:
             return None
 

@@ -1,4 +1,4 @@
-"""MicroPython's `bluetooth` module in the peripheral role, as its manual describes it.
+"""MicroPython's `bluetooth` module in the peripheral role, after extmod/nimble/modbluetooth_nimble.c.
 
 What the chip sends goes to `air(kind, data)`, and what a central does comes in through `hear`.
 """
@@ -31,9 +31,10 @@ class Stack:
         return self
 
     def active(self, on):
+        """Turning it on starts it afresh, even if it was on."""
         if on and self.broken:
             raise OSError(errno.ETIMEDOUT)
-        if on != self.on:
+        if on or self.on:
             self._own_mtu, self._mtu, self._services = 23, 23, None
             self._value, self._room, self._append = b"", 20, False
             if self.connected:
@@ -78,6 +79,8 @@ class Stack:
         return value
 
     def gatts_notify(self, central, handle, data):
+        if central is None:
+            raise TypeError("can't convert NoneType to int")
         if not self.connected or (central, handle) != (CENTRAL, HANDLE):
             raise OSError(errno.ENOTCONN)
         if self.refusals:

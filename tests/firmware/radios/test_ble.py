@@ -2,7 +2,7 @@ import random
 import sys
 
 from tests.firmware.radios.bluetooth_stack import Stack
-from tests.firmware.rig import between
+from tests.firmware.rig import between, raises
 
 CONNECT_MS, LISTEN_MS = 5000, 1000
 
@@ -179,3 +179,32 @@ def test_a_stack_that_does_not_start_or_never_has_buffers_only_loses_the_frame()
     bench.radio.send(bytes(30))
     assert bench.radio.receive() is None
     assert bench.time_ms == 400 + LISTEN_MS + 30
+
+
+def test_a_central_that_leaves_in_the_middle_of_a_send_only_loses_the_frame():
+    """Events come on NimBLE's own task, at any moment."""
+    for calls in range(1, 4):
+        bench, left = Bench(), [calls]
+        bench.gateway(mtu=23)
+        bench.connect()
+
+        def now_ms(bench=bench, left=left):
+            left[0] -= 1
+            if not left[0]:
+                bench.stack.hear("disconnect", b"")
+            return bench.time_ms
+
+        bench.now_ms = now_ms
+        bench.radio.send(bytes(100))
+        assert bench.radio.receive() is None
+
+
+def test_a_stack_that_has_worked_and_no_longer_starts_is_a_crash_so_that_the_board_resets():
+    bench = Bench()
+    bench.connect()
+    bench.radio.rest()
+    bench.stack.broken = True
+    for _ in range(2):
+        assert bench.connect() == 0
+        bench.radio.rest()
+    assert raises(RuntimeError, bench.connect)

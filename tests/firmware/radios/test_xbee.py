@@ -224,3 +224,16 @@ def test_a_router_keeps_a_child_that_sleeps_through_several_heartbeats():
     assert bench.exchange()
     poll_timeout_s = 3 * bench.module.saved["SP"] * bench.module.saved["SN"] / 100  # by Digi's guide
     assert poll_timeout_s > 4 * 3600
+
+
+def test_frames_are_byte_for_byte_those_of_digis_own_library():
+    """As digi-xbee 1.5 writes a transmit status, an AT answer, a modem status and a transmit request."""
+    for body, frame in (
+        ("8b070000022102", "7e00078b07000002210248"),
+        ("880741490021", "7e0006880741490021c5"),
+        ("8a03", "7e00028a0372"),
+        ("10110000000000000000fffe00007e7d13", "7e007d31107d310000000000000000fffe00007d5e7d5d7d33d3"),
+    ):
+        body, frame = binascii.unhexlify(body), binascii.unhexlify(frame)
+        assert encode(body) == framed(body) == frame
+        assert Decoder().feed(frame) == [body]

@@ -115,9 +115,9 @@ def replace_image(
     except NoAnswer:
         if sleep_s and not request.discard_history:
             raise UserError(
-                f"no MicroPython answers, and writing an image would reset the board. If it is {request.node}, "
-                "that loses the history in its memory. If it is a new board, or that history may go, "
-                "add --discard-history."
+                "no MicroPython answers, and writing an image would reset the board. "
+                f"If it is {request.node}, that loses the history in its memory. "
+                "If it is a new board, or that history may go, add --discard-history."
             ) from None
     port = by_socket(usable_port(request.port))
     say(f"Writing {image}")

@@ -93,7 +93,12 @@ class ConnectionSlots:
                 self._proven[address] = True
             self._visiting[address] = False
 
-        terms = Terms(STRANGER_S if stranger else IDLE_S, lambda: self._stop_waiting(address), answered)
+        terms = Terms(
+            STRANGER_S if stranger else IDLE_S,
+            lambda: self._stop_waiting(address),
+            answered,
+            lambda: address in self._proven,
+        )
         await self._visit(device, terms)
         del self._visiting[address]
         if caller.wasted >= _FREE_VISITS:

@@ -22,7 +22,7 @@ CONNECT_S = 4
 IDLE_S = 10  # between receipts. A node may stop to read a slow sensor, or to write its flash
 LONGEST_S = 150  # more than a node stays awake, even for an update
 
-_GOODBYE_S = 2
+_GOODBYE_S = 5  # BlueZ hangs up 2 to 3 s after it is told to
 _MOST_UNANSWERED = 3  # a node sends one frame at a time, and hangs up if it gets no receipt
 
 
@@ -31,6 +31,7 @@ class Terms:
     first_frame_s: float  # how long the caller has to earn its first receipt
     connected: Callable[[], None]
     answered: Callable[[], None]
+    is_known: Callable[[], bool]  # has it ever earned a receipt?
 
 
 async def visit(port: Port, device: BLEDevice, terms: Terms) -> None:
@@ -55,6 +56,10 @@ async def visit(port: Port, device: BLEDevice, terms: Terms) -> None:
         with suppress(Exception):  # also after a hang-up, since only this closes bleak's D-Bus socket
             async with asyncio.timeout(_GOODBYE_S):
                 await client.disconnect()
+        if not terms.is_known():
+            with suppress(Exception):  # BlueZ keeps, for good, every device that it was asked to connect to
+                async with asyncio.timeout(_GOODBYE_S):
+                    await client.unpair()
 
 
 async def _write(client: BleakClient, packet: bytes) -> None:

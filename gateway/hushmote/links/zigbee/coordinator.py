@@ -82,8 +82,10 @@ def _config(link: ZigbeeLink, database: Path) -> dict[str, Any]:
     if pan_id := read_pan_id(database.parent):  # so that nodes can join a spare stick as they are
         network["extended_pan_id"] = t.ExtendedPanId(bytes.fromhex(pan_id)[::-1])
     ours = {"endpoint": ENDPOINT, "profile": PROFILE, "device_type": 0, "device_version": 0}
+    flow_control = None if link.flow_control == "none" else link.flow_control
     return {
-        "device": {"path": link.serial, "baudrate": link.baud},
+        **link.library.config,
+        "device": {"path": link.serial, "baudrate": link.baud, "flow_control": flow_control},
         "database_path": str(database),
         "network": network,
         "additional_endpoints": [ours | {"input_clusters": [CLUSTER], "output_clusters": [CLUSTER]}],

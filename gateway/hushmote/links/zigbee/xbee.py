@@ -39,8 +39,9 @@ class ControllerApplication(application.ControllerApplication):  # type: ignore[
         """Holds the port from the start, so that a link which is stopped meanwhile can let it go."""
         self._api = module = _Module(self.config["device"])
         await module.connect()
-        # zigpy-xbee turns this on, so one byte of noise would stop the port. An XBee does not use it.
-        await module._uart._transport.reconfigure_port(xonxoff=False)
+        # zigpy-xbee ignores the setting, and turns XON/XOFF on, so one byte of noise would stop the port.
+        rtscts = self.config["device"]["flow_control"] == "hardware"
+        await module._uart._transport.reconfigure_port(xonxoff=False, rtscts=rtscts)
         module.set_application(self)
 
     async def load_network_info(self, *, load_devices: bool = False) -> None:

@@ -1,7 +1,8 @@
 """A mock BlueZ on a private D-Bus, for real bleak. It behaves as bluetoothd 5.82's source says.
 
 It keeps a device's last service data, and signals it only when it changes. It signals RSSI with each
-advertisement, and drops it when a scan stops. It allows a client one scan.
+advertisement, and drops it when a scan stops. It allows a client one scan. It hangs up only two
+seconds after it is told to, and keeps every device that it was asked to connect to until that is removed.
 """
 
 import asyncio
@@ -58,6 +59,7 @@ class Bluez:
         assert self._daemon.stdout.readline()
         self.peripherals, self.objects, self._calls = {}, {}, set()
         self.scanners, self.scans, self.most_connections = set(), 0, 0
+        self.kept, self.disconnect_s = set(), 2
         self.deaf = False  # until the next scan starts
         self.thawed = asyncio.Event()  # while it is clear, a scan neither starts nor stops
         self.thawed.set()
@@ -244,13 +246,21 @@ class Bluez:
                         self._change(path, ["RSSI"])
             case "Connect":
                 peripheral.attempts += 1
+                self.kept.add(peripheral.path)
                 peripheral.connecting = self.loop.create_future()
                 self._receive_advertisement(peripheral)
                 connected, peripheral.connecting = await peripheral.connecting, None
                 if not connected:
                     raise Refusal("Failed", "Operation canceled")
             case "Disconnect":
+                if peripheral.connected:
+                    await asyncio.sleep(self.disconnect_s)
                 self._disconnect(peripheral)
+            case "RemoveDevice":
+                self.kept.discard(message.body[0])
+                for path in sorted(self.objects, reverse=True):
+                    if path.startswith(message.body[0]):
+                        self._signal("/", OBJECTS, "InterfacesRemoved", "oas", path, list(self.objects.pop(path)))
             case _ if not peripheral.connected:
                 raise Refusal("Failed", "Not connected")
             case "StartNotify":

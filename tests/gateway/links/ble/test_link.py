@@ -149,6 +149,7 @@ def test_an_imitator_is_dropped_then_shunned_and_a_new_node_gets_in(
     monkeypatch.setattr(connection_slots, "STRANGER_S", 0.2)
     monkeypatch.setattr(connection_slots, "FIRST_PAUSE_S", 60)
     monkeypatch.setattr(gatt_session, "CONNECT_S", 0.3)
+    bluez.disconnect_s = 0.05
     with Gateway(tmp_path, connections=2) as gateway:
         imitator = Caller(bluez, says)
         until(lambda: imitator.attempts == 3)
@@ -160,9 +161,20 @@ def test_an_imitator_is_dropped_then_shunned_and_a_new_node_gets_in(
             node.call()
         node.served()
         assert (imitator.attempts, imitator.connected) == (3, False)
+        assert bluez.kept == {node.path}, "or imitators would fill BlueZ's memory and the disk"
         assert len(gateway.frames) - node.receipts <= 3 * most_frames
         assert gateway.states == ["up"]
         until(lambda: bluez.do(bluez.clients) == 1)
+
+
+def test_a_connection_counts_against_the_limit_until_bluez_has_really_ended_it(bluez, tmp_path, monkeypatch):
+    monkeypatch.setattr(connection_slots, "STRANGER_S", 0.1)
+    bluez.disconnect_s = 2.5  # GLib rounds a timer of whole seconds
+    with Gateway(tmp_path, connections=2):
+        imitators = [Caller(bluez, b"") for _ in range(2)]
+        until(lambda: all(each.attempts for each in imitators) and imitators[0].connected | imitators[1].connected)
+        bluez.disconnect_s = 0
+    assert bluez.most_connections == 1
 
 
 def test_a_node_that_stays_connected_for_nothing_is_dropped(bluez, tmp_path, monkeypatch):

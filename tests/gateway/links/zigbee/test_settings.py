@@ -1,7 +1,9 @@
 """The link's table in site.toml, and a node's `radio`."""
 
+import asyncio
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -68,3 +70,37 @@ def test_reading_the_settings_does_not_load_zigpy(tmp_path):
         "r.configure_links(p.load_config(pathlib.Path('site.toml'))); print('zigpy' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path) == b"False\n"
+
+
+def test_a_flow_control_that_the_stick_cannot_have_is_refused(tmp_path):
+    with pytest.raises(UserError, match=r"line 3.*flow_control"):
+        configure_links(load(tmp_path, LINK + 'flow_control = "software"'))
+
+
+def test_a_z_stack_stick_gets_its_flow_control_and_sends_receipts_from_digis_endpoint(tmp_path):
+    """With real zigpy-znp, as far as it goes without a stick."""
+    from zigpy_znp.zigbee.application import ControllerApplication
+
+    from hushmote.links.zigbee import coordinator, frames
+
+    link = zigbee.configure(load(tmp_path, LINK + 'radio = "znp"\nflow_control = "hardware"').links["zigbee"])
+
+    async def registered():
+        app = ControllerApplication(coordinator._config(link, tmp_path / "zigpy.sqlite"))
+        app._version_rsp = SimpleNamespace(CodeRevision=20240710)
+        itself = app.add_device(app.state.node_info.ieee, 0)
+
+        async def add_endpoint(descriptor):
+            endpoint = itself.add_endpoint(descriptor.endpoint)
+            endpoint.profile_id = descriptor.profile
+            for cluster in descriptor.input_clusters:
+                endpoint.add_input_cluster(cluster)
+
+        app.add_endpoint = add_endpoint
+        await app.register_endpoints()
+        return app
+
+    app = asyncio.run(registered())
+    assert app.config["device"]["flow_control"] == "hardware"
+    assert app._find_endpoint(frames.ENDPOINT, frames.PROFILE, frames.CLUSTER) == frames.ENDPOINT
+    assert app._find_endpoint(1, 0x0104, 0x0402) == 1, "other makers' sensors are asked as before"
