@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from hushmote_tools.flashing import console
+from hushmote_tools.flashing import console, ports
 from hushmote_tools.flashing.console import Console, NoAnswer, open_console
 
 
@@ -40,7 +40,7 @@ def test_a_wake_of_ten_milliseconds_is_caught_whenever_it_comes(monkeypatch):
     for wake_ms in range(1000, 1060):
         line = LightSleeper(wake_ms)
         monkeypatch.setattr(console, "time", SimpleNamespace(monotonic=lambda line=line: line.now_s))
-        assert Console("port", SimpleNamespace(serial=line)).knock(2), wake_ms
+        assert Console("port", SimpleNamespace(serial=line)).knock(2, quickly=True), wake_ms
 
 
 def test_a_port_that_takes_no_bytes_is_given_up_on_time():
@@ -57,5 +57,18 @@ def test_a_port_that_takes_no_bytes_is_given_up_on_time():
     with pytest.raises(NoAnswer):
         open_console(os.ttyname(slave), 0.2)
     assert time.monotonic() - began < 30
+    os.close(master)
+    os.close(slave)
+
+
+@pytest.mark.parametrize(("maker", "quickly"), [(0x10C4, True), (0x303A, False)])
+def test_only_a_uart_is_knocked_at_quickly_since_usb_would_clog(monkeypatch, maker, quickly):
+    master, slave = os.openpty()
+    monkeypatch.setattr(ports, "comports", lambda: [SimpleNamespace(device=os.ttyname(slave), vid=maker)])
+    paces = []
+    monkeypatch.setattr(Console, "knock", lambda _, until, quickly: paces.append(quickly))
+    with pytest.raises(NoAnswer):
+        open_console(os.ttyname(slave), 0, asleep=True)
+    assert paces == [quickly]
     os.close(master)
     os.close(slave)

@@ -13,13 +13,14 @@ from mpremote.transport_serial import SerialTransport
 from serial import SerialTimeoutException
 
 from hushmote.errors import UserError
-from hushmote_tools.flashing.ports import NoPort, other_users, usable_port
+from hushmote_tools.flashing.ports import NoPort, is_uart, other_users, usable_port
 
 _CTRL_A, _CTRL_C, _CTRL_D = b"\x01", b"\x03", b"\x04"
 _RAW_PROMPT = b"raw REPL; CTRL-B to exit\r\n>"
 _KNOCK = b"\r" + _CTRL_C + b"\r" + _CTRL_A
-_KNOCK_S = 0.004  # a board that wakes from light sleep for one sample listens for only 10 to 15 ms
-_LOOK_S = 0.05  # for a port that comes and goes
+# A chip's own USB port hears no Ctrl-C once its few hundred bytes of input are full, so it needs a slow pace.
+_KNOCK_S = 0.05
+_QUICK_KNOCK_S = 0.004  # a board that wakes from light sleep for one sample listens for only 10 to 15 ms
 _ANSWER_S = 60
 _CHUNK_BYTES = 1024
 
@@ -72,14 +73,14 @@ class Console:
             self._transport.exec((files(__package__) / "on_board.py").read_bytes())
         self.call("hold_still")
 
-    def knock(self, until: float) -> bool:
+    def knock(self, until: float, quickly: bool = False) -> bool:
         """Interrupts whatever runs, again and again, since a sleeping board hears nothing.
 
         A chip's own USB port takes no bytes while it sleeps, so nothing here waits for a write.
         """
         line, heard = self._transport.serial, b""
         with suppress(OSError, termios.error):
-            line.timeout = line.write_timeout = _KNOCK_S
+            line.timeout = line.write_timeout = _QUICK_KNOCK_S if quickly else _KNOCK_S
             while _RAW_PROMPT not in heard and time.monotonic() < until:
                 with suppress(SerialTimeoutException):
                     if not line.out_waiting:
@@ -92,7 +93,7 @@ class Console:
         with self._explaining():
             # Each knock that was still on its way gets an answer too. Until then, the board may have no
             # room for more.
-            line.timeout, until = _LOOK_S, time.monotonic() + _ANSWER_S
+            line.timeout, until = _KNOCK_S, time.monotonic() + _ANSWER_S
             while line.read(4096) and time.monotonic() < until:
                 pass
             line.timeout = line.write_timeout = _ANSWER_S
@@ -120,7 +121,7 @@ class Console:
             ) from None
 
 
-def open_console(named_port: str | None, patience_s: float) -> Console:
+def open_console(named_port: str | None, patience_s: float, asleep: bool = False) -> Console:
     """Stops whatever the board is running. The caller closes the console."""
     until = time.monotonic() + patience_s
     while True:
@@ -130,19 +131,19 @@ def open_console(named_port: str | None, patience_s: float) -> Console:
         except NoPort:
             if time.monotonic() >= until:
                 raise
-            time.sleep(_LOOK_S)
+            time.sleep(_KNOCK_S)
             continue
         except TransportError:
             raise NoPort(f"{port} went away as it was being opened. Check the cable.") from None
         with ExitStack() as stack:
             stack.callback(console.close)
-            if console.knock(until):
+            if console.knock(until, asleep and is_uart(port)):
                 console.take_over()
                 stack.pop_all()
                 return console
         if time.monotonic() >= until:
             raise NoAnswer(_silence(port))
-        time.sleep(_LOOK_S)
+        time.sleep(_KNOCK_S)
 
 
 def _silence(port: str) -> str:

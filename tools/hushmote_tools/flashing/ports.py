@@ -15,6 +15,8 @@ from hushmote.errors import UserError
 
 BY_PATH = Path("/dev/serial/by-path")
 
+_BRIDGE_MAKERS = (0x0403, 0x067B, 0x10C4, 0x1A86)  # FTDI, Prolific, Silicon Labs and WCH
+
 
 class NoPort(UserError):
     """A board whose USB is in the chip has no port while it sleeps."""
@@ -27,6 +29,12 @@ def usable_port(named: str | None) -> str:
     except serial.SerialException as error:
         raise _explained(port, error.errno) from None
     return port
+
+
+def is_uart(port: str) -> bool:
+    """Does it lead to the chip's UART, and not to the chip's own USB?"""
+    makers = [each.vid for each in comports() if each.device == os.path.realpath(port)]
+    return all(maker is None or maker in _BRIDGE_MAKERS for maker in makers)
 
 
 def by_socket(port: str) -> str:

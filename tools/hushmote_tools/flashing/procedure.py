@@ -87,7 +87,7 @@ def catch(request: Request, sleep_s: int, say: Say) -> Console:
         f"No board answers. In case it is asleep, waiting up to {sleep_s + AWAKE_S} s for its next sample. "
         "Its reset button wakes it now, but loses up to an hour of history."
     )
-    return open_console(request.port, sleep_s + AWAKE_S)
+    return open_console(request.port, sleep_s + AWAKE_S, asleep=True)
 
 
 def _ahead_of_the_watchdog(console: Console, port: str | None) -> Console:

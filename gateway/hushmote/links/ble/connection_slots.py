@@ -101,6 +101,8 @@ class ConnectionSlots:
         )
         await self._visit(device, terms)
         del self._visiting[address]
+        if address not in self._proven:  # BlueZ has forgotten it, until its next call
+            self._stop_waiting(address)
         if caller.wasted >= _FREE_VISITS:
             pause_s = min(FIRST_PAUSE_S * 2 ** (caller.wasted - _FREE_VISITS), _LONGEST_PAUSE_S)
             caller.not_before_s = time.monotonic() + pause_s

@@ -260,7 +260,9 @@ class Bluez:
                 self.kept.discard(message.body[0])
                 for path in sorted(self.objects, reverse=True):
                     if path.startswith(message.body[0]):
-                        self._signal("/", OBJECTS, "InterfacesRemoved", "oas", path, list(self.objects.pop(path)))
+                        self._signal(
+                            "/", OBJECTS, "InterfacesRemoved", "oas", path, list(self.objects.pop(path))
+                        )
             case _ if not peripheral.connected:
                 raise Refusal("Failed", "Not connected")
             case "StartNotify":

@@ -172,7 +172,11 @@ def test_a_connection_counts_against_the_limit_until_bluez_has_really_ended_it(b
     bluez.disconnect_s = 2.5  # GLib rounds a timer of whole seconds
     with Gateway(tmp_path, connections=2):
         imitators = [Caller(bluez, b"") for _ in range(2)]
-        until(lambda: all(each.attempts for each in imitators) and imitators[0].connected | imitators[1].connected)
+        until(
+            lambda: (
+                all(each.attempts for each in imitators) and imitators[0].connected | imitators[1].connected
+            )
+        )
         bluez.disconnect_s = 0
     assert bluez.most_connections == 1
 
