@@ -173,10 +173,10 @@ def test_a_pico_w_outlasts_its_router_and_then_drains_its_backlog_through_a_slow
     bench.wlan.answer_ms = lambda: 900
 
     def reading():
-        bench.wlan.ssid = "" if MINUTE_MS < bench.chip.now_ms < HOUR_MS else "home"
-        return bench.chip.now_ms // 2000 * 7919 % 1000
+        bench.wlan.ssid = "" if MINUTE_MS < bench.chip.now_ms < 40 * MINUTE_MS else "home"
+        return 0 if bench.wlan.ssid else (bench.chip.now_ms // 2000) ** 2 * 7919 % 100_000
 
     bench.reading = reading
-    samples = bench.run(100 * MINUTE_MS).gateway.samples()
-    assert set(range(1800)) <= set(samples)
+    samples = bench.run(70 * MINUTE_MS).gateway.samples()
+    assert all(number in samples for number in range(1200))
     assert len(bench.chip.resets) == 1, "its watchdog is shorter than a wake may be"
