@@ -51,9 +51,9 @@ class Noise:
         return random.getrandbits(10)
 
 
-def _print_page(pieces: "tuple[bytes, ...]") -> None:
+def _print_page(name: str, pieces: "tuple[bytes, ...]") -> None:
     """A little at a time, so as to take no more heap than the node does."""
-    print("@page ", end="")
+    print("@page", name, "", end="")
     for piece in pieces:
         for start in range(0, len(piece), 32):
             print(binascii.hexlify(piece[start : start + 32]).decode(), end="")
@@ -77,7 +77,7 @@ def create(board: "Any", options: "Any") -> Noise:
             print("@begin", name)
             method(self, name, *data)
             if data and name.startswith("page-") and name not in self.unwritten:
-                _print_page(data)
+                _print_page(name, data)
             print("@end")
 
         return call

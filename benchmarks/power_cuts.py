@@ -29,13 +29,14 @@ from hushmote.site.folder import Site
 from hushmote.store.boards import BOOT_BITS
 from hushmote.store.store import Store
 from hushmote_node.core.flash import PAGE_PREFIX
-from hushmote_node.core.page import decode_page
+from hushmote_node.core.page import open_page
 from hushmote_node.core.record import split
 from hushmote_node.core.sealing import read_header
 from hushmote_node.upkeep import fresh_files
 from hushmote_tools.flashing import install
 from hushmote_tools.flashing.bundle import Bundle, build_bundle
 from hushmote_tools.flashing.console import open_console
+from hushmote_tools.simulator.hardware import MemoryFlash
 from tests.rigs.qemu_board import Clock, QemuBoard
 
 STOCK_IMAGE = Path(".tools/qemu/firmware.elf")
@@ -252,9 +253,9 @@ class _Trial:
                 self._writing = name
             case ["@end"]:
                 self._writing = ""
-            case ["@page", data]:
-                page = decode_page(bytes.fromhex(data))
-                self._in_flash.update((page.boot, record) for record in split(page.records))
+            case ["@page", name, data]:
+                page = open_page(MemoryFlash({name: bytes.fromhex(data)}), name)
+                self._in_flash.update((page.boot, record) for record in split(b"".join(page.after(0))))
             case ["@release", release]:
                 self._releases.add(release)
             case [error, *_] if error.endswith(("Error:", "Error")):  # from the loader

@@ -9,7 +9,7 @@ from hushmote_node.core.receipt import Receipt
 from hushmote_node.core.received import decode_frame
 from hushmote_node.core.reporter import Reporter
 from hushmote_node.core.sealing import Seal, fingerprint
-from hushmote_node.core.settings import ANALOGUE, ChannelSettings, Settings
+from hushmote_node.core.settings import ANALOGUE, ChannelSettings, Settings, settings_file
 
 if sys.implementation.name == "micropython":
     from cryptolib import aes
@@ -72,7 +72,7 @@ def thermometer():
 
 def provisioned(channels=None, period_s=30, heartbeat_s=3600):
     settings = Settings(7, period_s, heartbeat_s, 0, channels or [thermometer()])
-    return Flash({flash.SETTINGS: settings.encode(), flash.COUNTERS: counters.UNUSED})
+    return Flash({flash.SETTINGS: settings_file(settings.encode()), flash.COUNTERS: counters.UNUSED})
 
 
 def reporter_on(memory, frame_size=250):

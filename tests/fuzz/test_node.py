@@ -34,7 +34,7 @@ def test_nothing_that_it_hears_or_finds_stops_a_node(micropython, name):
     assert done.returncode == 0, done.stdout[-500:] + done.stderr
 
 
-def test_a_damaged_page_holds_up_no_later_history(tmp_path):
+def test_a_damaged_page_gives_no_wrong_value_and_holds_up_no_later_history(tmp_path):
     """The backlog is full, so pages are merged too."""
     world = World(tmp_path, frame_size=100, max_pages=5)
     world.connected = False
@@ -56,10 +56,12 @@ def test_a_damaged_page_holds_up_no_later_history(tmp_path):
         world.restore(empty)
         world.pipeline.analyses, world.connected = [], False
         world.flash.take_stock()
+        world.boot = 1
         world.reboot_node()
         world.run(10 * MINUTE)
         world.reporter.spill()
         world.finish()
+        world.check_history(coarse=True)
         (series,) = world.store.series.named("room", "pulses")
         assert world.store.chunks.latest_from_a_node(series.id).last_ms == 9.5 * MINUTE
         return not list(folder.glob("bad-*"))

@@ -6,7 +6,7 @@ So pages from the fourth on can be rewritten more coarsely without it having see
 
 from .flash import PAGE_PREFIX
 from .frame import History
-from .page import PAGE_SIZE, Page, open_page
+from .page import Page, as_blocks, open_page
 from .record import split
 from .wire import pack, sized
 
@@ -51,15 +51,18 @@ class Backlog:
         tail = self.tail
         if not tail.records:
             return
-        names, page, pieces = self._names(), tail, [tail.records]
+        names, page, blocks = self._names(), tail, None
         front = self.front()
         # A lone page that has been sent goes with the next receipt. Any other is worth filling.
         if names and (len(names) > 1 or front[0].end > self._sent):
             last = open_page(self._flash, names[-1])
             if tail.continues(last) and last.end == tail.base:
-                both = list(last.after(0)) + pieces
-                if sum(map(len, both)) <= PAGE_SIZE:
-                    page, pieces, last.end = last, both, tail.end
+                try:
+                    blocks = as_blocks(last.after(0), [tail.records])
+                except MemoryError:  # the tail gets a page of its own, which costs only room in flash
+                    pass
+                if blocks:
+                    page, last.end = last, tail.end
         if page is tail and len(names) >= self._max_pages:
             from .coarsening import free_a_page  # seldom needed, so not worth its memory until then
 
@@ -67,7 +70,7 @@ class Backlog:
             free_a_page(self._flash, names, _FRONT + 1)
             names = self._names()
         name = page.name or page.new_name()
-        self._flash.write(name, page.head(), *pieces)
+        page.write(self._flash, name, blocks or as_blocks([tail.records]))
         if page is tail:
             names.append(name)
             page = Page(tail.boot, tail.settings, tail.base, tail.end, tail.records)

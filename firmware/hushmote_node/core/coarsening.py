@@ -1,7 +1,7 @@
 """Makes room in a full backlog by recoding two neighbouring pages as one, with a wider bound."""
 
 from .history import LineCoder
-from .page import PAGE_SIZE, PIECE_SIZE, Page, open_page
+from .page import PIECE_SIZE, Page, as_blocks, open_page
 from .rebuilding import Line
 from .record import MAX_LEVEL, read_head, split
 from .settings import STATE, decode_settings
@@ -39,12 +39,12 @@ def free_a_page(flash: "Flash", names: list[str], spared: int) -> None:
             continue
         for wider in range(level + 1, MAX_LEVEL + 1):
             try:
-                merged, pieces = _merge(first, second, wider)
+                merged, blocks = _merge(first, second, wider)
             except (ValueError, IndexError):  # flash has damaged a record
                 break
-            if sum(map(len, pieces)) <= PAGE_SIZE and merged.base >= first.base:
+            if blocks and merged.base >= first.base:
                 # Should the power fail between these two, the second page only repeats the first.
-                flash.write(first.name, merged.head(), *pieces)
+                merged.write(flash, first.name, blocks)
                 flash.remove(second.name)
                 return
         attempts += 1
@@ -86,7 +86,7 @@ def _merge(first: Page, second: Page, level: int) -> tuple[Page, list[bytes]]:
             _feed(coder, line)
         if coder:
             coder.cut()
-    return merged, pieces
+    return merged, as_blocks(pieces)
 
 
 def _feed(coder: LineCoder, line: Line) -> None:

@@ -1,7 +1,8 @@
 """Numbers that must never repeat under one key: the boot, and the counter in each frame's nonce."""
 
+from .checksum import checked, with_checksum
 from .flash import COUNTERS
-from .wire import Cursor, pack
+from .wire import Cursor, Malformed, pack
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -9,10 +10,20 @@ if TYPE_CHECKING:
 
 # Written along with a new key. A node that has lost the file cannot know which counters it has
 # used, so it does not start.
-UNUSED = pack(0, 0)
+UNUSED = with_checksum(pack(0, 0))
 
 _BLOCK = 1024  # counters reserved by one write to flash
 _END = 1 << 32
+
+
+def read_counters(flash: "Flash") -> tuple[int, int]:
+    """The latest boot, and the first counter that is not reserved. Release 0.1.0 wrote no checksum."""
+    data = flash.read(COUNTERS)
+    cursor = Cursor(checked(data) or data)
+    numbers = cursor.number(), cursor.number()
+    if cursor.more():
+        raise Malformed("the counters are damaged: flash the node again")
+    return numbers
 
 
 class Counters:
@@ -21,9 +32,8 @@ class Counters:
         if saved:
             self.boot, self._next, self._reserved = saved
         else:
-            cursor = Cursor(flash.read(COUNTERS))
-            self.boot = cursor.number() + 1
-            self._next = self._reserved = cursor.number()
+            last_boot, self._reserved = read_counters(flash)
+            self.boot, self._next = last_boot + 1, self._reserved
             self._reserve()
 
     def take(self) -> int:
@@ -39,5 +49,5 @@ class Counters:
         reserved = self._reserved + _BLOCK
         if reserved > _END:
             raise OverflowError("this key has no counters left: flash the node again")
-        self._flash.write(COUNTERS, pack(self.boot, reserved))
+        self._flash.write(COUNTERS, with_checksum(pack(self.boot, reserved)))
         self._reserved = reserved

@@ -1,5 +1,6 @@
 """Carries excursions past thresholds through a power cut, and through a loss of contact."""
 
+from .checksum import checked, with_checksum
 from .flash import TIMERS
 from .frame import EXCURSION
 from .limits import HELD, encode_limit
@@ -24,7 +25,7 @@ def save_timers(channels: "Channels", flash: "Flash", boot: int) -> None:
             data += sized(_name(channel, slot)) + pack(state, timer.began[0] or boot, timer.began[1])
     try:
         if data != _read(flash):
-            flash.write(TIMERS, data, bytes([sum(data) & 255]))
+            flash.write(TIMERS, with_checksum(data))
     except OSError:  # flash is full or failing. The gateway also adds up the history
         pass
 
@@ -71,9 +72,9 @@ def _section(channel: "LimitedChannel", slot: int) -> bytes:
 
 
 def _read(flash: "Flash") -> bytes:
-    """A file that fails its checksum counts as empty."""
+    """A file that is beyond repair counts as empty."""
     try:
         data = flash.read(TIMERS) if TIMERS in flash.names() else b""
     except OSError:
         return b""
-    return data[:-1] if data and sum(data[:-1]) & 255 == data[-1] else b""
+    return checked(data)

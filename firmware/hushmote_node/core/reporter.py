@@ -6,13 +6,12 @@ Times are in ms since the boot. Sample number n belongs to n periods after it.
 from .backlog import DEFAULT_PAGES, Backlog
 from .channels import Channels
 from .counters import Counters
-from .flash import SETTINGS
 from .frame import LIVE, PROMPT_MS, SECTION_OVERHEAD, SETTINGS_PIECE, SETTINGS_PROGRESS, Frame
 from .receipt import MARKS, Receipt, decode_receipt
 from .record import MAX_RECORD_SIZE, read_head, split
 from .retry import learn_losses, retry_delay_ms
 from .sealing import FRAME_OVERHEAD, Seal, fingerprint
-from .settings import STATE, decode_settings
+from .settings import STATE, decode_settings, load_settings
 from .wire import Malformed
 
 TYPE_CHECKING = False
@@ -64,7 +63,7 @@ class Reporter:
         self.due_ms = _HOUR_MS  # when to send, if no sample calls for it sooner
         self._unanswered = self._day = self._paused_ms = self._late_s = self._losses = 0
         self.download: Download | None = None
-        settings = saved[0][0] if saved else flash.read(SETTINGS)
+        settings = saved[0][0] if saved else load_settings(flash)
         self._counters = Counters(flash, saved[1] if saved else None)
         self.backlog = Backlog(flash, max_pages, self._counters.boot, settings, saved[2] if saved else None)
         self.configure(None)

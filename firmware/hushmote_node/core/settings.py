@@ -1,6 +1,12 @@
 """What the owner has asked of a node, in the whole numbers that both ends work with."""
 
+from .checksum import checked, with_checksum
+from .flash import SETTINGS
 from .wire import Cursor, Malformed, pack, sized
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .flash import Flash
 
 ANALOGUE, COUNTER, STATE = 0, 1, 2
 
@@ -68,4 +74,21 @@ def decode_settings(data: bytes) -> Settings:
     for channel in settings.channels:
         if cursor.more():
             channel.limits = cursor.sized()
+    return settings
+
+
+def settings_file(settings: bytes) -> bytes:
+    """After a rollback, release 0.1.0 takes the zeros for empty limits, and so never reads the checksum."""
+    return with_checksum(settings + bytes(len(decode_settings(settings).channels)))
+
+
+def load_settings(flash: "Flash") -> bytes:
+    """Writes the file again if a bit has flipped, or it is from release 0.1.0 and has no checksum."""
+    data = flash.read(SETTINGS)
+    sound = checked(data)
+    settings = decode_settings(sound or data).encode()
+    if not sound and settings != data:
+        raise Malformed("the settings are damaged: flash the node again")
+    if data != settings_file(settings):
+        flash.write(SETTINGS, settings_file(settings))
     return settings

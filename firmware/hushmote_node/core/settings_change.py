@@ -3,7 +3,7 @@
 from .download import Download, are_sound, asked_revision, next_piece
 from .flash import SETTINGS
 from .frame import SETTINGS_PIECE, SETTINGS_PROGRESS
-from .settings import STATE
+from .settings import STATE, settings_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def exchange_settings(reporter: "Reporter", sections: dict[int, bytes], now_ms: 
 
 def _adopt(reporter: "Reporter", settings: bytes, now_ms: int) -> None:
     reporter.spill()
-    reporter.flash.write(SETTINGS, settings)
+    reporter.flash.write(SETTINGS, settings_file(settings))
     reporter.backlog.tail.settings = settings
     earlier = reporter.channels
     reporter.configure(now_ms)

@@ -10,6 +10,7 @@ from hushmote.ingest.nodes.board import Board
 from hushmote.site.keys import load_keys, new_key, save_key
 from hushmote_node.core import counters, flash
 from hushmote_node.core.frame import MAX_FRAME_SIZE, MIN_FRAME_SIZE
+from hushmote_node.core.settings import settings_file
 
 
 def provision(
@@ -42,7 +43,7 @@ def board_files(board: Board) -> dict[str, bytes]:
     key = board.key
     identity = {"address": key.address, "key": key.secret, "frame_size": key.frame_size}
     return {
-        flash.SETTINGS: board.wanted.encode(),
+        flash.SETTINGS: settings_file(board.wanted.encode()),
         flash.COUNTERS: counters.UNUSED,
         flash.IDENTITY: json.dumps(identity).encode(),
     }

@@ -1,16 +1,16 @@
 import random
 
 from hushmote_node.core.backlog import Backlog
-from hushmote_node.core.flash import SETTINGS
 from hushmote_node.core.history import LineCoder
-from hushmote_node.core.page import Page
+from hushmote_node.core.page import Page, as_blocks
 from hushmote_node.core.rebuilding import Line
 from hushmote_node.core.record import bound_at, split
+from hushmote_node.core.settings import load_settings
 from tests.firmware.rig import PowerCut, between, provisioned
 
 
 def backlog_on(flash, boot=1, max_pages=128):
-    return Backlog(flash, max_pages, boot, flash.read(SETTINGS))
+    return Backlog(flash, max_pages, boot, load_settings(flash))
 
 
 def drain(backlog):
@@ -79,8 +79,8 @@ def test_a_power_cut_at_any_write_of_a_coarsening_loses_nothing_that_was_in_flas
 def test_a_full_backlog_drains_though_its_first_page_claims_the_positions_of_the_others():
     flash = provisioned()
     for name, base, end in [("00000000", 0, 900)] + [("%08x" % at, at, at + 1) for at in range(1, 5)]:
-        page = Page(1, flash.read(SETTINGS), base, end)
-        flash.write("page-000001" + name, page.head(), b"\x01\x00")
+        page = Page(1, load_settings(flash), base, end)
+        page.write(flash, "page-000001" + name, as_blocks([b"\x01\x00"]))
     backlog = backlog_on(flash, 2, 5)
     backlog.append(b"\x00new")
     backlog.spill()

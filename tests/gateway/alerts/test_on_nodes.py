@@ -170,14 +170,18 @@ def test_a_node_that_keeps_losing_power_still_reaches_the_duration(tmp_path, boo
     assert fridge.read(20) == ["warm"]
 
 
-def test_a_damaged_file_of_timers_counts_nothing(tmp_path):
+def test_the_file_of_timers_outlasts_a_flipped_bit_and_counts_nothing_after_worse(tmp_path):
     fridge = Fridge(tmp_path, TEN_MINUTES)
     fridge.read(20, 20, 20)
     sound = fridge.flash.files[flash.TIMERS]
-    for bit in range(8 * len(sound)):
-        fridge.flash.files[flash.TIMERS] = (int.from_bytes(sound) ^ 1 << bit).to_bytes(len(sound))
+
+    def counted_after(flips):
+        fridge.flash.files[flash.TIMERS] = (int.from_bytes(sound) ^ flips).to_bytes(len(sound))
         fridge.reboot_node()
-        assert fridge.reporter.channels.limited[0].timers[0].counted == 0
+        return fridge.reporter.channels.limited[0].timers[0].counted
+
+    assert {counted_after(1 << bit) for bit in range(8 * len(sound))} == {counted_after(0)} != {0}
+    assert {counted_after(3 << bit) for bit in range(8 * len(sound) - 1)} == {0}
 
 
 @pytest.mark.parametrize("warm", [12, 8.01])
