@@ -80,7 +80,7 @@ _ROWS = (
              service="temperature", applications=_WEATHER),
     Quantity("dew_point", "°C", "dewpoint", plausible=(-40, 60), grain=0.1, abruptness=0,
              device_class="temperature", class_units=("°F", "K")),
-    Quantity("humidity", "%", "rh", bounds=(2, 0.5), possible=_PERCENT, plausible=_PERCENT, grain=0.5,
+    Quantity("humidity", "%", "rh hum", bounds=(2, 0.5), possible=_PERCENT, plausible=_PERCENT, grain=0.5,
              abruptness=0.5, device_class="humidity", service="humidity", applications=_WEATHER),
     Quantity("moisture", "%", possible=_PERCENT, device_class="moisture"),
     Quantity("pressure", "hPa", implied_by=("hPa", *_PRESSURES), bounds=(1, 0.2), grain=0.2, abruptness=0.5,

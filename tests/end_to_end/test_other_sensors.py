@@ -1,9 +1,20 @@
 """Other makers' sensors through real Mosquitto and the real daemon."""
 
 import json
+import time
 
+from hushmote.times import iso
 from tests.end_to_end.rig import until
-from tests.gateway.ingest.devices.makers import DEVICE_LIST, TASMOTA_SENSOR
+from tests.gateway.ingest.devices.makers import (
+    CHIRPSTACK,
+    DEVICE_LIST,
+    GATE,
+    LOFT,
+    SHELLY,
+    TASMOTA_SENSOR,
+    THINGS_STACK,
+    rtl_433,
+)
 
 LISTENING = "listening for other makers' sensors"
 
@@ -93,3 +104,78 @@ def test_an_entry_by_hand_outlasts_the_broker_and_times_out(rig, hushmote):
     rig.site.config_file.write_text(soil + "timeout_s = 1\n")
     until(lambda: subscriber.objects("event/offline"))
     assert exported(hushmote, rig, "soil", "moisture") == ["31", "gap", "30", "gap"]
+
+
+def test_messages_as_their_makers_send_them_give_the_right_series(rig, hushmote):
+    ids = {
+        "barn": "tasmota:barn/north",
+        "gate": "tasmota:hub#0x1A2B",
+        "hub": "tasmota:hub",
+        "fridge": "mqtt:rtl_433/box/events#Acme-TH/1/12",
+        "radio": "mqtt:rtl_433/box/events",
+        "tag": "mqtt:ble/AABBCC",
+        "ht": "mqtt:shellyht/#",
+        "field": "mqtt:v3/farm/devices/field/up",
+        "yard": "mqtt:application/+/device/+/event/+#0011223344556677",
+    }
+    declared = "".join(f'[devices.{name}]\nid = "{each}"\n' for name, each in ids.items())
+    _, subscriber, publish = start(
+        rig, declared + '[thresholds.hot]\nchannel = "ds18b20_temperature"\nabove = 50'
+    )
+    rig.start_gateway()
+    rig.logged(LISTENING)
+    sent_ms = (int(time.time()) - 120) * 1000
+    for celsius in (21, 85):
+        publish("tele/barn/north/SENSOR", {"DS18B20": {"Temperature": celsius}, "TempUnit": "C"})
+    for message in (GATE, LOFT):
+        publish("tele/hub/SENSOR", message)
+    for message in (rtl_433(12, 4.2), rtl_433(201, 21.7), rtl_433(12, 4.3)):
+        publish("rtl_433/box/events", message)
+    publish("ble/AABBCC", {"rssi": -60, "servicedata": "401234567890"})
+    publish("shellyht/events/rpc", SHELLY | {"params": {"ts": sent_ms / 1000, "temperature:0": {"tC": 19.5}}})
+    publish("v3/farm/devices/field/up", THINGS_STACK | {"received_at": iso(sent_ms)})
+    publish("application/1/device/0011223344556677/event/up", CHIRPSTACK | {"time": iso(sent_ms)})
+    until(lambda: exported(hushmote, rig, "yard", "level"))
+
+    series = {}
+    for row in (line.split(",") for line in hushmote("export", "--site", rig.site.folder).splitlines()[1:]):
+        series.setdefault(f"{row[1]} {row[2]}", []).append(f"{row[3] or row[4]} {row[-1]}".strip())
+        assert (row[0] == iso(sent_ms)) == (row[1] in ("ht", "field", "yard"))
+    assert series == {
+        "barn ds18b20_temperature": ["21 °C", "gap °C"],
+        "gate power": ["on"],
+        "hub 0x3C4D_temperature": ["18.25 °C"],
+        "fridge temperature_C": ["4.2 °C", "4.3 °C"],
+        "radio Acme-TH_1_201_temperature_C": ["21.7 °C"],
+        "tag rssi": ["-60"],
+        "ht temperature": ["19.5 °C"],
+        "field BatV": ["3.05 V"],
+        "field Hum_SHT": ["42.5 %"],
+        "field TempC_SHT": ["19.5 °C"],
+        "yard temperature": ["19.5 °C"],
+        "yard level": ["80 cm"],
+    }
+    until(lambda: subscriber.objects("live/barn/ds18b20_temperature")[-1]["status"] == "fault:no_reading")
+    assert 85 not in [each["value"] for each in subscriber.objects("live/barn/ds18b20_temperature")]
+    assert not subscriber.objects("event/threshold")
+    assert "as Loft" in hushmote("adopt", "Loft", "--site", rig.site.folder)
+
+
+def test_a_cached_state_does_not_revive_a_dead_sensor_after_a_restart(rig):
+    declared = '[devices.shed]\nid = "zigbee2mqtt:0x00158d0000000001"\ntimeout_s = 1\n'
+    _, subscriber, publish = start(rig, declared + '[devices.last]\nid = "mqtt:last"')
+    publish("zigbee2mqtt/bridge/devices", DEVICE_LIST, retain=True)
+    gateway = rig.start_gateway()
+    rig.logged(LISTENING)
+    publish("zigbee2mqtt/garden/shed", {"temperature": 17.5, "linkquality": 40})
+    until(lambda: subscriber.payloads("node/shed")[-2:] == ["online", "offline"])
+    gateway.terminate()
+    gateway.wait()
+    rig.start_gateway()
+    rig.logged(LISTENING)
+    publish("zigbee2mqtt/garden/shed", {"temperature": 17.5, "linkquality": 40})
+    publish("last", "1")
+    until(lambda: subscriber.payloads("live/last/last"))
+    assert subscriber.payloads("node/shed").count("online") == 1
+    publish("zigbee2mqtt/garden/shed", {"temperature": 17.5, "linkquality": 44})
+    until(lambda: subscriber.payloads("node/shed").count("online") == 2)

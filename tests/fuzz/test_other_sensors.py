@@ -15,7 +15,15 @@ from hushmote.links.zigbee.messages import parse
 from hushmote.mqtt.messages import news_message
 from tests.fuzz.mutator import fuzz, spoil_bytes, spoil_fields, spoil_text
 from tests.gateway.ingest.devices.home import START_MS, Home
-from tests.gateway.ingest.devices.makers import DEVICE_LIST, TASMOTA_SENSOR
+from tests.gateway.ingest.devices.makers import (
+    CHIRPSTACK,
+    DEVICE_LIST,
+    GATE,
+    SHELLY,
+    TASMOTA_SENSOR,
+    THINGS_STACK,
+    rtl_433,
+)
 from tests.gateway.links.ble.packets import ADDRESS, ID, encrypted, plain
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -47,7 +55,14 @@ OVER_MQTT = {
             ("z/bridge/state", {"state": "online"}),
         ],
     ),
-    "tasmota": (Tasmota, [*[("tele/pump/SENSOR", TASMOTA_SENSOR)] * 3, ("tele/pump/LWT", "Online")]),
+    "tasmota": (
+        Tasmota,
+        [
+            *[("tele/pump/SENSOR", TASMOTA_SENSOR)] * 3,
+            ("tele/pump/LWT", "Online"),
+            ("tele/pump/SENSOR", GATE),
+        ],
+    ),
     "esphome": (
         Esphome,
         [
@@ -56,6 +71,10 @@ OVER_MQTT = {
             ("esp/binary_sensor/door/state", "ON"),
             ("esp/status", "online"),
         ],
+    ),
+    "relayed": (
+        lambda: AnyTopic(["#"], [("garden/+", "")]),
+        [("garden/a", each) for each in (SHELLY, THINGS_STACK, CHIRPSTACK, rtl_433(12, 4.2))],
     ),
     "any topic": (
         lambda: AnyTopic(["#"], [("garden/+", "up")]),
@@ -80,7 +99,7 @@ def hear(tmp_path):
     home.pipeline.analyse(now_ms=home.now_ms)
     assert home.drain_outbox()
     stored = [chunk for _, chunk in home.store.chunks.after(0, -1)]
-    assert min(chunk.first_ms for chunk in stored) >= START_MS - 5 * 3_600_000
+    assert min(chunk.first_ms for chunk in stored) >= START_MS - 30 * 86_400_000  # as a sender may date it
     assert max(chunk.last_ms for chunk in stored) <= home.now_ms + 1
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from hushmote.adapters.payloads import Path, Received, Unreadable, availability, leaves, parse
+from hushmote.adapters.payloads import Path, Received, Unreadable, availability, leaves, parse, sender_id
 from hushmote.config.settings import Kind
 from hushmote.ingest.devices.observation import Observation, Reading
 
@@ -26,32 +26,81 @@ _UNITS = {
     "ReactivePower": "var",
 }
 _ENERGY_UNITS = {"Total": "kWh", "Today": "kWh", "Yesterday": "kWh", "Period": "Wh"}
+# A Zigbee bridge passes on attributes in Zigbee's own units, and `Power` there is on or off.
+_ZIGBEE_ADDRESS = re.compile(r"0x[0-9A-Fa-f]{4}")
+_ZIGBEE_UNITS = {
+    **dict.fromkeys(("Temperature", "LocalTemperature", "TempTarget"), "°C"),
+    **dict.fromkeys(("Humidity", "BatteryPercentage", "Battery"), "%"),
+    **dict.fromkeys(("Pressure", "SeaPressure"), "hPa"),
+    **dict.fromkeys(("BatteryVoltage", "RMSVoltage"), "V"),
+    "ActivePower": "W",
+}
+_ZIGBEE_SWITCHES = ("Power", "Contact", "Occupancy", "Movement", "Water", "Fire", "Tamper", "BatteryLow")
+_ZIGBEE_METADATA = re.compile(r"Endpoint|LinkQuality|Group|Zone\w*|\w*(Version|Scale|ScaledValue|Unit)")
 
 
 class Tasmota:
-    filters = tuple(f"{start}/{subject}" for subject in _SUBJECTS for start in ("tele/+", "+/tele"))
+    # Its topic may have slashes, and `tele` may come before it, after it or within it.
+    filters = tuple(f"{'+/' * levels}tele/#" for levels in range(4))
 
     def read(self, message: Received) -> Iterator[Observation]:
-        levels = message.topic.split("/")
-        if len(levels) != 3 or "tele" not in levels[:2] or levels[2] not in _SUBJECTS or not message.payload:
+        *levels, subject = message.topic.split("/")
+        if subject not in _SUBJECTS or "tele" not in levels or not levels[1:] or not message.payload:
             return
-        device_id, heard = f"tasmota:{levels[levels[0] == 'tele']}", not message.retained
+        levels.remove("tele")
+        device_id, heard = f"tasmota:{'/'.join(levels)}", not message.retained
         try:
-            if levels[2] == "LWT":
+            if subject == "LWT":
                 available = availability(message.payload)
                 yield Observation(device_id, heard=heard and bool(available), available=available)
-            elif levels[2] == "STATE":
+            elif subject == "STATE":
                 yield Observation(device_id, heard=heard)
             elif isinstance(report := parse(message.payload), dict):
-                yield Observation(device_id, "Tasmota", dict(_readings(report)), heard=heard)
+                yield from _observations(device_id, report, heard)
         except Unreadable as problem:
             yield Observation(device_id, problem=str(problem), heard=False)
+
+
+def _observations(device_id: str, report: dict[str, Any], heard: bool) -> list[Observation]:
+    """The device's own, or one for each Zigbee device that it has heard."""
+    leaves(report)  # which checks its size
+    received = report.get("ZbReceived", report.get("ZbInfo", report))  # SetOption100 leaves the key out
+    relayed = [
+        Observation(
+            sender_id(device_id, address),
+            "Zigbee, through Tasmota",
+            dict(_zigbee_readings(fields)),
+            heard=heard and "ZbInfo" not in report,  # which is what the bridge remembers
+            name=str(fields.get("Name", "")),
+            is_relayed=True,
+        )
+        for key, fields in (received.items() if isinstance(received, dict) else ())
+        if isinstance(fields, dict) and _ZIGBEE_ADDRESS.fullmatch(address := str(fields.get("Device", key)))
+    ]
+    own = dict(_readings(report)) if received is report and not relayed else {}
+    return relayed or [Observation(device_id, "Tasmota", own, heard=heard)]
+
+
+def _zigbee_readings(fields: dict[str, Any]) -> Iterator[tuple[str, Reading]]:
+    endpoint = fields.get("Endpoint")
+    suffix = f"_{endpoint:.0f}" if isinstance(endpoint, float) and endpoint != 1 else ""
+    for path, value in leaves(fields):
+        if isinstance(value, float | bool) and not _ZIGBEE_METADATA.fullmatch(path[0]):
+            if path[0] in _ZIGBEE_SWITCHES:
+                if value in (0, 1):  # a button's 2 is "toggle"
+                    yield _name(path) + suffix, Reading(float(value), kind=Kind.BINARY)
+            else:
+                yield _name(path) + suffix, Reading(float(value), _ZIGBEE_UNITS.get(path[0], ""))
+
+
+def _name(path: Path) -> str:
+    return re.sub(r"(?<=[a-z]{2})(?=[A-Z])|[^\w.]+", "_", "_".join(path)).lower()
 
 
 def _readings(report: dict[str, Any]) -> Iterator[tuple[str, Reading]]:
     """A name keeps its sensor's, as in bme280_temperature, so that wiring in another renames nothing."""
     for path, value in leaves(report):
-        name = re.sub(r"(?<=[a-z]{2})(?=[A-Z])|[^\w.]+", "_", "_".join(path)).lower()
+        name = _name(path)
         if value in ("ON", "OFF"):
             yield name, Reading(float(value == "ON"), kind=Kind.BINARY)
         elif value is None or isinstance(value, float):  # text is a time or a serial number

@@ -16,7 +16,9 @@ from hushmote.ingest.devices.observation import Observation
 MAX_LIST_BYTES = 32_000_000
 _MOST_IN_THE_LIST = 4_000_000  # values, which may take 25 times their bytes once they are read
 _MOST_DEVICES = 5000
-_STARTING_MS = 30_000  # after the bridge comes online, while it replays its cache
+# For so long after each of these comes online, the bridge may replay its cache. It waits 30 s for the second.
+_BRIDGE_START_MS, _HOME_ASSISTANT_START_MS = 30_000, 60_000
+_HOME_ASSISTANT = "homeassistant/status"
 _OLD_MS = 300_000  # a `last_seen` further back than two clocks may well disagree
 _SIGNS: tuple[Path, ...] = (("last_seen",), ("linkquality",))
 
@@ -33,12 +35,14 @@ class Zigbee2Mqtt:
         """`hub_state` hears whether Zigbee2MQTT itself is running."""
         self._base = f"{base}/"
         self._hub_state = hub_state
-        self.filters = (f"{base}/bridge/devices", f"{base}/#")  # the list must come before the rest
+        self.filters = (f"{base}/bridge/devices", f"{base}/#", _HOME_ASSISTANT)  # the list comes first
         self._devices: dict[str, _Device] = {}  # by friendly name, which may have slashes
         self._list_hash: int | None = None
-        self._started_ms: int | None = None
+        self._replaying_ms = range(0)
 
     def read(self, message: Received) -> Iterator[Observation]:
+        if message.topic == _HOME_ASSISTANT and message.payload == b"online" and not message.retained:
+            self._expect_replay(message.time_ms, _HOME_ASSISTANT_START_MS)
         if not message.topic.startswith(self._base) or not message.payload:
             return
         name = message.topic.removeprefix(self._base)
@@ -51,7 +55,7 @@ class Zigbee2Mqtt:
         elif name == "bridge/state":
             self._hub_state(is_up := bool(availability(message.payload)))
             if is_up and not message.retained:
-                self._started_ms = message.time_ms
+                self._expect_replay(message.time_ms, _BRIDGE_START_MS)
         elif device := self._devices.get(name):
             try:
                 yield self._state(device, message)
@@ -60,6 +64,9 @@ class Zigbee2Mqtt:
         elif device := self._devices.get(name.removesuffix("/availability")):
             # "Online" may only mean that its 25 hours are not up.
             yield Observation(device.id, heard=False, available=availability(message.payload))
+
+    def _expect_replay(self, now_ms: int, for_ms: int) -> None:
+        self._replaying_ms = range(now_ms, max(now_ms + for_ms, self._replaying_ms.stop))
 
     def _list(self, entries: Any) -> Iterator[Observation]:
         if not isinstance(entries, list):
@@ -80,7 +87,8 @@ class Zigbee2Mqtt:
         state = {path: value for path, value in leaves(parse(message.payload)) if value is not None}
         watched = [path for path in (*_SIGNS, *(it.path for it in device.channels.values())) if path in state]
         age_ms = _age_ms(state.get(("last_seen",)), message.time_ms)
-        starting = self._started_ms is not None and 0 <= message.time_ms - self._started_ms < _STARTING_MS
+        starting = message.time_ms in self._replaying_ms
+        is_unproven = not device.state and ("last_seen",) not in state  # the gateway has just connected
         if device.state:
             moved = any(state[path] != device.state.get(path) for path in watched)
             heard = moved and not (starting and age_ms > _OLD_MS)
@@ -90,7 +98,8 @@ class Zigbee2Mqtt:
         device.state |= {path: state[path] for path in watched}
         readings = {name: each.reading(state.get(each.path)) for name, each in device.channels.items()}
         # What is heard is stamped by our own clock, like everything else in the store.
-        return Observation(device.id, "", readings, age_ms=0 if heard else age_ms, heard=heard)
+        age_ms = 0 if heard else age_ms
+        return Observation(device.id, "", readings, age_ms=age_ms, heard=heard, may_be_replayed=is_unproven)
 
 
 def _age_ms(last_seen: Any, now_ms: int) -> int:

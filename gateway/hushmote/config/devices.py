@@ -13,21 +13,28 @@ from hushmote.names import name_problem
 MAX_ID_LENGTH = MAX_TOPIC_LENGTH
 _LONGEST_TIMEOUT_S = 366 * 86_400
 _OCTETS = r"(?:[0-9a-f]{2}:){%d}[0-9a-f]{2}"
+_SENDER = r"(?:(?<!/)#[^/+#][^+#]*)?"  # one of the sensors that share a topic
 
 # What follows the colon in an id, and an example of it.
 _ADDRESSES = {
     "bthome": (_OCTETS % 5, "A4:C1:38:01:02:03"),
     "zigbee": (_OCTETS % 7, "00:15:8d:00:01:02:03:04"),
     "zigbee2mqtt": (r"0x[0-9a-f]{16}", "0x00158d0001020304"),
-    "tasmota": (r"[^/+#]+", "tasmota_9CF9D1"),
+    "tasmota": (rf"[^+#]+{_SENDER}", "tasmota_9CF9D1"),
     "esphome": (r"[^/+#]+", "greenhouse"),
-    "mqtt": (FILTER, "garden/soil"),
+    "mqtt": (FILTER + _SENDER, "garden/soil"),
 }
 OVER_MQTT = ("zigbee2mqtt", "tasmota", "esphome", "mqtt")
 
 
 def kind_of(device_id: str) -> str:
     return device_id.partition(":")[0]
+
+
+def split_id(device_id: str) -> tuple[str, str]:
+    """The id of the topic as a whole, and the sender after its "#", which is empty for most devices."""
+    whole, mark, sender = device_id.rpartition("#")
+    return (whole, sender) if mark and sender else (device_id, "")
 
 
 def canonical_id(text: str) -> str:

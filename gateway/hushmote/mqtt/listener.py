@@ -50,7 +50,7 @@ class Adapter(Protocol):
 @dataclass(frozen=True)
 class Listener:
     config: MqttConfig
-    adopted: tuple[tuple[str, str], ...]  # the filter and availability topic of each "mqtt:" device
+    adopted: tuple[tuple[str, str], ...]  # the address and availability topic of each "mqtt:" device
 
     @classmethod
     def of(cls, site: SiteConfig) -> Self | None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from hushmote.alerts.monitor import Monitor
 from hushmote.config.calibration import correction_at
 from hushmote.config.settings import DeviceChannel, DeviceConfig, Kind
-from hushmote.ingest.devices.discovered import DiscoveredDevice, Latest
+from hushmote.ingest.devices.discovered import LARGEST, DiscoveredDevice, Latest
 from hushmote.ingest.devices.observation import Observation
 from hushmote.ingest.devices.recorder import Recorder
 from hushmote.series.samples import NO_READING, OFFLINE, UNHEARD
@@ -106,6 +106,15 @@ class Device:
                 self._take(channel, is_new, now_ms - observation.age_ms)
                 self._judge(channel, now_ms - observation.age_ms, now_ms)
         yield from self.refresh(now_ms)
+
+    def keep_overtaken(self, observation: Observation, now_ms: int) -> None:
+        """Stores a message that a later one has overtaken, as history alone."""
+        for source, reading in observation.readings.items():
+            channel = self._channel(source) if source in self.discovered.channels else None
+            if channel and reading.value is not None and len(channel.unsaved) < _MOST_IN_A_BEAT:
+                value = convert(reading.value, reading.unit or channel.unit, channel.unit)
+                if value is not None and abs(value) < LARGEST:
+                    channel.unsaved.insert(0, (now_ms - observation.age_ms, value))
 
     def lose_touch(self, now_ms: int) -> None:
         """Messages may have been missed, and a device sends none of them again."""

@@ -10,6 +10,8 @@ from hushmote.ingest.devices.device import Device
 from hushmote.ingest.devices.discovery import DeviceDiscovery
 from hushmote.ingest.devices.observation import Observation
 from hushmote.ingest.devices.recorder import Recorder
+from hushmote.ingest.devices.screening import screened
+from hushmote.ingest.devices.shared_topics import SharedTopics
 from hushmote.series.samples import UNHEARD
 from hushmote.state.present import Presence, SourceChange
 from hushmote.store.store import Store
@@ -28,6 +30,7 @@ class Devices:
         self._recorder = Recorder(store)
         self._recorder.resume()
         self.discovery = DeviceDiscovery(store)
+        self._shared_topics = SharedTopics(self.discovery)
         self.adopted: dict[str, Device] = {}  # by id
         self.unsynced = False  # samples were written. Whoever syncs the store clears it
         self.has_new_channels = False  # or units, on an adopted device. Whoever deals with that clears it
@@ -75,13 +78,22 @@ class Devices:
         self.advance(now_ms)
 
     def observe(self, observation: Observation, now_ms: int) -> None:
+        for each in self._shared_topics.route(observation, self.adopted):
+            self._observe(each, now_ms)
+
+    def _observe(self, observation: Observation, now_ms: int) -> None:
         device_id = canonical_id(observation.device_id)
         if len(device_id) > MAX_ID_LENGTH or not device_id.isprintable():
             return
         discovered = self.discovery.find(device_id)
         outline, units = discovered.outline(), [each.unit for each in discovered.channels.values()]
+        device = self.adopted.get(device_id)
+        observation = screened(observation, discovered, device.config.channels if device else {}, now_ms)
+        if device and observation.heard and 0 <= now_ms - (discovered.heard_ms or 0) < observation.age_ms:
+            device.keep_overtaken(observation, now_ms)
+            observation = Observation(device_id, heard=False)
         confirmed = discovered.take(observation, now_ms)
-        if device := self.adopted.get(device_id):
+        if device:
             for news in device.observe(observation, confirmed, now_ms):
                 self._tell(news)
             self._stirred.add(device)

@@ -6,7 +6,7 @@ import re
 from dataclasses import astuple, dataclass, field
 from typing import Self
 
-from hushmote.config.devices import OVER_MQTT
+from hushmote.config.devices import OVER_MQTT, split_id
 from hushmote.config.settings import Kind
 from hushmote.ingest.devices.observation import Observation, Reading
 from hushmote.ingest.devices.rhythm import Rhythm
@@ -17,7 +17,7 @@ from hushmote.store.devices import DeviceRow
 
 MAX_CHANNELS = 64
 
-_LARGEST = 1e30  # beyond this a value stands for a failure, as 3.4e38 does, and sums of it would overflow
+LARGEST = 1e30  # beyond this a value stands for a failure, as 3.4e38 does, and sums of it would overflow
 _ECHO_MS = 1000  # the same value again so soon is one message that came two ways, unless it is a button's
 _MEASURING_TIMEOUT_S = 3 * 3600  # Zigbee thermometers report about hourly when nothing changes
 _SWITCHING_TIMEOUT_S = 25 * 3600  # door and leak sensors may check in only daily
@@ -36,6 +36,7 @@ class Latest:
     stamped_here: bool = False  # by this run's clock, which may yet jump
     quiet_since_ms: int | None = None  # its last report, or when the gateway last began to listen
     rhythm: Rhythm = field(default_factory=Rhythm)
+    previous: float | None = None  # the last other value that was not a failed reading
 
 
 @dataclass
@@ -112,7 +113,7 @@ class DiscoveredDevice(Liveness):
         for spelled, reading in observation.readings.items():
             name = composed(spelled)
             if (latest := self._channel(name, reading)) and reading.value is not None:
-                value = float(reading.value) if abs(reading.value) < _LARGEST else math.nan
+                value = float(reading.value) if abs(reading.value) < LARGEST else math.nan
                 changed = value != latest.value
                 if observation.heard:
                     echo = reading.kind is not Kind.STATE and abs(time_ms - latest.time_ms) < _ECHO_MS
@@ -123,6 +124,8 @@ class DiscoveredDevice(Liveness):
                     latest.confirmed_ms = latest.quiet_since_ms = now_ms
                 elif latest.confirmed_ms is not None:
                     continue  # what we heard ourselves is newer than any cache
+                if changed and latest.value is not None and not math.isnan(latest.value):
+                    latest.previous = latest.value
                 if changed or confirmed.get(name):
                     latest.value, latest.time_ms, latest.stamped_here = value, time_ms, True
         return confirmed
@@ -167,6 +170,7 @@ def _printable(text: str, longest: int) -> str:
 
 def suggested_name(discovered: DiscoveredDevice) -> str:
     kind, _, address = discovered.id.partition(":")
+    address = split_id(address)[1] or address
     own = address if kind in OVER_MQTT else f"{kind}-{address.replace(':', '')[-6:].lower()}"
     return (re.sub(r"[/+#]+", "-", discovered.name or composed(own)).strip("- ") or kind)[
         : MAX_NAME_LENGTH - 5

@@ -12,6 +12,7 @@ class Reading:
     unit: str = ""
     kind: Kind = Kind.ANALOGUE
     cached: bool = False  # a hub repeats it with every message, so it is a sample only if it has changed
+    is_unit_assumed: bool = False  # the device states none, so one in site.toml takes its place
 
 
 @dataclass(frozen=True)
@@ -26,3 +27,6 @@ class Observation:
     heard: bool = True  # False for hearsay, such as a cached value: listed, but no sample or sign of life
     available: bool | None = None  # if a hub or a broker vouches for the device, or says that it has gone
     name: str = ""  # what its owner calls it elsewhere
+    sent_ms: int | None = None  # by the sender's clock. It sets `age_ms` if that clock seems to be right
+    may_be_replayed: bool = False  # from a cache, so it is heard only if a value is new to the store
+    is_relayed: bool = False  # by a receiver that puts many sensors on one topic

@@ -73,7 +73,7 @@ class Recorder:
 
     def _seal(self) -> None:
         for series, samples in (recent := self._store.devices.recent()).items():
-            time_ms, values = zip(*samples, strict=True)
+            time_ms, values = zip(*sorted(samples, key=lambda sample: sample[0]), strict=True)
             self._store.chunks.add(_chunk(series, np.array(time_ms), np.array(values, np.float64)))
             self._untidy[series] = None
         if recent:
