@@ -19,7 +19,7 @@ AWAKE_LIMIT_MS = 10_000
 FETCHING_LIMIT_MS = 120_000  # while an update is coming in
 
 _SETTLING_READS = 10
-_SHORTEST_SLEEP_MS = 250  # for less, the radio stays on
+SHORTEST_SLEEP_MS = 250  # for less, the radio stays on
 _REST_MS = 30_000  # after a wake that ran into the limit
 
 
@@ -43,7 +43,7 @@ class Node:
     def wake(self) -> int:
         """Does all that is due, and says when to wake again."""
         reporter = self._reporter
-        if self._sense() + _SHORTEST_SLEEP_MS > reporter.due_ms:
+        if self._sense() + SHORTEST_SLEEP_MS > reporter.due_ms:
             self._board.radio_on = True
             try:
                 self._talk()
@@ -51,12 +51,15 @@ class Node:
                 self._radio.rest()
                 self._board.radio_on = False
                 self._dequeue(len(self._queued))
-        return min(reporter.next_sample_ms(), reporter.due_ms)
+        return self.next_wake_ms()
+
+    def next_wake_ms(self) -> int:
+        return min(self._reporter.next_sample_ms(), self._reporter.due_ms)
 
     def _talk(self) -> None:
         board, reporter = self._board, self._reporter
         began_ms, limit_ms = board.now_ms(), AWAKE_LIMIT_MS
-        while reporter.due_ms < board.now_ms() + _SHORTEST_SLEEP_MS:
+        while reporter.due_ms < board.now_ms() + SHORTEST_SLEEP_MS:
             if board.now_ms() - began_ms >= limit_ms:
                 reporter.due_ms = board.now_ms() + _REST_MS
                 return

@@ -49,6 +49,17 @@ def start(path: str, slot: str | None = None) -> None:
             raise
 
 
+def rescue(path: str, slot: str) -> None:
+    """Moves the ULP's samples to flash. `hushmote flash` calls it if it has stopped a node as that woke."""
+    wiring = json.loads(Folder(slot).read(WIRING))
+    board = _module("boards", wiring["board"]).create(wiring["board"])
+    board.was_stopped_waking = True
+    run = _Run(board, Folder(path), slot)
+    run.build(wiring)
+    board.stop()
+    run.save_history()
+
+
 class _Run:
     """From one boot, or one wake from deep sleep, to the next."""
 
@@ -58,38 +69,51 @@ class _Run:
         self._slot = slot
         self._reporter: Any = None
         self._upkeep: Any = None
+        self._sampler: Any = None
         self._cold = True
 
     def build(self, wiring: "dict[str, Any]") -> Node:
         board, flash, sources = self._board, self.flash, wiring["sources"]
         saved = board.resume(self._slot or "")
         self._cold = saved is None
+        ulp = _part("sampler.ulp").Ulp(board, wiring["sampler"]) if "sampler" in wiring else None
         max_pages = board.kept("pages")
         if not max_pages:
             max_pages.append(min(flash.take_stock(), board.most_pages))
         identity = json.loads(flash.read(IDENTITY))
         seal = Seal(identity["address"], binascii.unhexlify(identity["key"]), cipher)
         self._reporter = Reporter(seal, flash, identity["frame_size"], max_pages[0], saved)
-        board.allow_ctrl_c(True)
+        board.allow_ctrl_c(self._cold or not ulp)  # or else only once the core has the ULP's samples
         sensors = {name: _sensor(board, options) for name, options in wiring["sensors"].items()}
         if self._cold:
             self._keep_up()
 
         def tell(index: int, reason: str) -> None:
-            self._keep_up("error", board.now_ms(), "%s: %s" % (sources[index][0], reason))
+            self._log("%s: %s" % (sources[index][0], reason))
 
         options = wiring["radio"]
         radio: Any = _WhenUsed(lambda: _module("radios", options).create(board, options))
-        inputs = Inputs(board, [(sensors[name], quantity) for name, quantity in sources], tell)
+        readings = [(sensors[name], quantity) for name, quantity in sources]
+        inputs = Inputs(board, readings, tell)
+        if ulp:
+            ulp.sources, deep_from_ms = readings, wiring["board"]["deep_from_ms"]
+            self._sampler = _part("sampler.schedule").Sampler(
+                board, ulp, inputs, self._reporter, deep_from_ms, self._log
+            )
+            self._sampler.collect()
+            board.allow_ctrl_c(True)
         parts = board, radio, inputs, self._reporter, self._contacted
         if "cluster" not in options:
             return Node(*parts)
-        clustered: Any = __import__("hushmote_node.clustered", None, None, ["ClusteredNode"])
-        node: Node = clustered.ClusteredNode(*parts, options["cluster"])
+        node: Node = _part("clustered").ClusteredNode(*parts, options["cluster"])
         return node
 
     def loop(self, node: Node) -> None:
         sleep_until, wake, save = self._board.sleep_until, node.wake, self._save
+        while self._sampler:
+            wake()
+            self._board.sleep_beside_ulp(self._sampler, save)
+            sleep_until(node.next_wake_ms(), save)
         while True:
             sleep_until(wake(), save)
 
@@ -110,6 +134,9 @@ class _Run:
     def _contacted(self, now_ms: int, receipt: "Receipt | None") -> bool:
         self.flash.catch_up()
         return bool(self._keep_up("contacted", now_ms, receipt))
+
+    def _log(self, text: str) -> None:
+        self._keep_up("error", self._board.now_ms(), text)
 
     def _keep_up(self, method: str = "", *arguments: "Any") -> "Any":
         """A silent wake never loads the upkeep, and its trouble with flash never stops the node."""
@@ -147,5 +174,9 @@ def _sensor(board: "Any", options: "dict[str, Any]") -> "Any":
 
 
 def _module(package: str, options: "dict[str, Any]") -> "Any":
+    return _part("%s.%s" % (package, options["kind"]))
+
+
+def _part(name: str) -> "Any":
     """Imported by name, so that a board holds only the parts that it uses."""
-    return __import__("hushmote_node.%s.%s" % (package, options["kind"]), None, None, ["create"])
+    return __import__("hushmote_node." + name, None, None, ["_"])

@@ -4,6 +4,7 @@ Each class adds to the one before: host.Host, chip.Chip, wired.Wired, espressif.
 """
 
 DEBOUNCE_MS = 30  # of a watched pin
+REACHABLE_MS = 10_000  # after a cold boot. A sleeping chip hears no Ctrl-C, and drops off USB.
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

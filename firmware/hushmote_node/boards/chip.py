@@ -5,7 +5,7 @@ import time
 import machine
 
 from ..core.snapshot import freeze, thaw
-from . import retained
+from . import REACHABLE_MS, retained
 from .host import Host
 
 TYPE_CHECKING = False
@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-REACHABLE_MS = 10_000  # after a cold boot. A sleeping chip hears no Ctrl-C, and drops off USB.
 HUNG_MS = 60_000  # awake for this long without progress, the node is left to the watchdog
 
 _SHORTEST_NAP_MS = 10
@@ -25,6 +24,7 @@ _BOOT_MS = 30_000  # far more than any boot takes
 
 class Chip(Host):
     longest_nap_ms = 60_000
+    was_stopped_waking = False  # a soft reset has then hidden the deep sleep
 
     def __init__(self, options: "dict[str, Any]", memory: "Callable[..., bytes]") -> None:
         """`memory` is `machine.RTC().memory`, or behaves like it."""
@@ -49,7 +49,7 @@ class Chip(Host):
         self._resumed = True
         # The snapshot is spent before anything is sent. Resuming from it twice would repeat a nonce.
         retained.write(self._memory, retained.RUNNING, self._failures)
-        woke = machine.reset_cause() == getattr(machine, "DEEPSLEEP_RESET", None)
+        woke = self.was_stopped_waking or machine.reset_cause() == getattr(machine, "DEEPSLEEP_RESET", None)
         if woke and ending == retained.ASLEEP:
             rows = thaw(snapshot)
             own = rows.pop()

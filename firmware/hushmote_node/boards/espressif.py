@@ -9,6 +9,7 @@ from .wired import POLL_MS, Wired
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
     from .line import Line
@@ -147,8 +148,28 @@ class WithRtcPins(Espressif):
     rtc_pins: "Any" = ()
     wakes_on_any_low = False  # or only once all of the set are low
 
+    _ulp_wakes = False
+
+    def sleep_beside_ulp(self, sampler: "Any", save: "Callable[[bool], list[list[Any]] | None]") -> None:
+        """A deep sleep in which the ULP samples. Returns if the CPU must take the next sample."""
+        self._ulp_wakes = True
+        try:
+            if self._may_sleep_deeply() and not any(line.news for line in self._lines) and save(False):
+                until_ms = sampler.start()
+                if until_ms:
+                    try:
+                        self._sleep_deeply(until_ms, save)
+                    except (Exception, KeyboardInterrupt):
+                        sampler.cancel()
+                        raise
+                    sampler.cancel()
+        finally:
+            self._ulp_wakes = False
+
     def _wake_sources(self, deep: bool) -> "WakeSources":
         able = [line for line in self._lines if line.number in self.rtc_pins]
+        if self._ulp_wakes:  # MicroPython refuses ext0 beside the ULP
+            return {machine.EXT1_WAKE: able[:1]}
         high, low = [line for line in able if line.level], [line for line in able if not line.level]
         if len(able) <= 2:  # a source each, so that the reason names the pin
             single, group = able[:1], able[1:]
@@ -164,6 +185,8 @@ class WithRtcPins(Espressif):
         single, group = sources.get(machine.EXT0_WAKE), sources.get(machine.EXT1_WAKE, ())
         esp32.wake_on_ext0(single[0].pin if single else None, bool(single and not single[0].level))
         esp32.wake_on_ext1([line.pin for line in group], bool(group and not group[0].level))
+        if self._ulp_wakes:
+            esp32.wake_on_ulp(bool(sources))
 
     def _keep_pull(self, line: "Line", wakes: bool) -> None:
         """A waking pad is not held: ESP-IDF routes it to the RTC as the sleep begins, which a hold blocks."""

@@ -40,7 +40,7 @@ class Channel:
         else:
             self.coder = LineCoder(index, settings.history, first, record_limit, emit)
         self.kalman = Kalman(settings.live, period_s) if settings.kind == ANALOGUE else None
-        self._patience = min(max(300 // period_s, 2), 10)  # missing samples that withdraw the live value
+        self.patience = min(max(300 // period_s, 2), 10)  # missing samples that withdraw the live value
 
         # Most samples are only put here and compared with the band. Filtering and coding them a
         # few dozen at a time, on local variables, costs a fraction of doing so one by one.
@@ -73,7 +73,7 @@ class Channel:
         if self.status >= NO_READING:
             return True
         if number >= self.band_until:
-            self._move_band(number)
+            self.low, self.high, self.band_until = self.band(number)
         if self.degraded or self.low <= value <= self.high:
             return False
         self.missed = 1 if value > self.high else -1
@@ -99,7 +99,7 @@ class Channel:
         self.samples = []
 
     def present_status(self) -> int:
-        if self.value is None or self.missing >= self._patience:
+        if self.value is None or self.missing >= self.patience:
             return self.fault
         return DEGRADED if self.degraded else OK
 
@@ -129,18 +129,16 @@ class Channel:
             self.kalman.state = saved[14]
         self.coder.load(saved[15:])
 
-    def _move_band(self, number: int) -> None:
-        age, bound = number - self._origin, self.settings.model_bound
-        published = predict(self.model, age, bound)
-        self.low, self.high = published - self.settings.live, published + self.settings.live
-        if self.high > MAX_COUNTS or self.low < -MAX_COUNTS:
-            self.low, self.high = max(self.low, -MAX_COUNTS), min(self.high, MAX_COUNTS)
-        change = next_change(self.model, age, bound)
-        self.band_until = change if change == NEVER else self._origin + change
+    def band(self, number: int) -> tuple[int, int, int]:
+        """The lowest and highest counts that the gateway is right about at this sample, and until when."""
+        age, bound, live = number - self._origin, self.settings.model_bound, self.settings.live
+        published, change = predict(self.model, age, bound), next_change(self.model, age, bound)
+        until = change if change == NEVER else self._origin + change
+        return max(published - live, -MAX_COUNTS), min(published + live, MAX_COUNTS), until
 
     def _has_lapsed(self) -> bool:
         trailing = self._trailing_missing()
-        return trailing + (self.missing if trailing == len(self.samples) else 0) >= self._patience
+        return trailing + (self.missing if trailing == len(self.samples) else 0) >= self.patience
 
     def _trailing_missing(self) -> int:
         count = 0

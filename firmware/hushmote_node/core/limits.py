@@ -8,6 +8,7 @@ within the hysteresis and a restart pause the count, and only a sample that is b
 """
 
 from .channel import Channel
+from .predictor import NEVER
 from .wire import Cursor, pack, unzigzag, zigzag
 
 TYPE_CHECKING = False
@@ -84,6 +85,31 @@ class LimitedChannel(Channel):
         self.band_until = 0
         for timer in self.timers:
             timer.pause(number)
+
+    def narrow(self, low: int, high: int) -> tuple[int, int]:
+        """Narrows a range of counts to those that leave every limit on its side, up to `next_review`."""
+        edges = {1: low, -1: -high}  # by sign, the least that a value times that sign may be
+        for slot, (sign, level, back, _) in enumerate(self.limits):
+            side = self.sides >> 2 * slot & 3
+            if side == UNSAID:
+                return 1, 0
+            if side != CLEAR:
+                edges[sign] = max(edges[sign], back + 1)
+            if side == CLEAR or (side == NEAR and self.timers[slot].since < 0):
+                edges[-sign] = max(edges[-sign], -level)
+        return edges[1], -edges[-1]
+
+    def next_review(self) -> int:
+        """The earliest sample at which a running timer can hold, or be due in flash."""
+        due = NEVER
+        for slot, timer in enumerate(self.timers):
+            if timer.since >= 0 and self.sides >> 2 * slot & 3 == NEAR:
+                due = min(due, timer.since + min(self.limits[slot][3], timer.checkpoint) - timer.counted)
+        return due
+
+    def has_alarm(self) -> bool:
+        """Is a limit held, or has the gateway yet to hear that one was?"""
+        return any(self.ended) or any(self.sides >> 2 * slot & 3 == HELD for slot in range(MOST_LIMITS))
 
     def save(self) -> "list[Any]":
         timers = [[it.counted, it.since, it.began, it.checkpoint, it.step] for it in self.timers]

@@ -88,7 +88,7 @@ class Reporter:
         if channels.unsaved:
             self.spill()
         if now_ms >= self._tend_ms:
-            self._tend(now_ms)
+            self.tend(now_ms, now_ms)
 
     def change(self, now_ms: int, index: int, value: int | None) -> None:
         """A state channel's debounced value. A change gets one try even while the node backs off."""
@@ -123,7 +123,7 @@ class Reporter:
         """
         channels, origin = self.channels, now_ms // self._period_ms
         channels.skip_to(origin)
-        self._tend(now_ms)
+        self.tend(now_ms, now_ms)
         frame = Frame(self._counters.boot, self.settings.revision, now_ms, self._unanswered)
         if waits or self._late_s:
             frame.late_s = self._late_s
@@ -249,14 +249,17 @@ class Reporter:
         for channel in self.channels.all:
             channel.coder.cut()
 
-    def _tend(self, now_ms: int) -> None:
-        """Renews the daily budget, and sees that a power loss can cost no more than an hour."""
-        if now_ms < self._tend_ms:
+    def tend(self, now_ms: int, until_ms: int) -> None:
+        """Renews the daily budget, and sees that a power loss can cost no more than an hour.
+
+        A node that will sleep through its next samples gives the time of the last as `until_ms`.
+        """
+        if until_ms < self._tend_ms:
             return
         if now_ms // _DAY_MS != self._day:
             self._day = now_ms // _DAY_MS
             self.channels.start_day()
-        oldest_ms = now_ms - _HOUR_MS + self._period_ms  # that may still be in memory at the next sample
+        oldest_ms = until_ms - _HOUR_MS + self._period_ms  # that may still be in memory at the next sample
         coded = [
             self._start_ms(head[0], head[2]) for head in map(read_head, split(self.backlog.tail.records))
         ]

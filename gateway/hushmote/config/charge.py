@@ -56,7 +56,6 @@ USUAL_FRAMES_A_DAY = 42  # of a room's temperature and humidity, under the defau
 YEAR_DAYS = 365.25
 
 _DAY_S = 86_400
-_USUAL_BUFFER_SAMPLES = 120
 
 
 class Sleep(StrEnum):
@@ -114,11 +113,11 @@ class Activity:
         return Activity(**{name: value + getattr(other, name) for name, value in vars(self).items()})
 
 
-def expected_day(sleep: Sleep, period_s: int, frames: float) -> Activity:
+def expected_day(sleep: Sleep, period_s: int, frames: float, buffer_samples: int = 120) -> Activity:
     """The day of a node that sends this many frames, all of which are answered."""
     day = Activity(_DAY_S, samples=_DAY_S / period_s, joins=frames, frames=frames)
     if sleep is Sleep.SAMPLER:  # it wakes when its buffer is full, and at least once an hour
-        day.sampler_s, day.boots = _DAY_S, max(frames, day.samples / _USUAL_BUFFER_SAMPLES, 24)
+        day.sampler_s, day.boots = _DAY_S, max(frames, day.samples / buffer_samples, 24)
     elif sleep is Sleep.DEEP:
         day.boots = day.samples
     elif sleep is Sleep.LIGHT:
@@ -130,17 +129,20 @@ def expected_day(sleep: Sleep, period_s: int, frames: float) -> Activity:
 
 def currents_ua(hardware: Hardware, did: Activity) -> dict[str, float]:
     """The mean current, by what draws it."""
+    return {part: charge_uc / did.seconds for part, charge_uc in charges_uc(hardware, did).items()}
+
+
+def charges_uc(hardware: Hardware, did: Activity) -> dict[str, float]:
     chip, radio, sensors = CHIPS[hardware.chip], RADIOS[hardware.radio], hardware.sensors
     sleep_uc = (chip.deep_ua + hardware.board_ua) * did.seconds + hardware.ulp_ua * did.sampler_s
     cpu_ms = LIGHT_WAKE_MS * did.light_wakes + 1000 * did.idle_s
     sending_mc = radio.join_mc * did.joins + radio.frame_mc * did.frames
-    charges_uc = {
+    return {
         "sleep": sleep_uc + (chip.light_ua - chip.deep_ua) * did.light_s,
         "wakes": 1000 * hardware.wake_mc * did.boots + chip.cpu_ma * cpu_ms,
         "radio": 1000 * (sending_mc + radio.unanswered_mc * did.unanswered + radio.search_mc * did.searches),
         "sensors": sensors.idle_ua * did.seconds + sensors.sample_uc * did.samples,
     }
-    return {part: charge_uc / did.seconds for part, charge_uc in charges_uc.items()}
 
 
 def life_days(current_ua: float, self_discharge: float = 0, capacity_mah: float = CAPACITY_MAH) -> float:

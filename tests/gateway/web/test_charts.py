@@ -173,13 +173,17 @@ def test_the_model_of_wider_bounds_is_near_a_real_replay(store):
             'sensors.air = { driver = "scd4x", model = "scd41", sda = 4, scl = 5 }',
             5 + 5 + 150 + 4.4 + 450,
         ),
+        (
+            'board = "esp32s3"\nsensors.air = { driver = "sht4x", sda = 4, scl = 5 }',
+            14.5 + 45 + 4.4 + 0.168533,
+        ),
         ('board = "mica"', None),
         ("", None),
     ],
 )
 def test_battery_life_is_modelled_only_for_known_hardware(tmp_path, settings, average_ua):
     Site(tmp_path).config_file.write_text(f"[nodes.a]\nchannels.temperature = {{}}\n{settings}\n")
-    modelled_ua = battery.modelled_ua(load_config(Site(tmp_path).config_file).nodes["a"], 86.4, False)
+    modelled_ua = battery.modelled_ua(load_config(Site(tmp_path).config_file).nodes["a"], 86.4)
     assert modelled_ua == (average_ua and pytest.approx(average_ua))
 
 

@@ -74,7 +74,7 @@ def test_history_in_rtc_memory_is_saved_from_a_board_caught_as_it_wakes(desk, hu
     for value in noise(50):
         asleep.sample(asleep.next_sample_ms(), [value + 1000])
     (desk.folder / "node/counters").write_bytes(flash.read("counters"))
-    retained.write(memory.append, retained.ASLEEP, 0, freeze([*asleep.save(), [b"the board's own row"]]))
+    retained.write(memory.append, retained.ASLEEP, 0, freeze([*asleep.save(), [b"slot_a", 0, 0, 0, {}]]))
     answering(monkeypatch, rtc_memory=memory[0])
     hushmote(*desk.arguments)
     rows = [line.split(",") for line in hushmote("export", "--site", desk.site.folder).splitlines()[1:]]

@@ -11,7 +11,9 @@ from pathlib import Path
 
 from tabulate import tabulate
 
+from hushmote.config.charge import CHIPS, RADIOS, describe
 from hushmote.config.limits import check_limits
+from hushmote.config.sampler import who_samples
 from hushmote.config.settings import DEFAULT_HEARTBEAT_S, MAX_HEARTBEAT_S, Kind, SiteConfig
 from hushmote.config.thresholds import Thresholds
 from hushmote.daemon.config_loader import read_declared
@@ -28,6 +30,7 @@ from hushmote_node.core.settings import MAX_PERIOD_S
 from hushmote_tools.cli.progress import progress
 from hushmote_tools.cli.recording_options import add_recording_options, recording_options
 from hushmote_tools.cli.site_option import add_site_option
+from hushmote_tools.simulator.equipment import SENSORS, Build, build_node, equip, require_sources
 from hushmote_tools.simulator.node_replay import Conditions, Outcome
 from hushmote_tools.simulator.plan import Plan, Wishes, make_plan
 from hushmote_tools.simulator.replay import replay
@@ -64,12 +67,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     option("--outage", type=_span, action="append", default=[], metavar="FROM/TO",
            help="the link is down between these times (may be repeated)")  # fmt: skip
     option("--seed", type=int, default=1, help="for the losses (default: 1)")
+    option("--board", choices=CHIPS, help="sample and sleep as this board would, and model its battery")
+    option("--sensor", choices=SENSORS, action="append", default=[], metavar="NAME",
+           help="of that board, and may be repeated: %(choices)s")  # fmt: skip
+    option("--radio", choices=RADIOS, help="of that board (default: espnow)")
     option("--live-csv", type=Path, metavar="FILE", help="write what a subscriber held at each sample")
     option("--json", action="store_true", help="report for programs")
     add_recording_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
+    if (args.sensor or args.radio) and not args.board:
+        raise UserError("--sensor and --radio describe a board. Add one, such as --board esp32s3")
     config = SiteConfig({})
     if args.site and Site(args.site).exists():
         config = (declared := read_declared(Site(args.site))).config
@@ -88,6 +97,7 @@ def run(args: argparse.Namespace) -> None:
     plan = make_plan(recording, Wishes(dict(args.live), dict(args.history), args.period, args.heartbeat))
     if config.table:
         check_limits(replace(config, nodes=plan.nodes), config.table)
+    plan.builds.update(_builds(args, plan))
     conditions = Conditions(args.frame_size, args.loss, args.seed, tuple(args.outage), config.thresholds)
 
     with ExitStack() as stack:
@@ -100,7 +110,7 @@ def run(args: argparse.Namespace) -> None:
         with progress("Replaying") as report:
             outcome = replay(store, plan, conditions, live_csv, report)
         store.commit()
-        facts = _facts(plan, conditions.thresholds, outcome)
+        facts = _facts(plan, conditions.thresholds, outcome) | _battery_facts(plan.builds, outcome)
         plan.lives.clear()  # the analyses need their memory
         if args.site:
             pipeline = Pipeline(store)
@@ -109,6 +119,34 @@ def run(args: argparse.Namespace) -> None:
             pipeline.analyse(read_declared(site).config)
             store.commit()
     print(json.dumps(facts) if args.json else _summary(facts))
+
+
+def _builds(args: argparse.Namespace, plan: Plan) -> dict[str, Build]:
+    builds = {}
+    for name, node in plan.nodes.items() if args.board else ():
+        equipment = equip(node.channels, args.sensor)
+        if args.sensor:
+            require_sources(
+                equipment, node.channels, "Add a --sensor that does, or choose channels with --keep."
+            )
+        for sensor, each in equipment.sensors.items():
+            if node.period_s < each.least_period_s:
+                raise UserError(f"the {sensor} needs a --period of at least {each.least_period_s}")
+        builds[name] = build_node(args.board, args.radio or "espnow", equipment, node)
+    return builds
+
+
+def _battery_facts(builds: dict[str, Build], outcome: Outcome) -> dict[str, object]:
+    """The currents are the mean over all nodes."""
+    if not builds:
+        return {}
+    did = outcome.activity
+    return {
+        "wakes": round(did.boots + did.light_wakes),
+        "node_days": did.seconds / 86_400,
+        "currents_ua": {part: charge_uc / did.seconds for part, charge_uc in outcome.charges_uc.items()},
+        "sampling": sorted({who_samples(None if it.plan else str(it.sampler)) for it in builds.values()}),
+    }
 
 
 def _facts(plan: Plan, thresholds: Thresholds, outcome: Outcome) -> dict[str, object]:
@@ -152,6 +190,13 @@ def _summary(facts: dict) -> str:  # type: ignore[type-arg]
         f"They sent {facts['frames']:,} frames for {facts['samples']:,} samples: "
         f"{1 - facts['frames'] / facts['samples']:.1%} saved.",
     ]
+    if facts.get("currents_ua"):
+        wakes, frames = (facts[key] / facts["node_days"] for key in ("wakes", "frames"))
+        lines += [
+            *facts["sampling"],
+            f"In a day, a node woke {wakes:,.0f} times and sent {frames:,.0f} frames.",
+        ]
+        lines.append(describe(facts["currents_ua"]))
     if facts["left_out"]:
         lines.append(
             f"{facts['left_out']:,} values were left out: another was nearer to the same sampling time."

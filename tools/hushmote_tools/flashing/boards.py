@@ -96,7 +96,7 @@ _PICO_W = Chip(
 )
 
 # The first is the default.
-_SLEEPS = dict.fromkeys(CHIPS, ("auto", "light", "deep", "none")) | {
+_SLEEPS = dict.fromkeys(CHIPS, ("auto", "sampler", "light", "deep", "none")) | {
     "pico_w": ("none",),
     "mica": ("light", "none"),
     "qemu": ("light", "deep", "none"),
@@ -167,7 +167,7 @@ def check_board(node_table: Table, period_s: int) -> BoardPlan:
     hardware = read_hardware(kind, table) if chip else None
     if sleep == "deep":
         options["deep_from_ms"] = _SHORTEST_DEEP_SLEEP_MS
-    elif hardware and sleep == "auto":
+    elif hardware and sleep in ("auto", "sampler"):
         # The node compares each sleep with this, so the choice follows a period changed over the air.
         options["deep_from_ms"] = hardware.deep_from_ms
         sleep = hardware.cheaper_sleep(period_s)

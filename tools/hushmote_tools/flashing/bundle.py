@@ -24,6 +24,8 @@ class Bundle:
     layout: tuple[tuple[str, Kind], ...]  # of the channels that it reads
     frozen: tuple[str, ...]  # the modules that the board's image must hold already
     units: tuple[str, ...] = ()  # that it reads the channels in
+    longest_sleep_s: int = 0
+    battery_life: str = ""  # in words
 
 
 def build_bundle(
@@ -46,7 +48,15 @@ def build_bundle(
         raise UserError(f"{drivers[0]} is not part of a frozen image. Leave out --frozen.")
     radio, layout = wiring.radio, config.nodes[node].layout
     return Bundle(
-        files, radio.frame_size, wiring.board, radio.options["kind"], layout, built_in, wiring.units
+        files,
+        radio.frame_size,
+        wiring.board,
+        radio.options["kind"],
+        layout,
+        built_in,
+        wiring.units,
+        wiring.longest_sleep_s(config.nodes[node]),
+        wiring.battery_life(config.nodes[node]),
     )
 
 
@@ -58,6 +68,7 @@ def _modules_for(wiring: Wiring, site: Site) -> list[Module]:
     roots += [f"sensors.{plan.options['kind']}" for plan in wiring.sensors.values()]
     roots += ["sensors.powered" for plan in wiring.sensors.values() if plan.power]
     roots += ["clustered"] if "cluster" in wiring.radio.options else []
+    roots += [] if isinstance(wiring.sampler, str) else ["sampler.schedule", "sampler.ulp"]
     modules = needed([f"{PACKAGE}.{root}" for root in roots], available)
     check_imports(modules, site.folder)
     return modules

@@ -64,10 +64,14 @@ def hand_over(console: Console, carry: Carry, say: Callable[[str], None]) -> Non
     flash = BoardFlash(console)
     ending, _, snapshot = retained.read(lambda: console.call("rtc_memory"))
     try:
-        if (
-            ending == retained.ASLEEP and IDENTITY in flash.names()
-        ):  # caught as it woke, before it could spill
-            _reporter(flash, thaw(snapshot)[:-1]).spill()
+        # It may have been caught as it woke, before it could spill.
+        if ending == retained.ASLEEP and IDENTITY in flash.names():
+            *rows, (slot, *_, kept) = thaw(snapshot)
+            if kept.get("sampler", [-1])[0] >= 0:  # when its ULP was started
+                console.call("rescue_samples", NODE_FOLDER, slot.decode())
+                flash = BoardFlash(console)
+            else:
+                _reporter(flash, rows).spill()
         console.call("clear_rtc_memory")
         if flash.pages():
             say("Carrying the board's undelivered history to the gateway")

@@ -91,6 +91,12 @@ def rtc_memory() -> bytes:
     return bytes(machine.RTC().memory()) if _has_rtc_memory() else b""
 
 
+def rescue_samples(folder: str, slot: str) -> None:
+    """Only the node's own drivers can convert what its ULP has read."""
+    sys.path.insert(0, slot)
+    __import__("hushmote_node.start", None, None, ["rescue"]).rescue(folder, slot)
+
+
 def clear_rtc_memory() -> None:
     if _has_rtc_memory():
         machine.RTC().memory(bytes(1))

@@ -50,7 +50,7 @@ def flash(site: Site, request: Request, say: Say) -> None:
         check_image(request.image, *chip(bundle))
     request = replace(request, port=port_clear_of_links(request.port, declared.config))
     flashed_before = any(key.node == request.node for key in declared.keys)
-    sleep_s = declared.config.nodes[request.node].period_s if flashed_before else 0
+    sleep_s = bundle.longest_sleep_s if flashed_before else 0
 
     with gateway_running(site) as stand_in, session(site) as call:
         save = partial(rescue, call, request, say)
@@ -72,6 +72,8 @@ def flash(site: Site, request: Request, say: Say) -> None:
     say(f"{request.node} is online.")
     for channel, fault in faults.items():
         say(f"But {channel} has no reading ({fault}). `hushmote logs` gives the reason; check its wiring.")
+    if bundle.battery_life:
+        say(bundle.battery_life)
     if stand_in:
         say("No gateway is running. Start one with `hushmote run`.")
 
@@ -84,7 +86,7 @@ def catch(request: Request, sleep_s: int, say: Say) -> Console:
         if not sleep_s or request.discard_history:
             raise
     say(
-        f"No board answers. In case it is asleep, waiting up to {sleep_s + AWAKE_S} s for its next sample. "
+        f"No board answers. In case it is asleep, waiting up to {sleep_s + AWAKE_S} s for it to wake. "
         "Its reset button wakes it now, but loses up to an hour of history."
     )
     return open_console(request.port, sleep_s + AWAKE_S, asleep=True)

@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
+from hushmote.config import charge
 from hushmote.config.driver_options import LONGEST_POWERED_MS, POWER_PIN, Need
+from hushmote.config.sampler import who_samples
 from hushmote.config.settings import NodeConfig, SiteConfig
 from hushmote.config.table import Table
 from hushmote.site.folder import Site
@@ -14,6 +16,7 @@ from hushmote_tools.flashing.boards import BoardPlan, check_board
 from hushmote_tools.flashing.radios import RadioPlan, check_radio
 from hushmote_tools.flashing.sensors import ADDRESS_KEYS, Bus, SensorPlan, check_sensor
 from hushmote_tools.flashing.sources import source_of
+from hushmote_tools.flashing.ulp.plan import SamplerPlan, plan_sampler, why_not_sampled
 
 _ADVICE: dict[type, str] = {
     Bus: ". To share a bus, give both the same pins",
@@ -33,6 +36,7 @@ class Wiring:
     sensors: dict[str, SensorPlan]  # only those that a channel reads
     sources: list[tuple[str, str]]  # a sensor and a quantity for each channel
     units: tuple[str, ...]  # that each is read in
+    sampler: SamplerPlan | str  # or why the CPU takes every sample
 
     def for_the_node(self) -> dict[str, Any]:
         return {
@@ -43,7 +47,31 @@ class Wiring:
                 for name, plan in self.sensors.items()
             },
             "sources": self.sources,
-        }
+        } | ({} if isinstance(self.sampler, str) else {"sampler": self.sampler.options})
+
+    def longest_sleep_s(self, node: NodeConfig) -> int:
+        return node.period_s if why_not_sampled(self.sampler, node.period_s) else min(node.heartbeat_s, 3600)
+
+    def battery_life(self, node: NodeConfig) -> str:
+        """In sentences for the owner. Empty for a board that has no known figures."""
+        if not self.board.hardware:
+            return ""
+        why, radio = why_not_sampled(self.sampler, node.period_s), self.radio.options
+        if radio["kind"] not in charge.RADIOS or "cluster" in radio:
+            return who_samples(why)
+        sensors = charge.together(plan.charge for plan in self.sensors.values())
+        hardware = replace(self.board.hardware, radio=radio["kind"], sensors=sensors)
+        frames = round(min(max(charge.USUAL_FRAMES_A_DAY, 86_400 / node.heartbeat_s), 86_400 / node.period_s))
+        if why or isinstance(self.sampler, str):
+            day = charge.expected_day(self.board.sleep, node.period_s, frames)
+        else:
+            day = charge.expected_day(
+                charge.Sleep.SAMPLER, node.period_s, frames, self.sampler.buffer_samples
+            )
+        return (
+            f"{who_samples(why)}\n{charge.describe(charge.currents_ua(hardware, day))}\n"
+            f"That assumes {frames:,} frames a day. `hushmote replay --board` counts them in a recording."
+        )
 
 
 def check_wiring(site: Site, config: SiteConfig, node: NodeConfig) -> Wiring:
@@ -72,7 +100,15 @@ def check_wiring(site: Site, config: SiteConfig, node: NodeConfig) -> Wiring:
     units = tuple(
         (it and it.unit) or channel.unit for it, channel in zip(outputs, node.channels, strict=True)
     )
-    return Wiring(board, radio, used, sources, units)
+    sleep, sampler = (
+        board.options["sleep"],
+        plan_sampler(board.kind, used, sources, "cluster" in radio.options),
+    )
+    if sleep not in ("auto", "sampler"):
+        sampler = f'its board has sleep = "{sleep}"'
+    if sleep == "sampler" and (why := why_not_sampled(sampler, node.period_s)):
+        table.fail("board", f'sleep = "sampler" is not possible: {why}')
+    return Wiring(board, radio, used, sources, units, sampler)
 
 
 def _check_pins(node: Table, board: BoardPlan, radio: RadioPlan, sensors: Mapping[str, SensorPlan]) -> None:

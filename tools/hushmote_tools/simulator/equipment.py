@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hushmote.config.charge import SensorCharge, together
+from hushmote.config.charge import Hardware, SensorCharge, together
 from hushmote.config.document import Document
-from hushmote.config.settings import ChannelConfig, Kind
+from hushmote.config.settings import ChannelConfig, Kind, NodeConfig
 from hushmote.config.table import Table
 from hushmote.errors import UserError
 from hushmote.quantities import quantity_of
 from hushmote_tools.flashing.sensors import SensorPlan, check_sensor
+from hushmote_tools.flashing.ulp.plan import SamplerPlan, plan_sampler, why_not_sampled
 
 _I2C = {"sda": 13, "scl": 14}  # pins that the ULP of either chip can drive
 
@@ -50,6 +51,28 @@ def equip(channels: Sequence[ChannelConfig], names: Sequence[str] = ()) -> Equip
     sources = [_source(channel, plans) for channel in channels]
     used = names or [source[0] for source in sources if source]
     return Equipment({name: plans[name] for name in used}, sources)
+
+
+@dataclass(frozen=True)
+class Build:
+    hardware: Hardware
+    sampler: SamplerPlan | str  # or why the CPU takes every sample
+
+    @property
+    def plan(self) -> SamplerPlan | None:
+        return None if isinstance(self.sampler, str) else self.sampler
+
+
+def build_node(chip: str, radio: str, equipment: Equipment, config: NodeConfig) -> Build:
+    """With sleep = "auto"."""
+    sources = [source for source in equipment.sources if source]
+    sampler: SamplerPlan | str
+    if all(equipment.sources):
+        sampler = plan_sampler(chip, equipment.sensors, sources)
+    else:
+        sampler = f'no known sensor gives "{config.channels[equipment.sources.index(None)].name}"'
+    hardware = Hardware(chip, radio, equipment.charge)
+    return Build(hardware, why_not_sampled(sampler, config.period_s) or sampler)
 
 
 def require_sources(equipment: Equipment, channels: Sequence[ChannelConfig], advice: str) -> None:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import repeat
 from pathlib import Path
 from random import Random
@@ -14,6 +15,7 @@ import numpy as np
 
 from hushmote.actions.provision import board_files
 from hushmote.alerts.excursions import SETTLING_MS
+from hushmote.config.charge import Activity, charges_uc
 from hushmote.config.settings import NodeConfig, SiteConfig
 from hushmote.config.thresholds import Thresholds
 from hushmote.ingest.pipeline import Pipeline
@@ -25,7 +27,9 @@ from hushmote_node.core.contact import exchange
 from hushmote_node.core.frame import MAX_FRAME_SIZE
 from hushmote_node.core.settings import MAX_COUNTS
 from hushmote_tools.simulator.air import LossyAir
+from hushmote_tools.simulator.equipment import Build
 from hushmote_tools.simulator.hardware import MemoryFlash, power_on
+from hushmote_tools.simulator.replay_board import ReplayBoard
 from hushmote_tools.simulator.subscriber import Subscriber
 from hushmote_tools.simulator.trace import Life
 
@@ -50,6 +54,8 @@ class Outcome:
     out_of_range: int = 0
     asked_by: Counter[str] = field(default_factory=Counter)  # frames that each channel called for
     alerts: list[tuple[int, Subject, str]] = field(default_factory=list)  # when, about what, and the message
+    activity: Activity = field(default_factory=Activity)  # this and the next only if the nodes have a board
+    charges_uc: Counter[str] = field(default_factory=Counter)  # by what drew it
 
     def add(self, other: "Outcome") -> None:
         for name, value in vars(other).items():
@@ -57,7 +63,11 @@ class Outcome:
 
 
 def replay_node(
-    config: NodeConfig, lives: list[Life], conditions: Conditions, live_csv: Path | None
+    config: NodeConfig,
+    lives: list[Life],
+    conditions: Conditions,
+    live_csv: Path | None,
+    build: Build | None = None,
 ) -> tuple[Outcome, bytes]:
     """Gives the store too, serialized."""
     with ExitStack() as stack:
@@ -67,7 +77,9 @@ def replay_node(
         )
         run = _Run(store, config, conditions, subscriber, lives[0].start_ms)
         for life, next_life in zip(lives, [*lives[1:], None], strict=True):
-            run.live(life, next_life.start_ms if next_life else _NEVER)
+            run.live(life, build, next_life.start_ms if next_life else _NEVER)
+        if build:
+            run.outcome.charges_uc.update(charges_uc(build.hardware, run.outcome.activity))
         return run.outcome, store.serialize()
 
 
@@ -84,6 +96,7 @@ class _Run:
         key = new_key(config, conditions.frame_size, [], chance)
         self._name, self._channels = config.name, [channel.name for channel in config.channels]
         self._subscriber = subscriber
+        self._board: ReplayBoard | None = None
         self.outcome = Outcome()
         self._pipeline = Pipeline(store, subscriber.tell if subscriber else None, drift=0, alerts=True)
         self._pipeline.alerts.on_raise = lambda *alert: self.outcome.alerts.append(alert)
@@ -96,31 +109,74 @@ class _Run:
         self._air = LossyAir(self._pipeline, conditions.loss, chance, conditions.outages)
         self._flash = MemoryFlash(board_files(self._pipeline.registry.boards[key.address]))
 
-    def live(self, life: Life, next_start_ms: int) -> None:
+    def live(self, life: Life, build: Build | None, next_start_ms: int) -> None:
         """Times from here on are the node's, except those given to the gateway and the subscriber."""
         reporter = self._reporter = power_on(self._flash)
         self._start_ms, subscriber = life.start_ms, self._subscriber
         sampled = [self._channels[channel.index] for channel in reporter.channels.sampled]
-        for now_ms, index, value in self._happenings(life):
-            while reporter.due_ms < now_ms:
-                self._send(reporter.due_ms)
-            if index == _SAMPLE:
-                reporter.sample(now_ms, value)
-            else:
-                reporter.change(now_ms, index, value)
-            while reporter.due_ms <= now_ms:
-                self._send(now_ms)
+        happenings, take = self._happenings(life), self._take
+        if build:
+            self._board = ReplayBoard(
+                reporter, build.hardware.deep_from_ms, build.plan, self.outcome.activity
+            )
+            happenings, take = self._with_failed_reads(happenings), partial(self._take_on_board, self._board)
+        for now_ms, index, value in happenings:
+            take(now_ms, index, value)
             if subscriber:
                 self._advance_gateway(life.start_ms + now_ms)
                 names, values = (sampled, value) if index == _SAMPLE else ([self._channels[index]], [value])
                 subscriber.note(life.start_ms + now_ms, self._name, names, values)
 
+        if self._board:
+            self._board.wake(life.end_ms - life.start_ms)
         reporter.hand_over(life.end_ms - life.start_ms)
         while not reporter.drained() and life.start_ms + reporter.due_ms < next_start_ms:
             self._send(reporter.due_ms)
         if not reporter.drained():  # a very bad radio: its next life carries on
             reporter.spill()
         self._advance_gateway(min(self._air.now_ms + SETTLING_MS, next_start_ms))
+
+    def _take(self, now_ms: int, index: int, value: Any) -> None:
+        reporter = self._reporter
+        while reporter.due_ms < now_ms:
+            self._send(reporter.due_ms)
+        if index == _SAMPLE:
+            reporter.sample(now_ms, value)
+        else:
+            reporter.change(now_ms, index, value)
+        while reporter.due_ms <= now_ms:
+            self._send(now_ms)
+
+    def _take_on_board(self, board: ReplayBoard, now_ms: int, index: int, value: Any) -> None:
+        while board.due_ms() < now_ms:
+            self._wake(board, max(board.due_ms(), board.now_ms()))
+        if index == _SAMPLE:
+            board.sample(now_ms, value)
+        else:
+            board.wake(now_ms)
+            self._reporter.change(now_ms, index, value)
+        board.rest()
+        while board.due_ms() <= now_ms:
+            self._wake(board, now_ms)
+
+    def _wake(self, board: ReplayBoard, now_ms: int) -> None:
+        board.wake(now_ms)
+        while self._reporter.due_ms <= now_ms:
+            self._send(now_ms)
+        board.rest()
+
+    def _with_failed_reads(
+        self, happenings: Iterator[tuple[int, int, Any]]
+    ) -> Iterator[tuple[int, int, Any]]:
+        """A board samples at every period, also where the recording has no row."""
+        period_ms, next_ms = self._reporter.settings.period_s * 1000, 0
+        failed = [None] * len(self._reporter.channels.sampled)
+        for happening in happenings:
+            while next_ms < happening[0]:
+                yield next_ms, _SAMPLE, failed
+                next_ms += period_ms
+            next_ms += period_ms * (happening[1] == _SAMPLE)
+            yield happening
 
     def _send(self, now_ms: int) -> None:
         self._air.now_ms = self._start_ms + now_ms
@@ -130,9 +186,10 @@ class _Run:
                 self.outcome.asked_by[self._channels[channel.index]] += 1
         self.outcome.frames += 1
         exchange(self._reporter, self._air, now_ms)
-        self._pipeline.durable_offsets.synced(
-            self._pipeline.durable_offsets.pending()
-        )  # the virtual disk takes no time
+        if self._board:
+            self._board.sent()
+        offsets = self._pipeline.durable_offsets
+        offsets.synced(offsets.pending())  # the virtual disk takes no time
 
     def _advance_gateway(self, utc_ms: int) -> None:
         while (due_ms := self._pipeline.next_due()) is not None and due_ms <= utc_ms:

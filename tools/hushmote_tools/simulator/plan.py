@@ -11,6 +11,7 @@ from hushmote.config.table import suggestion
 from hushmote.errors import UserError
 from hushmote.quantities import default_bounds
 from hushmote_node.core.settings import MAX_CHANNELS, MAX_COUNTS
+from hushmote_tools.simulator.equipment import Build
 from hushmote_tools.simulator.trace import Life, Recording, lives
 
 
@@ -26,6 +27,7 @@ class Wishes:
 class Plan:
     nodes: dict[str, NodeConfig]
     lives: dict[str, list[Life]]
+    builds: dict[str, Build] = field(default_factory=dict)  # if the nodes have a board
 
 
 def make_plan(recording: Recording, wishes: Wishes) -> Plan:

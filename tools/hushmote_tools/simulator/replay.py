@@ -7,6 +7,7 @@ import signal
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from itertools import repeat
 from multiprocessing import get_context
 from pathlib import Path
 from typing import TextIO
@@ -37,7 +38,8 @@ def replay(
             live_csv.write(HEADER)
         try:
             run = pool.map if workers > 1 else map
-            results = run(replay_node, plan.nodes.values(), lives, [conditions] * len(lives), parts)
+            builds = map(plan.builds.get, plan.nodes)
+            results = run(replay_node, plan.nodes.values(), lives, repeat(conditions), parts, builds)
             for done, ((outcome, stored), part) in enumerate(zip(results, parts, strict=True), 1):
                 total.add(outcome)
                 store.merge(stored)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hushmote.config import charge
+from hushmote.config import charge, sampler
 from hushmote.config.driver_options import find_driver, read_options
 from hushmote.config.settings import ChannelConfig, NodeConfig
 from hushmote.config.table import Table
@@ -25,19 +25,22 @@ class Trend(NamedTuple):
     days_left: float | None  # None if it has not clearly fallen
 
 
-def modelled_ua(node: NodeConfig, frames_a_day: float, uses_sampler: bool) -> float | None:
+def modelled_ua(node: NodeConfig, frames_a_day: float) -> float | None:
     """The mean current. None for a board or a radio with no known figures."""
     if not node.table:
         return None
     (chip, board), (radio, options) = _part(node.table, "board", ""), _part(node.table, "radio", "espnow")
     if chip not in charge.CHIPS or radio not in charge.RADIOS or (options and "cluster" in options):
         return None
-    sensors = charge.together(_sensor_charge(table) for _, table in node.table.tables("sensors"))
+    drivers = {name: _driver(table) for name, table in node.table.tables("sensors")}
+    sensors = charge.together(sensor_charge for _, sensor_charge in drivers.values())
     hardware = charge.read_hardware(chip, board) if board else charge.Hardware(chip)
     hardware = replace(hardware, radio=radio, sensors=sensors)
-    sleep = board.choice("sleep", ("auto", "deep", "light", "none"), "auto") if board else "auto"
+    sleep = board.choice("sleep", ("auto", *charge.Sleep), "auto") if board else "auto"
     if sleep == "auto":
-        sleep = charge.Sleep.SAMPLER if uses_sampler else hardware.cheaper_sleep(node.period_s)
+        why_not = sampler.obstacle(chip, {name: sensor for name, (sensor, _) in drivers.items()})
+        is_sampled = not why_not and node.period_s in sampler.USUAL_PERIODS_S
+        sleep = charge.Sleep.SAMPLER if is_sampled else hardware.cheaper_sleep(node.period_s)
     day = charge.expected_day(charge.Sleep(sleep), node.period_s, frames_a_day)
     return sum(charge.currents_ua(hardware, day).values())
 
@@ -59,13 +62,14 @@ def trend(store: Store, node: str, channel: ChannelConfig, now_ms: int) -> Trend
     return Trend(channel, seen, -slope, max((channel.low - today) / slope, 0) if has_fallen else None)
 
 
-def _sensor_charge(sensor: Table) -> charge.SensorCharge | None:
-    """None for a driver that declares none. Flashing says what is wrong with one that cannot be read."""
+def _driver(sensor: Table) -> tuple[sampler.Sensor, charge.SensorCharge | None]:
+    """What it declares. Flashing says what is wrong with one that cannot be read."""
     try:
         driver = find_driver(sensor, sensor.document.path.parent)
-        return charge.sensor_charge(driver, read_options(driver, sensor))
+        options = read_options(driver, sensor) | {"kind": driver.module}
+        return sampler.Sensor(options, "sampling" in driver), charge.sensor_charge(driver, options)
     except (ValueError, UserError):
-        return None
+        return sampler.Sensor({"kind": ""}, False), None
 
 
 def _part(node: Table, key: str, default: str) -> tuple[str, Table | None]:

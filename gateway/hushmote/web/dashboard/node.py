@@ -85,7 +85,7 @@ def _economy(view: View, node: NodeConfig, boards: list[BoardRow]) -> Facts:
     rates, trends = _from_history(view, node, boards)
     currents_ua = {}
     with suppress(UserError):  # only flashing checks `board` and `radio`, and says what is wrong
-        currents_ua = {factor: battery.modelled_ua(node, rate, False) for factor, rate in rates.items()}
+        currents_ua = {factor: battery.modelled_ua(node, rate) for factor, rate in rates.items()}
     known_ua = {factor: ua for factor, ua in currents_ua.items() if ua}
     return {
         "rates": rates,

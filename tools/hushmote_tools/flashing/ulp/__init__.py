@@ -1,0 +1,1 @@
+"""Makes the program for a node's ULP coprocessor, from what its drivers declare."""
