@@ -127,6 +127,7 @@ def test_messages_as_their_makers_send_them_give_the_right_series(rig, hushmote)
     sent_ms = (int(time.time()) - 120) * 1000
     for celsius in (21, 85):
         publish("tele/barn/north/SENSOR", {"DS18B20": {"Temperature": celsius}, "TempUnit": "C"})
+        until(lambda: subscriber.objects("live/barn/ds18b20_temperature"))  # or both may share a millisecond
     for message in (GATE, LOFT):
         publish("tele/hub/SENSOR", message)
     for message in (rtl_433(12, 4.2), rtl_433(201, 21.7), rtl_433(12, 4.3)):
