@@ -159,6 +159,13 @@ def test_with_nothing_live_the_command_gives_the_hour_after_the_last_reading(imp
     assert hushmote("forecast", "--site", imported).splitlines()[1].startswith(iso(START_MS + 48 * HOUR_MS))
 
 
+def test_a_misdated_row_changes_no_forecast(imported, tmp_path, hushmote):
+    before = hushmote("forecast", "--site", imported)
+    (wild := tmp_path / "wild.csv").write_text("time,node,light\n2099-01-01T00:00Z,shed,5\n")
+    hushmote("import", wild, "--site", imported)
+    assert hushmote("forecast", "--site", imported) == before
+
+
 def test_the_command_says_why_it_has_nothing(imported, tmp_path, hushmote):
     assert "after the last" in hushmote(
         "forecast", "--site", imported, "--backtest-from", "2099-01-01", fails=True

@@ -40,6 +40,7 @@ def test_one_of_two_twins_is_redundant_and_a_loner_is_not(hushmote, tmp_path):
     at, site = hours(4, 300), tmp_path / "site"
     loner = room(at) + 0.9 * np.sin(at / 1.3)
     hushmote("import", recording(tmp_path, at, a=room(at), b=room(at, 1), loner=loner), "--site", site)
+    hushmote("import", recording(tmp_path, [650_000], a=[20]), "--site", site)  # in 2098
     (found,) = json.loads(hushmote("redundant", "--site", site, "--json"))["redundant"]
     assert {found["node"], *(each["node"] for each in found["predicted_from"])} == {"a", "b"}
     assert found["error"] < found["bound"] == 0.5
@@ -59,8 +60,10 @@ def test_training_takes_a_week_of_data_and_must_beat_the_model_in_use(hushmote, 
     hushmote(
         "import", recording(tmp_path, at, a=room(at), b=room(at, 1), c=room(at, 2)), "--site", site.folder
     )
+    stray_hours = np.array([-200_000, -199_999, -1500, 1500, 650_000])  # from 2001 to 2098
+    hushmote("import", recording(tmp_path, stray_hours, a=[20] * 5), "--site", site.folder)
     with monkeypatch.context() as patch:
-        patch.setattr(contest.Shelf, "take", lambda shelf, folder: (None, []))
+        patch.setattr(contest.ModelLoader, "take", lambda loader, folder: (None, []))
         assert contest.train("faults", site, lambda done: None).startswith("Replaced")
     assert read_model(site.folder / "models/faults", LAYOUT).card.scores["F1"] > 0.5
     assert contest.train("faults", site, lambda done: None).startswith("Kept the faults model: 1 - F1")

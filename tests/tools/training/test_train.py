@@ -71,6 +71,7 @@ def test_a_site_trains_a_forecaster_on_its_earlier_days_only(monkeypatch):
         monkeypatch.setattr(site, name, value)
     store, bins, old = Store.in_memory(), np.arange(5 * DAY), read_model(shipped_folder("forecast"), LAYOUT)
     record_points(store, Points("a", "level", Kind.ANALOGUE, "", (bins + 10**6) * BIN_MS, bins % 17.0))
+    record_points(store, Points("a", "level", Kind.ANALOGUE, "", np.array([4 * 10**12]), np.ones(1)))  # 2096
     candidate = site.fit(store, SiteConfig({}), old, lambda done: None)
     assert candidate.model.card.until_ms == (10**6 + 900) * BIN_MS
     assert candidate.error(candidate.model) < candidate.error(old)

@@ -7,6 +7,7 @@ Each kind of model is a module here, named as its folder in `hushmote_models`, w
     def rebuild(data: Path, report) -> Model                          # the shipped one, from public data
 """
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from importlib import import_module
@@ -37,6 +38,8 @@ def train(name: str, site: Site, report: Report) -> str:
     """Returns what came of it."""
     kind = import_module(f"{__package__}.{name}")
     old, _ = ModelLoader(name, kind.LAYOUT).take(site.folder)
+    if old and (old.card.until_ms or 0) > time.time() * 1000:  # it learnt from misdated rows
+        old = replace(old, card=replace(old.card, until_ms=None))
     with Store.for_reading(site.store_file) as store:
         try:
             candidate = kind.fit(store, load_config(site.config_file), old, report)

@@ -12,7 +12,6 @@ from hushmote.config.settings import Kind
 from hushmote.series.reader import Reader
 from hushmote.series.samples import Samples
 from hushmote.store.series import Series
-from hushmote.store.store import Store
 from hushmote.units import SAME, Conversion
 from hushmote_models.faults.hours import COLUMNS, summarise
 from hushmote_models.faults.trace import HOUR_MS, LONGEST_STEP_MS, Floats, Nature, Trace
@@ -33,13 +32,6 @@ def by_quantity(every: Iterable[Series]) -> dict[tuple[str, Nature], list[Series
 def conversion_of(series: Series) -> Conversion:
     """To the unit in which the model judges it, which is the same for all its neighbours."""
     return found.conversion if (found := prior_of(series.node, series.channel, series.unit)) else SAME
-
-
-def reach_ms(store: Store, every: Iterable[Series]) -> tuple[int, int]:
-    """From the first sample of any of them to just after the last."""
-    reader = Reader(store)
-    spans = [reader.in_utc(span) for series in every for span in store.chunks.spans(series.id)]
-    return min((first for first, _ in spans), default=0), max((last + 1 for _, last in spans), default=0)
 
 
 def trace_of(series: Series, samples: Samples) -> Trace:

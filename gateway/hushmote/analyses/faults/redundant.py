@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hushmote.analyses.faults.past import by_quantity, conversion_of, reach_ms
+from hushmote.analyses.faults.past import by_quantity, conversion_of
 from hushmote.config.settings import SiteConfig
+from hushmote.series.periods import latest_periods
 from hushmote.series.reader import Reader
 from hushmote.series.samples import GOOD
 from hushmote.store.series import Series
@@ -32,8 +33,9 @@ def spare_sensors(store: Store, config: SiteConfig) -> Iterator[Spare]:
     reader, settings = Reader(store), config.models
     for (_, nature), group in by_quantity(store.series.all()).items():
         members = [each for each in group if not settings.is_independent(each.node, each.channel)]
-        first_ms, end_ms = reach_ms(store, members)
-        count = min(-((first_ms - end_ms) // _BIN_MS), _BINS)
+        periods = latest_periods(reader, members, 0, _BINS * _BIN_MS)
+        first_ms, end_ms = (periods[0].start_ms, periods[-1].end_ms) if periods else (0, 0)
+        count = -((first_ms - end_ms) // _BIN_MS)
         if len(members) < 2 or count < 3:
             continue
         levels = np.array([_binned(reader, each, end_ms - count * _BIN_MS, count) for each in members])

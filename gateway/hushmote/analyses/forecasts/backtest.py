@@ -7,7 +7,8 @@ import numpy as np
 from hushmote.analyses.forecasts.limits import Limits
 from hushmote.analyses.forecasts.window import Window
 from hushmote.config.settings import SiteConfig
-from hushmote.series.reader import ALWAYS, Reader
+from hushmote.series.periods import recorded_until_ms
+from hushmote.series.reader import Reader
 from hushmote.store.series import Series
 from hushmote_models.forecast import BIN_MS, DAY, REACH
 from hushmote_models.forecast.forecaster import WARM_UP, Forecaster, Network, Outlook
@@ -17,8 +18,8 @@ _STEPS_AT_A_TIME = 7 * DAY  # so that years take no more memory than weeks
 
 
 def last_bin(reader: Reader, series: Sequence[Series]) -> int | None:
-    times = (reader.last_reading_ms(each.id, ALWAYS[1]) for each in series)
-    return max((time_ms // BIN_MS for time_ms in times if time_ms is not None), default=None)
+    end_ms = recorded_until_ms(reader, series)
+    return None if end_ms is None else (end_ms - 1) // BIN_MS
 
 
 def backtest(

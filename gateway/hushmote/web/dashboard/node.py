@@ -13,7 +13,8 @@ from hushmote.config.settings import Kind, NodeConfig
 from hushmote.config.table import suggestion
 from hushmote.errors import UserError
 from hushmote.names import composed
-from hushmote.series.reader import ALWAYS, Reader
+from hushmote.series.periods import recorded_until_ms
+from hushmote.series.reader import Reader
 from hushmote.state.present import Presence
 from hushmote.store.boards import BoardRow
 from hushmote.store.marks import OWNER
@@ -39,8 +40,7 @@ def _facts(name: str, window: Window, view: View) -> Facts:
         raise Refusal(404, f'there is no device "{name}". {suggestion(name, sorted(names))[:300]}')
     series = [each for each in store.series.all() if each.node == name]
     if source.presence is Presence.ARCHIVED and window.end_ms is None:  # it has no present, so show its end
-        ends = [Reader(store).last_reading_ms(each.id, ALWAYS[1]) for each in series]
-        window = window._replace(end_ms=max((each + 1 for each in ends if each is not None), default=None))
+        window = window._replace(end_ms=recorded_until_ms(Reader(store), series))
     start_ms, end_ms = window.range_ms(view.now_ms)
     faults = [
         (each, mark)

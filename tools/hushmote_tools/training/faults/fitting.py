@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
-from hushmote.analyses.faults.past import by_quantity, reach_ms, trace_of
+from hushmote.analyses.faults.past import by_quantity, trace_of
 from hushmote.config.settings import SiteConfig
-from hushmote.series.reader import Reader
+from hushmote.series.periods import Period, clipped, latest_periods, length_ms, time_at
+from hushmote.series.reader import ALWAYS, Reader
 from hushmote.series.samples import GOOD
 from hushmote.store.series import Series
 from hushmote.store.store import Store
@@ -59,16 +60,17 @@ def fit_public(training: public.Sources, held_out: public.Sources, report: Repor
 def fit(store: Store, config: SiteConfig, old: Model | None, report: Report) -> Candidate:
     """Simulated places are mixed in, so that the model still knows a freezer when the site gets one."""
     reader, groups = Reader(store), by_quantity(store.series.all())
-    first_ms, end_ms = reach_ms(store, (series for members in groups.values() for series in members))
-    start_ms = max(first_ms, end_ms - _MOST_DAYS * _DAY_MS)
-    cut_ms = end_ms - int((end_ms - start_ms) * _LATER_SHARE)
-    cut_ms = max(cut_ms, old.card.until_ms or cut_ms) if old else cut_ms
-    if end_ms - start_ms < _FEWEST_DAYS * _DAY_MS:
+    every = [series for members in groups.values() for series in members]
+    periods = latest_periods(reader, every, _FEWEST_DAYS * _DAY_MS, _MOST_DAYS * _DAY_MS)
+    if length_ms(periods) < _FEWEST_DAYS * _DAY_MS:
         raise TooLittleData(f"it takes {_FEWEST_DAYS} days of analogue readings to train one.")
+    cut_ms = time_at(periods, 1 - _LATER_SHARE)
+    cut_ms = max(cut_ms, old.card.until_ms or cut_ms) if old else cut_ms
+    before, after = clipped(periods, ALWAYS[0], cut_ms), clipped(periods, cut_ms, ALWAYS[1])
 
     chance = np.random.default_rng(1)
-    earlier = list(_site_examples(reader, groups, start_ms, cut_ms, _SITE_SCENES, chance))
-    later = list(_site_examples(reader, groups, cut_ms, end_ms, _SITE_SCENES // 3, chance))
+    earlier = list(_site_examples(reader, groups, before, _SITE_SCENES, chance))
+    later = list(_site_examples(reader, groups, after, _SITE_SCENES // 3, chance))
     if not all(any(each.truth.any() for each in part) for part in (earlier, later)):
         raise TooLittleData("it takes a few days of good readings to learn from, and later ones to test on.")
     report(0.2)
@@ -101,14 +103,15 @@ def _rounded(scores: dict[str, float]) -> dict[str, float]:
 def _site_examples(
     reader: Reader,
     groups: dict[tuple[str, Nature], list[Series]],
-    start_ms: int,
-    end_ms: int,
+    periods: Sequence[Period],
     scenes: int,
     chance: Generator,
 ) -> Iterator[Example]:
     quantities, samples = list(groups.items()), 0
     sizes = np.array([len(members) for _, members in quantities])
-    for _ in range(scenes):
+    lengths = np.array([length_ms([each]) for each in periods])
+    for _ in range(scenes if periods else 0):
+        start_ms, end_ms = periods[chance.choice(len(periods), p=lengths / lengths.sum())]
         (_, nature), members = quantities[chance.choice(len(sizes), p=sizes / sizes.sum())]
         from_ms = int(chance.integers(start_ms, max(end_ms - _SCENE_DAYS * _DAY_MS, start_ms) + 1))
         span = from_ms, min(from_ms + _SCENE_DAYS * _DAY_MS, end_ms)

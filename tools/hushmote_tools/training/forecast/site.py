@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from hushmote.analyses.forecasts.backtest import last_bin
 from hushmote.analyses.forecasts.window import Window, analogue
 from hushmote.config.settings import SiteConfig
+from hushmote.series.periods import latest_periods, length_ms, time_at
 from hushmote.series.reader import Reader
 from hushmote.store.store import Store
 from hushmote.times import iso
@@ -26,13 +26,17 @@ _STEPS, _RATE = 2000, 1.5e-3
 def fit(store: Store, config: SiteConfig, old: Model | None, report: Report) -> Candidate:
     random, reader, series = np.random.default_rng(0), Reader(store), analogue(store.series.all())
     series = [series[at] for at in np.sort(random.permutation(len(series))[:_MOST_CHANNELS])]
-    window = Window(series, (last_bin(reader, series) or 0) + 1, _MOST_DAYS * DAY, in_hindsight=True)
+    periods = latest_periods(reader, series, _LEAST_DAYS * DAY * BIN_MS, _MOST_DAYS * DAY * BIN_MS)
+    window = Window(
+        series, -(-periods[-1].end_ms // BIN_MS) if periods else 0, _MOST_DAYS * DAY, in_hindsight=True
+    )
     window.read_all(reader)
     filled = window.first + np.flatnonzero(~np.isnan(window.values).all(0))
-    if not len(filled) or window.end - filled[0] < _LEAST_DAYS * DAY:
+    if not len(filled) or length_ms(periods) < (_LEAST_DAYS * DAY - HOUR) * BIN_MS:
         raise TooLittleData(f"it takes {_LEAST_DAYS} days of analogue readings to train and test one.")
 
-    split = max(int(filled[len(filled) * 3 // 4]), window.end - _MOST_LATER_DAYS * DAY)
+    week_ms = time_at(periods, max(0, 1 - _MOST_LATER_DAYS * DAY * BIN_MS / length_ms(periods)))
+    split = max(int(filled[len(filled) * 3 // 4]), week_ms // BIN_MS)
     if old and old.card.until_ms:
         split = max(split, old.card.until_ms // BIN_MS)
     past = window.past(config)
