@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 QUANTITIES = {"temperature": "°C", "humidity": "%"}
 BUS = "i2c"
 OPTIONS = {"address": {"choices": (0x38,), "default": 0x38}}
+PROBES = {"AHT20": {"read": 0}}
 
 _MEASURE = b"\xac\x33\x00"
 _BUSY, _CALIBRATED = 0x80, 0x18  # in the status byte

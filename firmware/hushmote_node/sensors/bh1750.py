@@ -16,6 +16,7 @@ OPTIONS = {
     "address": {"choices": (0x23, 0x5C), "default": 0x23},
     "exposure": {"range": (31, 254), "default": 31},
 }
+PROBES = {"BH1750": {"read": 0}}
 
 _POWER_ON, _MEASURE_ONCE, _EXPOSURE_HIGH, _EXPOSURE_LOW = 0x01, 0x20, 0x40, 0x60
 

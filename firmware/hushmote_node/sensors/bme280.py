@@ -14,6 +14,10 @@ if TYPE_CHECKING:
 QUANTITIES = {"temperature": "°C", "humidity": "%", "pressure": "hPa"}
 BUS = "i2c"
 OPTIONS = {"address": {"choices": (0x76, 0x77), "default": 0x76}}
+PROBES = {
+    "BME280": {"commands": [[0xD0]], "read": 1, "answer": "60"},
+    "BMP280": {"commands": [[0xD0]], "read": 1, "answer": "58", "lacks": ["humidity"]},
+}
 
 _TRIM, _CHIP_ID, _HUMIDITY_TRIM, _STATUS = 0x88, 0xD0, 0xE1, 0xF3
 _BME280, _BMP280 = 0x60, 0x58

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 QUANTITIES = {"temperature": "°C", "humidity": "%", "pressure": "hPa"}
 BUS = "i2c"
 OPTIONS = {"address": {"choices": (0x76, 0x77), "default": 0x77}}
+PROBES = {"BME680": {"commands": [[0xD0]], "read": 1, "answer": "61"}}
 
 _DATA, _CONTROL, _TRIM, _CHIP_ID, _MORE_TRIM = 0x1D, 0x74, 0x8A, 0xD0, 0xE1
 _BME680, _NEW_DATA = 0x61, 0x80

@@ -17,6 +17,7 @@ OPTIONS = {
     "address": {"range": (0x40, 0x4F), "default": 0x40},
     "shunt_ohm": {"range": (1e-5, 1e4), "help": "Read it off the module's large resistor: R100 is 0.1 Ω"},
 }
+PROBES = {"INA219": {"commands": [[0]], "read": 2, "answer": "399f|3ee[8b]"}}  # as reset, or as left here
 
 _CONFIG, _SHUNT, _BUS_VOLTAGE = 0, 1, 2
 # Up to 32 V and 320 mV, each the mean of 32 conversions. The last three bits are the mode.

@@ -26,6 +26,29 @@ OPTIONS = {
     "self_heating_c": {"range": (0, 20.0), "default": 0},
     "self_calibration": {"default": True},
 }
+PROBES = {  # stop any series, and ask for the variant
+    "SCD40": {
+        "commands": [[0x3F, 0x86], [0x20, 0x2F]],
+        "wait_ms": 550,
+        "read": 3,
+        "answer": "0.*",
+        "options": {"model": "scd40"},
+    },
+    "SCD41": {
+        "commands": [[0x3F, 0x86], [0x20, 0x2F]],
+        "wait_ms": 550,
+        "read": 3,
+        "answer": "1.*",
+        "options": {"model": "scd41"},
+    },
+    "SCD43": {
+        "commands": [[0x3F, 0x86], [0x20, 0x2F]],
+        "wait_ms": 550,
+        "read": 3,
+        "answer": "5.*",
+        "options": {"model": "scd43"},
+    },
+}
 
 _ADDRESS = 0x62
 _SINGLE_SHOT, _START_SLOW_SERIES, _STOP_SERIES = b"\x21\x9d", b"\x21\xac", b"\x3f\x86"

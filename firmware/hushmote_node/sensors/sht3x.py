@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 QUANTITIES = {"temperature": "°C", "humidity": "%"}
 BUS = "i2c"
 OPTIONS = {"address": {"choices": (0x44, 0x45), "default": 0x44}}
+PROBES = {"SHT3x": {"commands": [[0xF3, 0x2D]], "read": 3, "checksum": "sensirion"}}  # its status
 
 
 def sampling(options: "dict[str, Any]") -> "dict[str, Any]":

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 QUANTITIES = {"temperature": "°C", "humidity": "%"}
 BUS = "i2c"
 OPTIONS = {"address": {"choices": (0x44, 0x45, 0x46), "default": 0x44}}
+PROBES = {"SHT4x": {"commands": [[0x89]], "read": 6, "checksum": "sensirion"}}  # its serial number
 
 
 def sampling(options: "dict[str, Any]") -> "dict[str, Any]":

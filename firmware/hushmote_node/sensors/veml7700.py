@@ -16,6 +16,7 @@ OPTIONS = {
     "integration_ms": {"choices": (25, 50, 100, 200, 400, 800), "default": 100},
     "correction": {"default": True},
 }
+PROBES = {"VEML7700": {"read": 0}}
 
 _CONFIG, _POWER_SAVING, _LIGHT = 0, 3, 4
 _EIGHTH_GAIN, _SHUT_DOWN = 0x1000, 0x0001

@@ -92,8 +92,10 @@ class Sht4x(Sensirion):
         self.take(0)
 
     def write(self, data):
-        acknowledge(self.bench.time_ms >= self.busy_until_ms and data == b"\xfd")
-        self.take(8.3, self.measurement)
+        acknowledge(self.bench.time_ms >= self.busy_until_ms and data in (b"\xfd", b"\x89"))
+        self.take(
+            8.3, self.measurement if data == b"\xfd" else with_checksums(0x0F4A, 0x31C7)
+        )  # or its serial
 
 
 class Sht3x(Sensirion):
@@ -103,8 +105,11 @@ class Sht3x(Sensirion):
         self.take(0)
 
     def write(self, data):
-        acknowledge(self.bench.time_ms >= self.busy_until_ms and data == b"\x24\x00")
-        self.take(15.5, self.measurement)
+        acknowledge(self.bench.time_ms >= self.busy_until_ms and data in (b"\x24\x00", b"\xf3\x2d"))
+        if data == b"\xf3\x2d":
+            self.take(0, with_checksums(0x8010))  # its status
+        else:
+            self.take(15.5, self.measurement)
 
 
 class Scd4x(Sensirion):

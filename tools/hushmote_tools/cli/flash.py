@@ -2,14 +2,27 @@
 
 import argparse
 from functools import partial
+from pathlib import Path
 
+from hushmote.errors import UserError
 from hushmote_tools.cli.flash_options import add_board_options, flash_extra
 from hushmote_tools.cli.site_option import site_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     option = parser.add_argument
-    option("node", help="a node in site.toml")
+    option("node", nargs="?", help="a node in site.toml, or with --scan the name for a new one")
+    instead = parser.add_mutually_exclusive_group().add_argument
+    instead("--scan", action="store_true", help="find the board's I²C sensors, and print an entry for it")
+    instead(
+        "--list",
+        type=Path,
+        metavar="FILE",
+        help="a CSV file of names, rooms and templates: declare each, and flash it once it is plugged in",
+    )
+    option("--sda", type=int, metavar="PIN", help="with --scan: the bus's data pin (default: the usual ones)")
+    option("--scl", type=int, metavar="PIN", help="with --scan: its clock pin")
+    option("--dry-run", action="store_true", help="with --list: check it, and change nothing")
     option("--frozen", action="store_true", help="the board's image holds the firmware, so copy none")
     option(
         "--wait",
@@ -22,10 +35,34 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    _check_together(args)
     with flash_extra():
+        from hushmote_tools.flashing.batch import flash_list
         from hushmote_tools.flashing.procedure import Request, flash
+        from hushmote_tools.flashing.scan import scan
+    site, say = site_of(args), partial(print, flush=True)
     request = Request(args.node, args.port, args.image, args.frozen, args.discard_history, args.wait)
-    flash(site_of(args), request, partial(print, flush=True))
+    if args.scan:
+        pins = None if args.sda is None else (args.sda, args.scl)
+        print(scan(site, args.node or "new", args.port, pins), end="")
+    elif args.list:
+        flash_list(site, args.list, request, args.dry_run, say)
+    else:
+        flash(site, request, say)
+
+
+def _check_together(args: argparse.Namespace) -> None:
+    pins = {args.sda, args.scl}
+    if not args.scan and bool(args.node) == bool(args.list):
+        raise UserError("name one node to flash, or give --list FILE or --scan")
+    if pins != {None} and not (args.scan and len(pins - {None}) == 2):
+        raise UserError("--sda and --scl go together, with --scan, and name two pins")
+    if args.dry_run and not args.list:
+        raise UserError("--dry-run is for --list")
+    if args.scan and args.image:
+        raise UserError(
+            "--scan needs a board that has MicroPython already. Write the image with esptool first"
+        )
 
 
 def _seconds(text: str) -> int:

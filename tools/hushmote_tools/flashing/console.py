@@ -39,6 +39,11 @@ class Console:
         with self._explaining():
             return self._evaluate(f"{function}(*{arguments!r})")
 
+    def load(self, file: str) -> None:
+        """Defines the functions of one of this package's MicroPython files on the board."""
+        with self._explaining():
+            self._transport.exec((files(__package__) / file).read_bytes())
+
     def read(self, path: str) -> bytes:
         with self._explaining():
             return bytes(self._transport.fs_readfile(path, _CHUNK_BYTES))
@@ -70,7 +75,7 @@ class Console:
             # mpremote's own way in waits in vain on a boot.py that loops, or on a damaged file system.
             if not self.knock(time.monotonic() + _ANSWER_S):
                 raise TransportError("no prompt after a soft reset")
-            self._transport.exec((files(__package__) / "on_board.py").read_bytes())
+        self.load("on_board.py")
         self.call("hold_still")
 
     def knock(self, until: float, quickly: bool = False) -> bool:

@@ -15,12 +15,17 @@ _NEW_IMAGE = (
 )
 
 
+def board_kind(platform: str, machine: str) -> str:
+    """From what MicroPython says of itself. For a board that is not known, it is the platform."""
+    # The name ends "with ESP32C3", or on some boards with a part's number, such as "ESP32-C3FH4".
+    family = re.match(r"esp32([chps]\d+)?", machine.rpartition(" with ")[2].lower().replace("-", ""))
+    return family[0] if family else "pico_w" if "Pico W" in machine else platform
+
+
 def check_fitness(console: Console, bundle: Bundle) -> None:
     platform, machine, version, mpy_version = console.call("facts")
     board, runs = bundle.board, f"the board on {console.port} runs MicroPython {version[0]}.{version[1]}"
-    # The name ends "with ESP32C3", or on some boards with a part's number, such as "ESP32-C3FH4".
-    family = re.match(r"esp32([chps]\d+)?", machine.rpartition(" with ")[2].lower().replace("-", ""))
-    found = family[0] if family else "pico_w" if "Pico W" in machine else platform
+    found = board_kind(platform, machine)
     if found != (board.chip or _PLATFORMS.get(board.kind, found)):
         raise UserError(
             f'site.toml says board = "{board.kind}", but the board on {console.port} is {found} ({machine}). '

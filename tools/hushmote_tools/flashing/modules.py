@@ -17,7 +17,17 @@ from hushmote.errors import UserError
 
 PACKAGE = "hushmote_node"
 
-_DECLARATIONS = {"QUANTITIES", "BUS", "PINS", "OPTIONS", "quantities", "problems", "timing", "charge"}
+_DECLARATIONS = {
+    "QUANTITIES",
+    "BUS",
+    "PINS",
+    "OPTIONS",
+    "PROBES",
+    "quantities",
+    "problems",
+    "timing",
+    "charge",
+}
 
 
 @dataclass(frozen=True)

@@ -48,11 +48,20 @@ def by_socket(port: str) -> str:
 
 def port_clear_of_links(named: str | None, config: SiteConfig) -> str | None:
     """A bridge looks like any other board, and must not be taken for the one to flash."""
-    links = {name: table.text("serial") for name, table in config.links.items() if "serial" in table}
-    taken = {os.path.realpath(port): name for name, port in links.items()}
+    taken = _links_by_port(config)
     if named and (link := taken.get(os.path.realpath(named))):
         raise UserError(f"{named} belongs to the site's link `{link}`. Choose another --port.")
     return named or (_only_usb_port(taken) if taken else None)
+
+
+def boards_plugged_in(config: SiteConfig) -> set[str]:
+    """The USB serial ports that no link of the site uses."""
+    return {port.split()[0] for port in _usb_ports(_links_by_port(config))}
+
+
+def _links_by_port(config: SiteConfig) -> dict[str, str]:
+    links = {name: table.text("serial") for name, table in config.links.items() if "serial" in table}
+    return {os.path.realpath(port): name for name, port in links.items()}
 
 
 def other_users(port: str) -> str:

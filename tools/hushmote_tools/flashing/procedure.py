@@ -41,6 +41,7 @@ class Request:
     frozen: bool = False
     discard_history: bool = False
     wait_s: float = 60  # for the first frame
+    check_board: Callable[[Console], None] | None = None  # may refuse the board, before anything changes
 
 
 def flash(site: Site, request: Request, say: Say) -> None:
@@ -144,6 +145,8 @@ def rescue(call: Callable[..., Any], request: Request, say: Say, console: Consol
         receipt = call("carry", frame=frame.hex())
         return bytes.fromhex(receipt) if receipt else None
 
+    if request.check_board:
+        request.check_board(console)
     try:
         hand_over(console, carry, say)
     except Undeliverable as problem:

@@ -1,7 +1,6 @@
 """A spreadsheet's list of rooms and devices, turned into the [building] table that says the same."""
 
 import csv
-import io
 import json
 import re
 from collections import Counter
@@ -12,14 +11,19 @@ from pathlib import Path
 
 from hushmote.building.naming import folded, level_in
 from hushmote.ingest.files import names, spelling
-from hushmote.ingest.files.heading import SAMPLE_LINES, SEPARATORS, first_lines
+from hushmote.ingest.files.heading import first_lines
+from hushmote.ingest.files.lists import (
+    SPREADSHEET_ERROR,
+    ListFormat,
+    Row,
+    checked_name,
+    find_list_heading,
+    read_list,
+)
 from hushmote.ingest.files.options import ReadOptions
 from hushmote.ingest.files.problems import FileProblem, blamed_on, shown
 from hushmote.ingest.files.source import read_blocks
-from hushmote.names import name_problem
 
-MAX_ROWS = 20_000
-_MAX_CHARS = 8_000_000
 _DEVICE = ("node", "device", "sensor")
 # For each role, the headers that may have it, the likeliest first.
 _HEADERS = {
@@ -31,20 +35,8 @@ _HEADERS = {
     "type": ("type", "devicetype", "sensortype", "elementtype", "kind"),
     "next_to": ("nextto", "adjacent", "adjacentto", "adjacentrooms", "neighbours", "neighbors", "adjoins"),
 }
-_ROOM_WORDS = re.compile("|".join(_HEADERS["room"]), re.IGNORECASE)
-_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
-_REMARK = re.compile(r"#(?!\d|[A-Z/0]+[!?])")
+_FORMAT = ListFormat("rooms", _HEADERS, "storey, next to, device and type")
 _LIFT = ("lift", "elevator")
-
-Row = dict[str, str]  # by role
-
-
-@dataclass(frozen=True)
-class _Heading:
-    separator: str
-    line: int
-    cells: list[str]
-    columns: dict[str, int]  # by role
 
 
 @dataclass
@@ -63,7 +55,7 @@ def is_list_of_rooms(path: Path, options: ReadOptions) -> bool:
         return False
     with suppress(FileProblem):
         lines = first_lines(next(read_blocks(path, options), ""))
-        heading = _find_heading(lines)
+        heading = find_list_heading(lines, _FORMAT)
         # The heading too: it may be a recording's last row, for a node that is called `room`.
         rows = [heading.cells, *_cells(lines[heading.line :], heading.separator)]
         kinds = {"moment" if spelling.is_clock(cell) else spelling.kind(cell) for row in rows for cell in row}
@@ -87,87 +79,19 @@ def _cells(lines: list[str], separator: str) -> list[list[str]]:
     return []
 
 
-def _find_heading(lines: list[str]) -> _Heading:
-    """The line that names the most roles, so that a title such as "Rooms" is passed over."""
-    found = []
-    for separator in SEPARATORS.replace(" ", "") if _ROOM_WORDS.search("".join(lines)) else "":
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        with suppress(csv.Error):
-            for cells in reader:
-                if not _ROOM_WORDS.search("".join(cells)):
-                    continue
-                keys = [names.key(cell) for cell in cells]
-                places = {
-                    role: [keys.index(key) for key in known if key in keys]
-                    for role, known in _HEADERS.items()
-                }
-                if places["room"]:
-                    columns = {role: each[0] for role, each in places.items() if each}
-                    found.append(_Heading(separator, reader.line_num, cells, columns))
-    if not found:
-        raise FileProblem("no column is headed `room`. Others may be storey, next to, device and type.")
-    return max(found, key=lambda heading: (len(heading.columns), sum(map(bool, heading.cells))))
-
-
 def _rows(path: Path, options: ReadOptions) -> Iterator[tuple[int, Row]]:
-    text = ""
-    for block in read_blocks(path, options):
-        if len(text := text + block) > _MAX_CHARS:
-            raise FileProblem(f"a list of rooms has at most {_MAX_CHARS:,} characters.")
-    lines = io.StringIO(text).readlines()
-    heading = _find_heading(lines[:SAMPLE_LINES])
-    keys, count = [names.key(cell) for cell in heading.cells], 0
-    for index in heading.columns.values():
-        if keys.count(keys[index]) > 1:
-            raise FileProblem("heads two columns. Rename one.", heading.line, heading.cells[index])
-    reader = csv.reader(
-        lines[heading.line :], delimiter=heading.separator, skipinitialspace=True, strict=True
-    )
-    try:
-        for cells in reader:
-            line = heading.line + reader.line_num
-            if any(map(str.strip, cells[len(keys) :])):
-                cause = (
-                    f"has {len(cells)} cells where {len(keys)} are expected. Put a list in quotation marks."
-                )
-                raise FileProblem(cause, line, heading.separator.join(cells))
-            cells += [""] * len(keys)
-            row = dict.fromkeys(_HEADERS, "") | {
-                role: _text(cells[at]) for role, at in heading.columns.items()
-            }
-            is_header = all(names.key(cells[at]) == keys[at] for at in heading.columns.values())
-            if is_header or _REMARK.match(cells[0]) or names.is_aside(cells[0]) or not any(row.values()):
-                continue
-            if not row["room"]:
-                if row["device"] or row["devices"] or row["next_to"]:
-                    raise FileProblem("this row has no room. Fill it in, also where cells are merged.", line)
-                continue
-            if (count := count + 1) > MAX_ROWS:
-                raise FileProblem(f"a list has at most {MAX_ROWS:,} rows. Split it by building.", line)
-            row["storey"] = re.sub(r"^(-?\d+)[.,]0+$", r"\1", row["storey"].replace("−", "-"))
-            row["storey"] = re.sub(r"^(\d+)-$", r"-\1", row["storey"])
-            if _SPREADSHEET_ERROR.fullmatch(row["storey"]):
-                raise FileProblem(
-                    "is a spreadsheet's error, and no storey. Mend the cell.", line, row["storey"]
-                )
-            for role in ("room", "storey", "building", "device", "type"):
-                _check(row[role], line)
-            yield line, row
-    except csv.Error as error:
-        cause = f"this is not a row of CSV ({error}). Look for a quotation mark out of place."
-        raise FileProblem(cause, heading.line + reader.line_num) from None
-
-
-def _text(cell: str) -> str:
-    """A cell's lines are a list, and a dash alone stands for nothing."""
-    text = names.unescaped("; ".join(filter(None, (" ".join(line.split()) for line in cell.splitlines()))))
-    return "" if text.casefold() in ("-", "–", "—", "n/a", "#n/a", "null", "nan") else text
-
-
-def _check(name: str, line: int) -> str:
-    if name and (problem := name_problem(name)):
-        raise FileProblem(f"is no name: {problem}.", line, name)
-    return name
+    for line, row in read_list(path, options, _FORMAT):
+        if not row["room"]:
+            if row["device"] or row["devices"] or row["next_to"]:
+                raise FileProblem("this row has no room. Fill it in, also where cells are merged.", line)
+            continue
+        row["storey"] = re.sub(r"^(-?\d+)[.,]0+$", r"\1", row["storey"].replace("−", "-"))
+        row["storey"] = re.sub(r"^(\d+)-$", r"-\1", row["storey"])
+        if SPREADSHEET_ERROR.fullmatch(row["storey"]):
+            raise FileProblem("is a spreadsheet's error, and no storey. Mend the cell.", line, row["storey"])
+        for role in ("room", "storey", "building", "device", "type"):
+            checked_name(row[role], line)
+        yield line, row
 
 
 def _listed(cell: str) -> list[str]:
@@ -202,7 +126,7 @@ def _gather(rows: list[tuple[int, Row]]) -> tuple[list[_Room], dict[str, str]]:
             room.storeys[row["storey"]] = None
         room.next_to.append((line, row["storey"], row["next_to"]))
         for node in filter(None, (row["device"], *_listed(row["devices"]))):
-            if homes.setdefault(_check(node, line), room) is not room:
+            if homes.setdefault(checked_name(node, line), room) is not room:
                 raise FileProblem(
                     f"is in {shown(homes[node].name)} too. Give each device its own name.", line, node
                 )
