@@ -4,6 +4,7 @@ from itertools import count
 
 import pytest
 
+from hushmote.ingest.nodes.clones import CloneDetector
 from hushmote.mqtt.messages import news_message
 from hushmote.mqtt.outbox import next_batch
 from hushmote.series.export import as_csv
@@ -18,7 +19,7 @@ from hushmote_node.core.settings import decode_settings
 from hushmote_node.core.wire import pack
 from hushmote_tools.simulator.hardware import seal_from
 from tests.fuzz.mutator import fuzz, spoil_bytes
-from tests.world import HOUR, MINUTE, World
+from tests.world import HOUR, MINUTE, START_MS, World
 
 
 @pytest.fixture
@@ -111,16 +112,18 @@ def spoil_body(chance, body):
 
 def test_sealed_nonsense_is_refused_whole_or_can_be_published_and_read(world):
     seal, counters = seal_from(world.flash), count(read_header(world.frames[-1])[1] + 1)
-    boots, seeds = count(2), bodies(world)
+    boots, seeds, board = count(2), bodies(world), world.pipeline.registry.boards[world.key.address]
 
     def spoil(chance, body):
         frame = decode_frame(body)
         frame.boot = next(boots) // 20 + 2  # or its history would be passed over, as stored already
+        frame.time_ms = world.now_ms - START_MS  # or it would be challenged as a recording
         return spoil_body(chance, frame.encode())
 
     def take(body):
         world.utc_ms += MINUTE
         world.pipeline.advance(world.now_ms)
+        board.clones = CloneDetector(-1, 0, 0)  # nonsense contradicts itself, as two boards would
         before = world.db.total_changes
         receipt = world.pipeline.receive(seal.seal_frame(next(counters), body), world.now_ms)
         assert len(receipt) <= world.frame_size if receipt else world.db.total_changes == before

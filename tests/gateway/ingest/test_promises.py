@@ -263,6 +263,34 @@ def test_frames_that_a_restore_has_forgotten_change_nothing_when_played_back(
     world.check_times()
 
 
+def test_frames_that_never_arrived_do_not_revive_a_dead_node_when_played_back(tmp_path, frame_size):
+    world = World(tmp_path, frame_size=frame_size)
+    world.run(HOUR)
+    world.connected, known = False, len(world.frames)
+    world.run(3 * HOUR)
+    world.utc_ms += HOUR
+
+    before, told = list(world.db.iterdump()), len(world.news)
+    for frame in world.frames[known:]:
+        world.deliver(frame)
+    assert (list(world.db.iterdump()), len(world.news)) == (before, told)
+    assert {live.status for live in world.live.values()} == {"offline"}
+
+
+def test_a_node_whose_clock_stood_still_is_believed_again_at_its_next_contact(tmp_path, frame_size):
+    channels = tuple(ChannelConfig(f"c{n:02}", Kind.ANALOGUE, "", 0.5, 0.1) for n in range(16))
+    world = World(tmp_path, config=NodeConfig("room", channels), frame_size=frame_size)
+    world.signal = Weather(world.chance, wild=False)
+    world.run(HOUR)
+    world.utc_ms += 20 * MINUTE
+    world.signal = lambda channel, utc_ms: 500.0
+    checked = watch_live(world)
+    world.run(MINUTE)
+    assert len(checked) == 2 * 16
+    world.finish()
+    assert world.check_history() == []
+
+
 def test_a_pi_that_boots_in_the_past_corrects_its_stamps(tmp_path, frame_size):
     world = World(tmp_path, frame_size=frame_size)
     world.run(2 * HOUR)

@@ -75,6 +75,7 @@ class Board:
         self._log = Log(store, row)
         self._description = Download()
         self._challenge = ReplayChallenge(store, key.fingerprint)
+        self._has_ignored_models = False  # of a challenged frame, which the node takes to have arrived
         self._heard_in_this_run = False
         self.clones = CloneDetector(row.counter, row.boot, self.timing.latest.node_ms)
 
@@ -107,8 +108,11 @@ class Board:
 
     def challenge(self, opened: Opened, sealed: bytes, now_ms: int) -> bytes | None:
         """The receipt for a frame that may be a recording, and so must change nothing."""
-        if not (piece := self._challenge.demand(opened.frame)):
+        frame = opened.frame
+        is_late = frame.boot == self.row.boot and self.timing.is_late(frame.time_ms, now_ms)
+        if not (piece := self._challenge.demand(frame, is_late, now_ms)):
             return None
+        self._has_ignored_models = True
         receipt = Receipt(max(now_ms // 1000, 0), 0, 0)
         receipt.sections[SETTINGS_PIECE] = piece
         return self._sealed(receipt, sealed)
@@ -116,6 +120,9 @@ class Board:
     def take_live(self, opened: Opened, now_ms: int) -> None:
         frame, row = opened.frame, self.row
         self._heard_in_this_run = True
+        if self._has_ignored_models:
+            self._has_ignored_models = False
+            self.distrust()
         if frame.boot == row.boot:
             row.frames += opened.counter - row.counter
         else:

@@ -7,6 +7,7 @@ from hushmote_node.core.frame import LONGEST_WAIT_S
 # A sleeping ESP32 keeps time on an RC oscillator. This allows for 5% either way.
 BOARD_DRIFT = 0.055
 
+_LONGEST_WAY_MS = 1000 * LONGEST_WAIT_S + 40_000
 _FIRST_BASELINE_MS = 20_000
 _BASELINE_MS = 600_000
 _BASELINE_IN_WAITS = 100  # so that waits at heads put a rate out by 1% at the worst
@@ -44,6 +45,11 @@ class ClockTracker:
         if not stored or (contact.utc_ms > stored.utc_ms and contact.node_ms > stored.node_ms):
             self._contacts.add(self.boot.id, contact)
             self._stored = contact
+
+    def is_late(self, node_ms: int, now_ms: int) -> bool:
+        """Has a frame of this time taken longer to come than drift and any heads can explain?"""
+        allowed_ms = 2 * self._drift * abs(node_ms - self.latest.node_ms) + _LONGEST_WAY_MS
+        return self.latest.counter >= 0 and now_ms - self.to_utc(node_ms) > allowed_ms
 
     def to_utc(self, node_ms: int) -> int:
         return self.latest.utc_ms + round((node_ms - self.latest.node_ms) * self.boot.rate)

@@ -1,6 +1,7 @@
-"""Tells a board's new frames from recorded ones, once the store may have forgotten its newest counters.
+"""Tells a board's new frames from recorded ones.
 
-The gateway then offers an empty piece of settings under a random number. A node answers any piece
+A frame is in doubt if the store may have forgotten the newest counters, or if it comes long after it was
+made. The gateway then offers an empty piece of settings under a random number. A node answers any piece
 with its number at once, and no frame that was made earlier can hold this one.
 """
 
@@ -15,11 +16,12 @@ from hushmote_node.core.wire import pack
 
 _CHALLENGE = "challenge"
 _SMALL_INTS = 1 << 30  # of a board
+_ANSWER_MS = 600_000  # enough for a way through heads. A later answer may itself be a recording
 
 
 def doubt_counters(store: Store) -> None:
     """After a power cut or a restore. It lasts, through any restart, until each board has answered."""
-    store.bookmarks.set(_CHALLENGE, REVISIONS + secrets.randbelow(_SMALL_INTS - REVISIONS))
+    store.bookmarks.set(_CHALLENGE, _draw())
 
 
 class ReplayChallenge:
@@ -27,14 +29,29 @@ class ReplayChallenge:
         self._bookmarks = store.bookmarks
         self._name = f"answered:{fingerprint}"
         self._given = False
+        self._asked: tuple[int, int] | None = None  # of a late frame: the number, and when it was drawn
 
-    def demand(self, frame: ReceivedFrame) -> bytes | None:
+    def demand(self, frame: ReceivedFrame, is_late: bool, now_ms: int) -> bytes | None:
         """The piece of settings to answer with, unless the frame can be believed."""
         if not self._given:
             challenge = self._bookmarks.get(_CHALLENGE, 0)
             if challenge != self._bookmarks.get(self._name, 0):
-                if frame.sections.get(SETTINGS_PROGRESS) != Download(challenge).progress():
-                    return pack(challenge, 1, 0)  # none of its one byte
+                if piece := _unless_answered(frame, challenge):
+                    return piece
                 self._bookmarks.set(self._name, challenge)
+                is_late = False
             self._given = True
-        return None
+        if not is_late:
+            return None
+        if not self._asked or abs(now_ms - self._asked[1]) > _ANSWER_MS:
+            self._asked = _draw(), now_ms
+        return _unless_answered(frame, self._asked[0])
+
+
+def _draw() -> int:
+    return REVISIONS + secrets.randbelow(_SMALL_INTS - REVISIONS)
+
+
+def _unless_answered(frame: ReceivedFrame, challenge: int) -> bytes | None:
+    is_answered = frame.sections.get(SETTINGS_PROGRESS) == Download(challenge).progress()
+    return None if is_answered else pack(challenge, 1, 0)  # none of its one byte
