@@ -48,6 +48,15 @@ def test_nodes_called_a_and_b_are_no_header(tmp_path):
     assert pairs_in(tmp_path, "a,b\na,b\nb,d\n") == [("a", "b"), ("b", "d")]
 
 
+def test_a_first_row_whose_names_do_not_recur_is_what_the_columns_say(tmp_path):
+    text, pairs = "desk,lamp\nana,ben\nben,cy\n", [("ana", "ben"), ("ben", "cy")]
+    assert pairs_in(tmp_path, text, "desk", "lamp") == pairs
+    assert pairs_in(tmp_path, text, "1", "2") == [("desk", "lamp"), *pairs]
+    assert pairs_in(tmp_path, "n8,n9\nn1,n2\nn2,n10\n")[0] == ("n8", "n9")
+    (asked := tmp_path / "pairs.csv").write_text("a,b\nana,cy\n")
+    assert read_pairs(asked, ReadOptions(), ("desk", "lamp")) == [("ana", "cy")]
+
+
 def test_spellings_of_one_node_agree():
     assert {node_of(name) for name in ("1203", "1,203", "1203.0", "1\u00a0203", "１２０３")} == {"1203"}
     assert node_of("cafe\u0301  door") == "café door"
@@ -67,6 +76,7 @@ def test_columns_can_be_chosen(tmp_path):
         ("a,b\n1,2\n2,3\nhall, north,3\n", "line 4.*has 3 cells"),
         ('a,b\n1,2\n"2,3\n3,4\n', "line 3"),
         ("kind,who,whom\nx,p,q\n", "--columns"),
+        ("person,friend\nana,ben\nben,cy\n", "line 1.*may be a header.*--columns"),
         ("0,5,6\n1,6,7\n2,5,7\n3,5,8\n", "may number the rows"),
     ],
 )

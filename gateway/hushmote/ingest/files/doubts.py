@@ -13,7 +13,7 @@ from hushmote.quantities import is_setpoint, quantity_of
 _LIKE_FAHRENHEIT = (50, 120)  # as °C it is hotter than any weather, and past it lie the errors of sensors
 _CODES = (-99, -99.9, -200, -888.88, -888.9, -999, -999.9, -6999, -7999, -9999, -99999, -32768)
 _LOW = -50  # a channel that has other values down here may really read a code's number
-_FEWEST_CODES, _MOST_TOLD = 3, 8
+_MOST_TOLD = 8
 
 
 class Doubts:
@@ -53,9 +53,10 @@ class Doubts:
             cause = f"{shown(node or channel)} has no unit, and reads mostly over {_LIKE_FAHRENHEIT[0]}."
             found[channel] = FileProblem(cause, fixes=either("--unit", f"{channel}=F", f"{channel}=C"))
         for (name, code), count in self._codes.items():
-            if count >= _FEWEST_CODES and name not in self._runs_low and not self._codes_are_settled:
+            if name not in self._runs_low and not self._codes_are_settled:
+                often = "once" if count == 1 else f"{count:,} times"
                 cause = (
-                    f"{shown(name)} reads exactly {code:g} {count:,} times, far from its other values. It"
+                    f"{shown(name)} reads exactly {code:g} {often}, far from its other values. It"
                     " may be a code for no value."
                 )
                 found[f"{code:g}"] = FileProblem(cause, fixes=either("--missing", f"{code:g}", "none"))

@@ -28,6 +28,7 @@ _ENDS = (
 )
 _FILLER = re.compile(r"node|device|vertex|sensor|user|name|id")  # as in "FromNodeId" and "device_a"
 _WHOLE = re.compile(r"[-+]?(\d+|[1-9]\d{0,2}([, ]\d{3})+)(\.0+)?")
+_DIGITS = re.compile(r"\d+")
 _ZERO = re.compile(r"0([.,]0*)?")
 _REMARK = re.compile(r"(#|%|//)(\W|$)|#\w+:|%%|```")  # but "#3" is a name
 _MOST_TITLES = 20
@@ -53,7 +54,7 @@ def read_pairs(
     with blamed_on(path):
         lines = (line for block in read_blocks(path, options) for line in io.StringIO(block))
         sample = list(islice(lines, SAMPLE_LINES))
-        shape = _find_shape(sample, columns)
+        shape = _find_shape(sample, columns, are_edges)
         pairs = list(
             islice(_pairs(_rows(chain(sample, lines), shape.separator), shape, are_edges), MAX_ROWS + 1)
         )
@@ -89,7 +90,7 @@ def _rows(lines: Iterator[str], separator: str) -> Iterator[Row]:
         raise FileProblem(f"is not a row of CSV ({error}). Look for a stray quotation mark.", line) from None
 
 
-def _find_shape(sample: list[str], columns: tuple[str, ...]) -> _Shape:
+def _find_shape(sample: list[str], columns: tuple[str, ...], are_edges: bool) -> _Shape:
     tables: dict[str, list[Row]] = {separator: [] for separator in _SEPARATORS}
     for separator, rows in tables.items():
         with suppress(FileProblem):  # reported when the pairs are read
@@ -107,9 +108,19 @@ def _find_shape(sample: list[str], columns: tuple[str, ...]) -> _Shape:
         alone = _stands_alone(cells, rows)
         if (found := _named(cells, columns)) and (columns or not at or alone):
             return _Shape(separator, found, line + 1, max(width, len(cells)), tuple(cells), alone)
+    if columns and not are_edges:  # they may be meant for the list of edges alone
+        return _find_shape(sample, (), are_edges)
     if columns:
         raise FileProblem(f"no header has the columns {' and '.join(map(shown, columns))}.")
-    return _unnamed_shape(separator, rows, width)
+    shape = _unnamed_shape(separator, rows, width)
+    line, first = rows[0]
+    if are_edges and shape.first_line == line and _may_be_header(first, rows):
+        cause = (
+            "may be a header, since no other row has these names. If it is, give its names with"
+            " --columns NAME,NAME. If it is a pair, give --columns 1,2."
+        )
+        raise FileProblem(cause, line, separator.join(first))
+    return shape
 
 
 def _stands_alone(cells: list[str], rows: list[Row]) -> bool:
@@ -141,6 +152,13 @@ def _unnamed_shape(separator: str, rows: list[Row], width: int) -> _Shape:
         cause = "say which two columns hold the nodes: --columns NAME,NAME, or with no header --columns 1,2."
         raise FileProblem(cause, line)
     return _Shape(separator, (0, 1), line, MAX_COLUMNS)
+
+
+def _may_be_header(cells: list[str], rows: list[Row]) -> bool:
+    """Other rows share names, and this one shares none, not even with other digits in it."""
+    others = [name for _, other in rows[1:] for name in other[:2]]
+    shapes = {_DIGITS.sub("0", name) for name in others}
+    return len(set(others)) < len(others) and shapes.isdisjoint(_DIGITS.sub("0", name) for name in cells[:2])
 
 
 def _pairs(rows: Iterator[Row], shape: _Shape, are_edges: bool) -> Iterator[tuple[str, str]]:

@@ -59,5 +59,7 @@ def test_a_code_for_no_value_is_not_taken_for_readings(tmp_path):
     cells = ["7", "-200", "-200,0", "-200"]
     with pytest.raises(UserError, match=r"'v' reads exactly -200 3 times.* --missing=-200"):
         values(tmp_path, cells)
+    with pytest.raises(UserError, match=r"'v' reads exactly -9999 once"):
+        values(tmp_path, ["7", "-9999", "8"])
     assert values(tmp_path, cells, missing=("none",)) == [7, -200, -200, -200]
     assert values(tmp_path, [*cells, "-170"]) == [7, -200, -200, -200, -170]
