@@ -13,6 +13,7 @@ OPTIONS = {
     "quantity": {"default": "voltage"},
     "scale": {"default": 1.0},
     "offset": {"default": 0.0},
+    "unit": {"default": ""},
     "lowest_v": {"range": (0, 3.3), "default": 0.15},
     "highest_v": {"range": (0, 3.3), "default": 2.45},
 }
@@ -38,7 +39,8 @@ class Adc:
 
 
 def quantities(options: "dict[str, Any]") -> dict[str, str]:
-    return {options["quantity"]: "V" if options["quantity"] in ("voltage", "battery") else ""}
+    usual = "V" if options["quantity"] in ("voltage", "battery") else ""
+    return {options["quantity"]: options["unit"] or usual}
 
 
 def problems(options: "dict[str, Any]") -> "dict[str, Any]":

@@ -6,12 +6,12 @@ if TYPE_CHECKING:
 
     from ..boards import Board
 
-QUANTITIES = {"total": ("", "counter")}
 PINS = {"pin": "wake"}
 OPTIONS = {
     "pull": {"choices": ("up", "down", "none"), "default": "up"},
     "debounce_ms": {"range": (0, 1000), "default": 10},
     "per_pulse": {"range": (1e-9, 1e6), "default": 1},
+    "unit": {"default": ""},
 }
 
 
@@ -26,6 +26,10 @@ class Pulses:
     def read(self, quantity: str) -> float:
         total: float = self._counter.total() * self._per_pulse  # stays an exact int if both are
         return total
+
+
+def quantities(options: "dict[str, Any]") -> dict[str, tuple[str, str]]:
+    return {"total": (options["unit"], "counter")}
 
 
 create = Pulses

@@ -24,6 +24,7 @@ from hushmote_tools.flashing.fitness import check_fitness
 from hushmote_tools.flashing.handover import Undeliverable, hand_over
 from hushmote_tools.flashing.image import check_image, write_image
 from hushmote_tools.flashing.ports import NoPort, by_socket, port_clear_of_links, usable_port
+from hushmote_tools.flashing.scales import check_scales
 from hushmote_tools.flashing.stand_in import gateway_running
 
 AWAKE_S = 5  # for a board that is awake to answer
@@ -47,11 +48,12 @@ class Request:
 def flash(site: Site, request: Request, say: Say) -> None:
     declared = read_declared(site)
     bundle = build_bundle(site, declared.config, request.node, request.frozen)
+    if keys := [key for key in declared.keys if key.node == request.node]:
+        check_scales(site, declared.config, max(keys, key=lambda key: key.serial))
     if request.image:
         check_image(request.image, *chip(bundle))
     request = replace(request, port=port_clear_of_links(request.port, declared.config))
-    flashed_before = any(key.node == request.node for key in declared.keys)
-    sleep_s = bundle.longest_sleep_s if flashed_before else 0
+    sleep_s = bundle.longest_sleep_s if keys else 0
 
     with gateway_running(site) as stand_in, session(site) as call:
         save = partial(rescue, call, request, say)
