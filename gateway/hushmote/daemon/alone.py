@@ -9,12 +9,22 @@ from typing import Any
 from hushmote.actions.context import Context
 from hushmote.actions.registry import perform
 from hushmote.config.settings import SiteConfig
-from hushmote.daemon.config_loader import ConfigLoader
+from hushmote.daemon.config_loader import ConfigLoader, LoadedConfig
 from hushmote.ingest.pipeline import Pipeline
 from hushmote.site.audit_log import log_settings
 from hushmote.site.folder import Site
 from hushmote.site.lock import locked
 from hushmote.store.store import Store
+
+
+def open_store(site: Site, declared: LoadedConfig) -> Store:
+    """For writing. A site that has keys or adopted devices, but no store, has lost an earlier one."""
+    is_lost = not site.store_file.exists() and (declared.keys or declared.config.devices)
+    store = Store.for_writing(site.store_file)
+    if is_lost:
+        store.bookmarks.note_replacement(time.time_ns() // 1_000_000)
+        store.commit()
+    return store
 
 
 @contextmanager
@@ -30,7 +40,7 @@ def alone(site: Site, declarations: ConfigLoader) -> Iterator[Callable[..., Any]
         store.commit()
         return result
 
-    with locked(site), Store.for_writing(site.store_file) as store:
+    with locked(site), open_store(site, declarations.read()) as store:
         pipeline = Pipeline(store)
         log_settings(store, declarations.read().config, time.time_ns() // 1_000_000)
         yield call

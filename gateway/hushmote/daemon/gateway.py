@@ -19,6 +19,7 @@ from hushmote.config.devices import OVER_MQTT
 from hushmote.config.mqtt import MqttConfig
 from hushmote.config.settings import SiteConfig
 from hushmote.daemon import control, memory, periodic_tasks
+from hushmote.daemon.alone import open_store
 from hushmote.daemon.config_loader import ConfigLoader, LoadedConfig, declared_stamp
 from hushmote.daemon.driver import Driver, sync_store
 from hushmote.daemon.health import vitals
@@ -60,7 +61,7 @@ def run_gateway(site: Site) -> None:
         while True:
             try:
                 with keeping_systemd_waiting():
-                    store = Store.for_writing(site.store_file)
+                    store = open_store(site, declared)
                 with store:
                     return asyncio.run(_serve(site, store, declarations, declared, stamp, repairs))
             except Exception as error:

@@ -25,6 +25,11 @@ class ClockCorrection:
         self._within_ms: int | None = None
         self._resumed = False
 
+    @property
+    def is_in_doubt(self) -> bool:
+        """The clock was synchronised in an earlier run, but has been neither that nor set in this one."""
+        return self._keeping
+
     def resume(self) -> bool:
         """Corrects what an earlier run has left, the first time that it is called. Did anything move?"""
         kept, self._resumed = {} if self._resumed else self._store.bookmarks.take(_KEPT), True

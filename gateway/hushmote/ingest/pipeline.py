@@ -191,6 +191,10 @@ class Pipeline:
                 )
                 more = step.more
 
+    @property
+    def is_clock_in_doubt(self) -> bool:
+        return self._clock_correction.is_in_doubt
+
     def clock_is_right(self) -> None:
         """The gateway's clock is known to be right, so no later jump will move the stamps made so far."""
         self._clock_correction.vouch()

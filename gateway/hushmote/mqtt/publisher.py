@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from contextlib import suppress
 from functools import partial
 from typing import Protocol
@@ -14,10 +15,12 @@ from hushmote.mqtt.messages import Message, gateway_message, news_message
 from hushmote.mqtt.outbox import next_batch
 from hushmote.mqtt.sender import Sender
 from hushmote.state.present import StateChange
+from hushmote.store.bookmarks import HISTORY_OFFERED
 
 log = logging.getLogger(__name__)
 
 _HISTORY_PAUSE_S = 2
+_CLOCK_WAIT_S = 3600
 _MOST_BEHIND = 100_000  # messages
 
 
@@ -37,6 +40,7 @@ class Publisher:
         self._queue: list[StateChange | Message] = []
         self._most_queued = _MOST_BEHIND
         self._events_seen, self._new_event = 0, asyncio.Event()
+        self._began_s, self._offered = time.monotonic(), 0
         self.problem = f"not yet connected to the MQTT broker at {config.host}:{config.port}"
 
     def tell(self, news: StateChange) -> None:
@@ -96,8 +100,10 @@ class Publisher:
         store, published = self._source.pipeline.store, None
         while True:
             self._new_event.clear()
-            more = published != (published := (store.events.added, store.chunks.last_id()))
-            while more and (batch := await self._source.read(partial(next_batch, prefix=self.config.prefix))):
+            last_chunk = self._offer_history()
+            more = published != (published := (store.events.added, last_chunk))
+            read = partial(next_batch, prefix=self.config.prefix, last_chunk=last_chunk)
+            while more and (batch := await self._source.read(read)):
                 await self._source.sync()  # or a power cut would give the same ids to others
                 await sender.send([*batch.messages, *announcer.event_messages(batch.events)])
                 self._source.bookmark(batch.cursors)
@@ -105,3 +111,17 @@ class Publisher:
             with suppress(TimeoutError):
                 async with asyncio.timeout(_HISTORY_PAUSE_S):
                     await self._new_event.wait()
+
+    def _offer_history(self) -> int:
+        """Gives the last chunk that may go out. Those up to it keep their ids until acknowledged.
+
+        A Pi that boots in the past usually has its clock set within minutes. The store's times are then
+        corrected, which those of a published message cannot be, so history waits for that.
+        """
+        pipeline = self._source.pipeline
+        if pipeline.is_clock_in_doubt and time.monotonic() < self._began_s + _CLOCK_WAIT_S:
+            return 0
+        if (last_chunk := pipeline.store.chunks.last_id()) != self._offered:
+            self._source.bookmark({HISTORY_OFFERED: last_chunk})
+            self._offered = last_chunk
+        return last_chunk

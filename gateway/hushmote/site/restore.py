@@ -18,7 +18,6 @@ from hushmote.site.backup import MARK
 from hushmote.site.folder import Site, sync_file
 from hushmote.site.keys import read_key
 from hushmote.site.lock import locked
-from hushmote.store.bookmarks import KERNEL_BOOT
 from hushmote.store.copies import is_database
 from hushmote.store.events import Event, EventKind
 from hushmote.store.store import Store
@@ -81,10 +80,8 @@ def _unpack(archive: zipfile.ZipFile, backup: Path, staged: Site) -> None:
     if staged.store_file.exists() and (damage := check_file(staged.store_file).words):
         raise UserError(f"the store in {backup} is damaged ({damage}). The site is as it was.")
     with Store.for_writing(staged.store_file) as store:
-        store.bookmarks.set(KERNEL_BOOT, "")  # so that every value is stale until its node is heard
-        store.events.add(
-            Event(EventKind.RESTORE, time.time_ns() // 1_000_000, f"the site was restored from {backup.name}")
-        )
+        store.bookmarks.note_replacement(now_ms := time.time_ns() // 1_000_000)
+        store.events.add(Event(EventKind.RESTORE, now_ms, f"the site was restored from {backup.name}"))
         store.commit()
 
 

@@ -9,6 +9,8 @@ Value = TypeVar("Value", int, str)
 
 
 EVENTS_CURSOR, HISTORY_CURSOR = "outbox:events", "outbox:history"
+HISTORY_OFFERED = "outbox:offered"  # the broker may have the chunks up to here, acknowledged or not
+ID_BASE = "outbox:id_base"  # added to a row's id, to give its message's
 KERNEL_BOOT = "kernel_boot"  # when it is not the running kernel's, the store may have lost its newest rows
 
 
@@ -24,6 +26,15 @@ class Bookmarks:
     def chunk_cursors(self) -> dict[str, int]:
         """How far the outbox and each analysis have come."""
         return dict(self._rows.select("WHERE name = ? OR name GLOB 'analysis:*'", HISTORY_CURSOR))
+
+    def note_replacement(self, now_ms: int) -> None:
+        """This store takes the place of one that had come further, as after a restore.
+
+        Every value is then stale until its node is heard. Ids on MQTT go on from the time in µs, since a
+        subscriber that drops repeats would drop new messages under ids that it has seen.
+        """
+        self.set(KERNEL_BOOT, "")
+        self.set(ID_BASE, max(now_ms // 1000 * 1_000_000, self.get(ID_BASE, 0) + 1_000_000))
 
     def take(self, prefix: str) -> dict[str, int]:
         """Removes the numbers whose names start so, and gives them by the rest of their names."""
