@@ -58,7 +58,8 @@ def _table(actions: list[argparse.Action]) -> Iterator[str]:
     yield from ("| Argument | Meaning |", "| --- | --- |")
     for action in actions:
         if action.dest != "help" and action.help != argparse.SUPPRESS:
-            cells = f"`{_spelling(action)}`", (action.help or "") % vars(action)
+            fields = vars(action) | {"choices": ", ".join(map(str, action.choices or ()))}
+            cells = f"`{_spelling(action)}`", (action.help or "") % fields
             yield "| " + " | ".join(" ".join(cell.replace("|", r"\|").split()) for cell in cells) + " |"
 
 

@@ -7,10 +7,14 @@ from pathlib import Path
 import pytest
 
 from hushmote import __version__
+from hushmote.config.driver_file import built_in_driver, built_in_paths
 from hushmote.config.parsing import load_config
 from hushmote.config.table import Table
 from hushmote.config.wiring import BOARD_KEYS, RADIO_KEYS
 from hushmote.links.registry import configure_links
+from hushmote.store.events import EventKind
+from hushmote.web import dashboard
+from hushmote.web.registry import all_groups
 from hushmote_tools.cli import main
 
 ROOT = Path(__file__).parents[1]
@@ -44,10 +48,24 @@ def test_the_settings_reference_names_every_key_that_is_accepted(tmp_path, monke
     allow = Table.allow
     monkeypatch.setattr(Table, "allow", lambda table, *keys: (accepted.update(keys), allow(table, *keys)))
     configure_links(load_config(file))
+    for driver in map(built_in_driver, built_in_paths()):
+        accepted.update(driver.constant("OPTIONS"), driver.constant("PINS"))
 
     named = {word for span in re.findall("`(.+?)`", prose(page)) for word in re.findall(r"\w+", span)}
-    assert {"hysteresis", "ca_file", "quiet_s", "gain"} <= accepted
+    assert {"hysteresis", "ca_file", "quiet_s", "gain", "per_pulse"} <= accepted
     assert accepted - named == set()
+
+
+def test_the_mqtt_reference_names_every_kind_of_event():
+    page = prose(ROOT / "docs/reference/mqtt.md")
+    assert [kind for kind in EventKind if f"`{kind}`" not in page] == []
+
+
+def test_the_http_reference_names_every_route_for_programs():
+    page = prose(ROOT / "docs/reference/http.md").lower()
+    paths = {route.path for group in all_groups() if group is not dashboard.GROUP for route in group.routes}
+    assert "/health" in paths
+    assert [path for path in paths if re.sub("[{}]", "", path) + "`" not in page] == []
 
 
 def test_every_link_leads_to_a_page_and_a_heading():
