@@ -42,21 +42,26 @@ def _drawn(item):
         left, top, right, bottom = item
         return f"{left} {800 - top} m {right} {800 - bottom} l S\n"
     x, y, size, text = item
+    font, text = "B" if text.startswith("*") else "F", text.removeprefix("*")
     runs = (
         f"/S {size} Tf <{run.translate(_SYMBOLS).encode('latin-1').hex()}> Tj"
         if run in "≤Ωμ"
-        else f"/F {size} Tf <{run.encode('cp1252').hex()}> Tj"
+        else f"/{font} {size} Tf <{run.encode('cp1252').hex()}> Tj"
         for run in re.findall("[≤Ωμ]|[^≤Ωμ]+", text)
     )
     return f"BT {x} {800 - y} Td {' '.join(runs)} ET\n"
 
 
 def pdf(*pages, trailer="", is_turned=False):
-    """Each page is a list of texts, as (x, y from the top, size, text), and of rules, as (x, y, x, y)."""
+    """Each page is a list of texts, as (x, y from the top, size, text), and of rules, as (x, y, x, y).
+
+    A text that starts with a star is bold.
+    """
     objects = [
         "<</Type/Catalog/Pages 2 0 R>>",
         "",
         "<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica/Encoding/WinAnsiEncoding>>"
+        "/B<</Type/Font/Subtype/Type1/BaseFont/Helvetica-Bold/Encoding/WinAnsiEncoding>>"
         "/S<</Type/Font/Subtype/Type1/BaseFont/Symbol>>>>",
     ]
     shape = "/MediaBox[0 0 800 600]/Rotate 90" if is_turned else "/MediaBox[0 0 600 800]"
@@ -119,6 +124,7 @@ CHIP = [
     ],
     [
         *_running(3),
+        (50, 98, 12, "Sensor data"),
         (50, 110, 9, "Table 2: Figures of the sensor"),
         (292, 130, 9, "Values"),
         *row(136, _COLUMNS, "Parameter", "Symbol", "", "", "", "Unit", "Note / Test Condition"),

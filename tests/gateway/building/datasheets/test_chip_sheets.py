@@ -50,6 +50,25 @@ def test_tables_side_by_side_are_read_apart(read):
     assert errors == [("humidity", 2), ("temperature", 0.3)]
 
 
+def test_bold_features_are_read_and_close_numbers_and_marks_kept_apart(read):
+    xs = 50, 200, 228, 256, 300
+    page = [(50, 50, 18, "AX20 Pressure and Humidity Sensor"), (50, 80, 13, "Features")]
+    page += [(50, 90, 9, "3 Absolute Maximum Ratings .......... 7")]
+    page += [(50, 102, 9, "*SPI compatible"), (50, 130, 13, "Specifications")]
+    page += row(150, xs, "Parameter", "Min", "Typ", "Max", "Unit")
+    page += [(50, 175, 9, "Accuracy over temperature"), (223, 175, 9, "0.1250"), (255, 175, 9, "±0.5")]
+    page += [(272.6, 171, 6, "2"), (300, 175, 9, "hPa"), (400, 168, 9, "at")]
+    page += row(190, xs, "Operating pressure range", "260", "", "1260", "hPa")
+    page += row(205, xs, "Accuracy", "", "5", "", "%")
+    found = read(pdf(page))
+    assert found.texts("interface") == ["spi"]
+    assert [(it.quantity, it.numbers) for it in found.about("accuracy")] == [
+        ("pressure", [0.125, 0.5]),
+        ("", [5]),
+    ]
+    assert found.about("measuring_range", "pressure")[0].span == (260, 1260)
+
+
 @pytest.mark.parametrize(
     ("line", "errors"),
     [

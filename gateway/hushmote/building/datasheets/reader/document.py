@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 
 MAX_LINE = 4000  # characters. A longer paragraph is read in pieces
+BOLD_LEVEL = 4  # of a PDF's heading that is bold, but neither larger nor numbered
 
 # What the Symbol font draws for a character, where that matters. PDFs often give the code, not the sign.
 SYMBOL_FONT = {"m": "μ", "W": "Ω", "D": "Δ", "£": "≤", "³": "≥", "´": "×", "Ó": "©", "ã": "©", "¼": "..."}

@@ -15,18 +15,16 @@ THRESHOLD = 0.75  # from the sweep in `make bench-datasheets`
 
 _FILLERS = frozenset(
     words_of(
-        "wide low high ultra typical typ max maximum min minimum recommended dc default total mode relative"
+        "wide ultra typical typ max maximum min minimum recommended dc default total mode relative single "
+        "extended flexible only about approx over main value module product applicable supported required"
     )
-    + words_of(
-        "single extended flexible only about approx main value module product applicable supported required"
-    )
-) - {"low", "high"}
+)
 # With one of these words a label means something else: "supply voltage ripple" is no supply voltage.
 QUALIFIERS = frozenset(
     words_of(
         "rejection ripple threshold coefficient offset drift reset ramp slew dependence change accuracy "
         "io ios vddio interface heater led programming junction storage soldering compensation "
-        "standby shutdown sleep"
+        "standby shutdown sleep pullup"
     )
 )
 _IMPLIED = {"V": "voltage", "A": "current", "°C": "temperature", "%": "humidity"}

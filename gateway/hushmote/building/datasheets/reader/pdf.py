@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import pypdfium2  # type: ignore[import-untyped]
 
-from hushmote.building.datasheets.reader.document import MAX_LINE, Block, Document, Form, tidy
+from hushmote.building.datasheets.reader.document import BOLD_LEVEL, MAX_LINE, Block, Document, Form, tidy
 from hushmote.building.datasheets.reader.lines import BULLET, CAPTION, dotted_row, unwrapped
 from hushmote.building.datasheets.reader.pdf_page import (
     FOOTNOTE_MARK,
@@ -115,13 +115,14 @@ def _margin_key(line: Line, page: _PageLines) -> frozenset[str] | None:
 def _display_lines(lines: Sequence[Line], usual_size: float) -> list[str]:
     """What a first page has in large type, the largest first. Its title is among them."""
     runs: list[Span] = []
-    for span in (span for line in lines[:100] for span in spans_in(line, _CELL_GAP)):
+    for span in (span for line in lines[:100] for span in spans_in(line, _CELL_GAP)[:5]):
         if span.size < 1.15 * usual_size:
             continue
-        last = runs[-1] if runs else None
-        is_wrapped = last and abs(last.size - span.size) < 0.3 and 0.5 < (span.y - last.y) / span.size < 1.6
-        if last and is_wrapped and span.left < last.right and last.left < span.right:
-            runs[-1] = span._replace(text=f"{last.text} {span.text}")
+        for at, run in enumerate(runs):
+            is_next_line = abs(run.size - span.size) < 0.3 and 0.5 < (span.y - run.y) / span.size < 1.6
+            if is_next_line and span.left < run.right and run.left < span.right:
+                runs[at] = span._replace(text=f"{run.text} {span.text}")
+                break
         else:
             runs.append(span)
     return [run.text for run in sorted(runs, key=lambda run: -round(run.size))]
@@ -188,9 +189,19 @@ class _Layout:
             if across:
                 yield from self.blocks(band, True)
                 continue
-            for is_left in (True, False):
-                words = [word for line in band for word in line if (word.left < gutter) is is_left]
-                yield from self.blocks(lines_of(words), True)
+            left, right = (
+                lines_of([word for line in band for word in line if (word.left < gutter) is is_left])
+                for is_left in (True, False)
+            )
+            # A heading beneath both columns comes after both, though it is too short to run across.
+            bottom = right[-1][0].y + right[-1][0].size if right else 0
+            headings = (at for at, line in enumerate(left) if line[0].y > bottom and self._is_heading(line))
+            end = next(headings, len(left))
+            for part in (left[:end], right, left[end:]):
+                yield from self.blocks(part, True)
+
+    def _is_heading(self, line: Line) -> bool:
+        return any(block.form is Form.HEADING for block in self._text([line]))
 
     def _gutter(self, lines: Sequence[Sequence[Span]]) -> float | None:
         """The x between two columns: just left of where several long lines start, near the middle."""
@@ -210,7 +221,7 @@ class _Layout:
 
     def _weight(self, span: Span) -> int:
         """How strongly it suggests a column of its own."""
-        if role_of(span.text) == "label":
+        if role_of(span.text) == "label" or dotted_row(span.text):
             return 3
         return span.right - span.left > 0.27 * self._width or bool(re.match("[•●▪■]", span.text))
 
@@ -237,7 +248,7 @@ class _Layout:
         elif found := BULLET.match(text):
             yield Block(Form.ITEM, (text[found.end() :],), page, 1 + (text[0] == "-"))
         elif (is_larger or (line[0].is_bold and line[-1].is_bold)) and is_alone and _could_head(text):
-            level = 1 + numbered[1].count(".") if numbered else 1 if is_larger else 4
+            level = 1 + numbered[1].count(".") if numbered else 1 if is_larger else BOLD_LEVEL
             yield Block(Form.HEADING, (text,), page, level)
         elif not is_alone:
             yield Block(Form.ROW, cells, page)

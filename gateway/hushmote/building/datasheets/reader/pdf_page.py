@@ -59,7 +59,10 @@ class Page:
             stated = _raw.FPDFText_GetFontSize(handle, index)  # may be negative, with a matrix to match
             along = complex(matrix.a, matrix.b) * stated * self._turn
             size = abs(complex(matrix.c, matrix.d) * stated)
-            return float(size) if along.real > abs(along.imag) and 1 < size < 1000 else 0
+            if not 1 < size < 200:  # a Type 3 font has a scale of its own
+                _raw.FPDFText_GetLooseCharBox(handle, index, box)
+                size = max(box.top - box.bottom, box.right - box.left)
+            return float(size) if along.real > abs(along.imag) and 1 < size < 200 else 0
 
         for found in _WORD.finditer(characters):
             word, indices = found[0], list(range(*found.span()))
@@ -133,14 +136,20 @@ def _joined(pieces: list[Rule]) -> list[Rule]:
 
 def lines_of(words: list[Span]) -> list[Line]:
     """Groups words into lines, from the top. Subscripts and superscripts join their neighbours' line."""
+    levels: list[tuple[float, float, Span]] = []  # each word, after the y and size of the one it hangs on
+    for word in words:
+        y, size, before = levels[-1] if levels else (0, 0, word)
+        is_beside = -0.3 * size < word.left - before.right < 0.5 * size and abs(word.y - y) < 0.7 * size
+        levels.append((y, size, word) if is_beside and word.size < 0.9 * size else (word.y, word.size, word))
     lines: list[Line] = []
-    anchor = None  # the line's largest word
-    for word in sorted(words, key=lambda word: word.y):
-        if anchor and word.y - anchor.y < 0.55 * max(min(anchor.size, 1.6 * word.size), word.size):
-            lines[-1].append(word)
-            anchor = max(anchor, word, key=lambda word: word.size)
-        else:
-            lines.append([anchor := word])
+    line_y = line_size = 0.0  # of the line's largest word
+    for y, size, word in sorted(levels, key=lambda level: level[0]):
+        if not lines or y - line_y >= 0.55 * max(min(line_size, 1.6 * size), size):
+            lines.append([])
+            line_size = 0
+        lines[-1].append(word)
+        if size > line_size:
+            line_y, line_size = y, size
     return [sorted(line, key=lambda word: word.left) for line in lines]
 
 

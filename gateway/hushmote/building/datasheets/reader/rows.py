@@ -15,7 +15,7 @@ SUPPLY_PIN = re.compile(r"V ?(?:DD|CC|dd|cc)")
 _LONGEST_LABEL = 80
 _LONGEST_VALUE = 300
 _FOOTNOTE = re.compile(r"(?<=\S) ?\(\d{1,2}\)|\[\d\]")
-_REFERENCE = re.compile(r"(?i:\b(?:see|fig(?:ure)?|table|note|section)\b)|\bV ?(?:DD|CC|SS|S\b|\+)|GND")
+_REFERENCE = re.compile(r"(?i:\b(?:see|fig(?:ure)?|table|note|section)\b)|\bV ?(?:(?i:DD|CC|SS)|S\b|\+)|GND")
 _TEST_CONDITIONS = re.compile(
     r"(?i)\b(?:unless otherwise|otherwise (?:noted|stated)|(?:default|test) conditions)"
 )
@@ -182,6 +182,8 @@ def _row_under_header(block: Block, cells: Sequence[str], roles: Sequence[str]) 
 
     is_tolerance = all(value.is_tolerance for value in found.values())
     low, typical, high = map(number, NUMERIC[:3])
+    if low is not None and high is not None and low > high:
+        return Row(labels, text, (), block)
     value = Value(low, typical, high, unit, is_tolerance=is_tolerance, is_tabulated=True)
     return Row(labels, text, (value,), block)
 

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
-from hushmote.building.datasheets.reader.document import Block, Document, Form
+from hushmote.building.datasheets.reader.document import BOLD_LEVEL, Block, Document, Form
 from hushmote.building.datasheets.reader.lines import CAPTION
 from hushmote.building.datasheets.reader.tables import roles_of
 from hushmote.building.datasheets.reader.words import HEADINGS, words_of
@@ -31,7 +31,7 @@ _USUAL = {frozenset(words_of(phrase)): Role(role) for role, phrase in HEADINGS}
 _BARE = re.compile(r"[\d. ]*[A-Z][A-Za-z &/]*(?:\(\d\))? ?:?")
 _OF_SPECIFICATIONS = re.compile(r"(?i)(?<!typical )characteristics|specification|operating (?:cond|range)")
 _TEXT_FOOTNOTE = re.compile(r"(?:\d{1,2}|\(\d{1,2}\)|Note ?\d{1,2}:|[†‡]) [A-Z][a-z]*(?: \S+){5}")
-_CAPTION_LEVEL = 5
+_CAPTION_LEVEL = BOLD_LEVEL + 1
 _IMPLIED_LEVEL = 7  # the level of a heading that only its words give away
 
 
@@ -50,8 +50,11 @@ def split_into_sections(document: Document, title: str, dictionary: WordCounts) 
         if block.form is not Form.HEADING:
             sections[-1].blocks.append(block)
             continue
-        above = [each for each in above if each[0] < block.level]
         words = frozenset(words_of(block.text))
+        if document.is_pdf and sections[-1].role is Role.FEATURES and _is_bold_feature(block, words):
+            sections[-1].blocks.append(replace(block, form=Form.ITEM))
+            continue
+        above = [each for each in above if each[0] < block.level]
         is_first = len(sections) == 1 and block.level == 1
         is_title = is_first or (words <= title_words and len(words) > len(title_words) / 2)
         if is_title and words not in _USUAL and not ABSOLUTE.search(block.text):
@@ -70,6 +73,12 @@ def split_into_sections(document: Document, title: str, dictionary: WordCounts) 
     return _of_a_pdf(sections) if document.is_pdf else sections
 
 
+def _is_bold_feature(heading: Block, words: frozenset[str]) -> bool:
+    """Whether what looks like a heading is an item, as some makers list features in bold with no bullets."""
+    is_usual = words in _USUAL or ABSOLUTE.search(heading.text) or _OF_SPECIFICATIONS.search(heading.text)
+    return heading.level == BOLD_LEVEL and not is_usual and not heading.text.isupper()
+
+
 def _of_a_pdf(sections: list[Section]) -> list[Section]:
     """Corrects roles by a section's page and tables, since a long sheet has many unusual headings."""
     for section in sections:
@@ -80,7 +89,7 @@ def _of_a_pdf(sections: list[Section]) -> list[Section]:
         if any({"low", "high", "unit"} <= {*roles} for roles in headers):
             section.role = Role.SPECIFICATION
         elif section.role in (Role.FUNCTION, Role.FEATURES):
-            last_page = OPENING_PAGES * (2 if usual else 1)
+            last_page = OPENING_PAGES * (3 if usual else 1)
             section.blocks = [block for block in section.blocks if block.page <= last_page]
     return sections
 
@@ -128,7 +137,8 @@ def _with_implied_headings(blocks: Sequence[Block]) -> Iterator[Block]:
             if any(below.form is Form.ROW and roles_of(below.cells) for below in blocks[at + 1 : at + 3]):
                 yield Block(Form.HEADING, block.cells, block.page, max(level, _CAPTION_LEVEL))
             continue
-        if block.form is Form.ROW and len(block.cells) == 2 and block.cells[1].isdigit() and block.page > 1:
+        ends_in_number = len(block.cells) == 2 and block.cells[1].isdigit()
+        if ends_in_number and (block.page > 1 or ABSOLUTE.search(block.text)):
             continue  # a line of the table of contents
         first = block.cells[0]
         level = block.level if block.form is Form.HEADING else level

@@ -234,11 +234,27 @@ def _with_quantity(fact: Fact, measures: Sequence[str]) -> Fact:
         if quantity in measures:
             return replace(fact, concept="measuring_range", part=Part.PERFORMANCE, quantity=quantity)
         return replace(fact, concept=concept, part=Part.WORKING_CONDITION, quantity="")
-    if fact.concept not in _OF_A_QUANTITY or not fact.numbers:
-        return fact
-    if fact.unit == "g" and "acceleration" in measures and "weight" not in measures:
+    if (
+        fact.unit == "g"
+        and fact.concept in _OF_A_QUANTITY
+        and "acceleration" in measures
+        and "weight" not in measures
+    ):
         fact = replace(fact, unit="g₀")
     fitting = [name for name in measures if fact.unit and MEASURANDS[name].unit == fact.unit]
+    if (
+        not fact.concept
+        and fact.span
+        and label_words(fact.label) - {*fitting} == {"operating", "range"}
+        and fitting
+    ):
+        fact = replace(fact, concept="measuring_range", part=Part.PERFORMANCE)
+    if fact.concept not in _OF_A_QUANTITY or not fact.numbers:
+        return fact
+    if fact.unit == "%" and not {*measures} <= {"humidity", "temperature"}:
+        fitting = []  # it may be a share of any other reading
+    elif fitting and fact.quantity not in fitting and fact.unit != "%":
+        return replace(fact, quantity=fitting[0])  # "accuracy over temperature", in hPa, is of pressure
     return replace(fact, quantity=fact.quantity or next(iter(fitting or measures[: len(measures) == 1]), ""))
 
 

@@ -29,7 +29,8 @@ _ROLE = re.compile(
     + r")\.?(?: value)? ?(?:\(.{1,8}\)|\*)?",
     re.IGNORECASE,
 )
-_CELL_GAP = 0.6  # a wider gap between words parts two cells
+_NUMBER = re.compile(r"[-+±−–]?(?!0\d)[\d.]+")
+_CELL_GAP = 0.65  # a wider gap between words parts two cells
 _MOST_LINES = 200  # in one table, which keeps the pairing of cells with rows cheap
 _MOST_COLUMNS = 16
 
@@ -182,13 +183,23 @@ def _body(
         walls = rules.xs_at(line[0].y)
         if is_past(line) or header_at(below, at) or line[0].y - y > (8 if walls else 3.5) * size:
             break
-        cells = [cell for cell in spans_in(line, _CELL_GAP, walls) if cell.left < right]
+        parted = sorted([*walls, *_between_numbers(line, columns)])
+        cells = [cell for cell in spans_in(line, _CELL_GAP, parted) if cell.left < right]
         is_prose = not walls and any(_runs_across(cell, first_number) for cell in cells)
         if is_prose and was_prose:
             return body[:-1]
         body.append(cells)
         y, was_prose = line[0].y, is_prose
     return body
+
+
+def _between_numbers(line: Line, columns: Sequence[Span]) -> Iterator[float]:
+    """The places between numbers that narrow columns leave no more than a space apart."""
+    for one, other in pairwise(line):
+        if _NUMBER.fullmatch(one.text) and _NUMBER.fullmatch(other.text) and other.left - one.right > 0.1:
+            heads = {min(columns, key=lambda head: abs(head.middle - word.middle)) for word in (one, other)}
+            if len(heads) == 2 and all(role_of(head.text) in NUMERIC for head in heads):
+                yield (one.right + other.left) / 2
 
 
 def _runs_across(cell: Span, column: Span) -> bool:

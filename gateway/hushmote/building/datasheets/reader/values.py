@@ -40,9 +40,9 @@ _RESPELLINGS = [
         (r"(?<=\d)°(?= ?(?:to|~|-) ?[-+]?\d+ ?° ?[CF])", ""),  # -40° to 80°C
     )
 ]
-# "10 100 kHz" may be one number or two, and "2 x 3" is a size.
+# "10 100 kHz" may be one number or two, "2 x 3" is a size, and "-55 to" has lost its end.
 _UNSURE_BEFORE = re.compile(r"(?:(?<![\w.])\d{1,3}|[x×]) $")
-_UNSURE_AFTER = re.compile(r"[A-Za-z_]| ?[x×*] ?\d|[.,]\d|(?<=\d) \d{3}(?![\d.])")
+_UNSURE_AFTER = re.compile(r"[A-Za-z_]| ?[x×*] ?\d|[.,]\d| to$|(?<=\d) \d{3}(?![\d.])")
 
 
 class _Term(NamedTuple):
