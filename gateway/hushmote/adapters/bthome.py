@@ -1,4 +1,4 @@
-"""BTHome v2 advertisements: which are believed, and which are news.
+"""BTHome v2 advertisements: decryption, replay protection and the removal of repeats.
 
 A sensor sends each packet many times, and BlueZ shows the last one again whenever the signal's
 strength changes. Anyone can send a plain packet, or send a recorded one again.
@@ -28,7 +28,7 @@ _REMINDER_S = 5  # between two observations of a device that have no sample in t
 
 
 class Last(NamedTuple):
-    """What was last believed of one device."""
+    """A device's last accepted packet."""
 
     terms: str = ""  # a digest of its key and `restarts`. Under others, the rest does not count
     payloads: str = ""  # the last, after any others with its packet id. In hexadecimal, with spaces between
@@ -37,7 +37,7 @@ class Last(NamedTuple):
 
 
 class _Refused(Exception):
-    """The message is for the owner."""
+    """Why a packet is refused, in words for the owner."""
 
 
 class BtHome:
@@ -78,7 +78,7 @@ class BtHome:
     def _news(
         self, device_id: str, entry: Table | None, sender: bytes, flags: int, body: bytes
     ) -> Payload | None:
-        """None for an encrypted packet that was heard before. It may be a recording, so it shows no life."""
+        """Reads a packet. None for an encrypted one that was heard before, since it may be a replay."""
         key = bytes.fromhex(entry.text("key", "")) if entry else b""
         restarts = entry.whole("restarts", 0, 1_000_000, 0) if entry else 0
         terms = hashlib.sha256(b"%d " % restarts + key).hexdigest()[:16]
@@ -109,7 +109,7 @@ class BtHome:
 
 
 def _decrypt(key: bytes, sender: bytes, flags: int, body: bytes) -> tuple[bytes, int, str]:
-    """The payload, the counter and the tag."""
+    """Decrypts a packet, and gives its payload, counter and tag."""
     if not key:
         raise _Refused("it is encrypted: adopt it with its key, or add `key` to its entry in site.toml")
     if not flags & _ENCRYPTED:
@@ -127,13 +127,13 @@ def _decrypt(key: bytes, sender: bytes, flags: int, body: bytes) -> tuple[bytes,
 
 
 def _repeated(payload: Payload) -> Payload:
-    """Its values still stand, though they are no new samples. A button has not been pressed again."""
+    """Marks a repeated packet's values as no new samples, and leaves out its button presses."""
     held = {name: it for name, it in payload.readings.items() if it.kind is not Kind.STATE}
     return replace(payload, readings={name: replace(it, cached=True) for name, it in held.items()})
 
 
 def _without_repeats(body: bytes, earlier: list[str]) -> tuple[Payload, list[str]]:
-    """Also gives the payloads to compare the next one with.
+    """Reads a payload, marked if it is a repeat, and gives those to compare the next one with.
 
     A packet id should change with the data. A sender may forget its id in deep sleep, so under an
     unchanged id the readings that differ still count.

@@ -131,7 +131,7 @@ class Payload:
 
 
 def read_payload(data: bytes) -> Payload:
-    """Objects do not state their size, so nothing can be read past an unknown one."""
+    """Reads objects up to the first unknown one, since they do not state their size."""
     packet_id, readings, seen, problem = None, {}, Counter[str](), ""
     while data:
         object_id, size = data[0], _size(data)
@@ -151,7 +151,7 @@ def read_payload(data: bytes) -> Payload:
 
 
 def _size(data: bytes) -> int | None:
-    """Of the first object, without its id."""
+    """The first object's size, without its id."""
     length = int.from_bytes(data[1:2])
     if data[0] in (_TEXT, _RAW):
         return 1 + length

@@ -63,7 +63,7 @@ class Unreadable(ValueError):
 
 
 def parse(payload: bytes, limit: int = MAX_PAYLOAD_BYTES) -> Any:
-    """JSON with every number a float, or else the bare text."""
+    """Parses JSON, with every number a float. Anything else is given as text."""
     if len(payload) > limit:
         raise Unreadable(f"its message is larger than the limit of {limit // 1000:,} kB")
     text = payload.decode("utf-8-sig", "replace").strip("\0 \t\r\n")
@@ -78,7 +78,7 @@ def parse(payload: bytes, limit: int = MAX_PAYLOAD_BYTES) -> Any:
 
 
 def leaves(value: Any) -> list[tuple[Path, Any]]:
-    """The items of a list are numbered from 1."""
+    """Flattens JSON into paths and values. The items of a list are numbered from 1."""
     found = list(islice(_leaves(value, ()), MAX_VALUES + 1))
     if len(found) > MAX_VALUES:
         raise Unreadable(f"its message has more than the limit of {MAX_VALUES:,} values")
@@ -101,7 +101,7 @@ def _leaves(value: Any, path: Path) -> Iterator[tuple[Path, Any]]:
 
 
 def reading_of(value: Any, key: str = "") -> Reading | None:
-    """Numbers may come in quotes. A failed reading is NaN, and other text is no reading at all."""
+    """A value as a reading, or None for text. Numbers may be in quotes, and a failed reading is NaN."""
     if isinstance(value, float):
         return Reading(value)
     word = str(value).strip().lower()
@@ -129,7 +129,7 @@ def measurement(name: str, value: Any) -> Reading | None:
 
 @lru_cache(maxsize=4096)
 def _unit_in_name(name: str) -> str:
-    """As in "temperature_F", "wind_avg_km_h", "BatV" and "TempC_SHT"."""
+    """The unit in a name such as "temperature_F", "wind_avg_km_h", "BatV" and "TempC_SHT"."""
     words = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", "_", name[-MAX_NAME_LENGTH:]).split("_")
     if words[2:] and find_unit(ratio := "/".join(words[-2:])):
         return symbol(ratio)
@@ -148,7 +148,7 @@ def _unit_in_name(name: str) -> str:
 
 
 def time_ms(sent: Any) -> int | None:
-    """From ISO 8601 with a zone, or from seconds since 1970."""
+    """Parses ISO 8601 with a zone, or seconds since 1970."""
     try:
         moment = datetime.fromisoformat(sent) if isinstance(sent, str) else None
         return round((moment.timestamp() if moment and moment.tzinfo else sent) * 1000.0)

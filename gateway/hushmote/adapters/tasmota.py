@@ -98,7 +98,7 @@ def _name(path: Path) -> str:
 
 
 def _readings(report: dict[str, Any]) -> Iterator[tuple[str, Reading]]:
-    """A name keeps its sensor's, as in bme280_temperature, so that wiring in another renames nothing."""
+    """Names each reading with its sensor, as in bme280_temperature, so that adding one renames nothing."""
     for path, value in leaves(report):
         name = _name(path)
         if value in ("ON", "OFF"):

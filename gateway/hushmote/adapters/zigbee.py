@@ -77,7 +77,7 @@ class Sensor:
     zone_types: Mapping[int, int]  # by endpoint, where known
 
     def listing(self) -> Observation:
-        """Its channels, with no values and no sign of life."""
+        """An observation that lists its channels, with no values and no sign of life."""
         readings: dict[str, Reading] = {}
         for endpoint, clusters in self.clusters.items():
             for cluster in clusters:
@@ -100,7 +100,7 @@ class Sensor:
         return Observation(self.device_id, self.model, named, age_ms=age_ms)
 
     def _zone(self, endpoint: int, status: int | None) -> dict[str, Reading]:
-        """The alarm has no name until the zone's type is known."""
+        """Reads a zone's status. The alarm is left out until the zone's type, which names it, is known."""
         masks = {"tamper": _TAMPER, "battery_low": _BATTERY_LOW}
         if endpoint in self.zone_types:
             masks = {_ZONES.get(self.zone_types[endpoint], "alarm"): _ALARMS} | masks
@@ -130,7 +130,7 @@ class Repeats:
         self._latest: dict[int, tuple[object, float]] = {}
 
     def is_repeat(self, sequence: int, message: object, now_s: float) -> bool:
-        """Only the latest under each sequence number counts: some devices never advance theirs."""
+        """Whether a message equals the last with its sequence number, which some devices never advance."""
         earlier, then_s = self._latest.get(sequence, (None, -math.inf))
         if earlier == message and now_s - then_s < _REPEAT_S:
             return True

@@ -5,13 +5,24 @@ starts, even for a device that is dead. So a message is a sign of life only if s
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from itertools import islice
 from typing import Any
 
-from hushmote.adapters.exposes import Exposed, channels
-from hushmote.adapters.payloads import Path, Received, Unreadable, availability, leaves, parse
-from hushmote.ingest.devices.observation import Observation
+from hushmote.adapters.payloads import (
+    MAX_DEPTH,
+    MAX_VALUES,
+    Path,
+    Received,
+    Unreadable,
+    availability,
+    leaves,
+    parse,
+    step,
+)
+from hushmote.config.settings import Kind
+from hushmote.ingest.devices.observation import Observation, Reading
 
 MAX_LIST_BYTES = 32_000_000
 _MOST_IN_THE_LIST = 4_000_000  # values, which may take 25 times their bytes once they are read
@@ -21,12 +32,31 @@ _BRIDGE_START_MS, _HOME_ASSISTANT_START_MS = 30_000, 60_000
 _HOME_ASSISTANT = "homeassistant/status"
 _OLD_MS = 300_000  # a `last_seen` further back than two clocks may well disagree
 _SIGNS: tuple[Path, ...] = (("last_seen",), ("linkquality",))
+_PUBLISHED = (1, 3, 5, 7)  # an `access` with its lowest bit set: the value appears in the state
+_OUR_NAMES = {("battery", "%"): "battery_level", ("illuminance", "lx"): "light"}
+
+
+@dataclass(frozen=True)
+class _Exposed:
+    path: Path  # to its value in the state
+    unit: str = ""
+    kind: Kind = Kind.ANALOGUE
+    on: object = None
+    off: object = None
+    divisor: int = 1
+
+    def reading(self, value: object) -> Reading:
+        if self.kind is Kind.BINARY:
+            number = None if value is None or value not in (self.on, self.off) else float(value == self.on)
+        else:
+            number = value / self.divisor if isinstance(value, float) else None
+        return Reading(number, self.unit, self.kind, cached=True)
 
 
 @dataclass
 class _Device:
     id: str
-    channels: dict[str, Exposed]
+    channels: dict[str, _Exposed]
     state: dict[Path, Any] = field(default_factory=dict)
 
 
@@ -77,7 +107,7 @@ class Zigbee2Mqtt:
             if not isinstance(entry, dict) or not isinstance(definition := entry.get("definition"), dict):
                 continue  # the coordinator, or a device that it does not support
             device_id, name = f"zigbee2mqtt:{entry.get('ieee_address')}", str(entry.get("friendly_name"))
-            device = _Device(device_id, channels(definition.get("exposes")), states.get(device_id, {}))
+            device = _Device(device_id, _channels(definition.get("exposes")), states.get(device_id, {}))
             self._devices[name] = device
             model = " ".join(str(definition[key]) for key in ("vendor", "model") if definition.get(key))
             readings = {channel: each.reading(None) for channel, each in device.channels.items()}
@@ -103,7 +133,7 @@ class Zigbee2Mqtt:
 
 
 def _age_ms(last_seen: Any, now_ms: int) -> int:
-    """It is in ISO 8601 or in milliseconds since 1970, if the owner has turned it on."""
+    """The age of `last_seen`, which is in ISO 8601 or milliseconds since 1970. 0 if it is absent."""
     try:
         seen_ms = (
             datetime.fromisoformat(last_seen).timestamp() * 1000 if isinstance(last_seen, str) else last_seen
@@ -111,3 +141,33 @@ def _age_ms(last_seen: Any, now_ms: int) -> int:
         return min(max(now_ms - int(seen_ms), 0), now_ms)
     except (TypeError, ValueError, OverflowError):
         return 0
+
+
+def _channels(exposes: object) -> dict[str, _Exposed]:
+    """A device's channels from its `exposes`, under our usual names where there are such."""
+    found = {"_".join(each.path): each for each in islice(_walk(exposes, (), 0), MAX_VALUES)}
+    found.pop("linkquality", None)
+    if "illuminance_lux" in found:  # before version 2, `illuminance` was the sensor's raw number
+        found["illuminance"] = found.pop("illuminance_lux")
+    found = {_OUR_NAMES.get((name, each.unit), name): each for name, each in found.items()}
+    if "voltage" in found and found["voltage"].unit == "mV":
+        found["battery"] = replace(found.pop("voltage"), unit="V", divisor=1000)
+    return found
+
+
+def _walk(exposes: Any, path: Path, depth: int) -> Iterator[_Exposed]:
+    if not isinstance(exposes, list) or depth >= MAX_DEPTH:
+        return
+    for each in exposes:
+        if not isinstance(each, dict) or each.get("category") == "config":
+            continue
+        inner, access = (*path, step(each.get("property"))), each.get("access")
+        if "features" in each:  # a light or a thermostat keeps its features at the top of the state
+            yield from _walk(each["features"], inner if each.get("type") == "composite" else path, depth + 1)
+        elif access not in _PUBLISHED:
+            continue
+        elif each.get("type") == "binary":
+            yield _Exposed(inner, kind=Kind.BINARY, on=each.get("value_on"), off=each.get("value_off"))
+        elif each.get("type") == "numeric":
+            unit = str(each.get("unit") or "")
+            yield _Exposed(inner, unit, Kind.COUNTER if unit == "kWh" else Kind.ANALOGUE)

@@ -1,4 +1,4 @@
-"""A list of pairs of names, as spreadsheets, graph programs and people save one."""
+"""Reads a list of pairs of names, as spreadsheets, graph programs and people save one."""
 
 import csv
 import io
@@ -50,7 +50,7 @@ class _Shape:
 def read_pairs(
     path: Path, options: ReadOptions, columns: tuple[str, ...] = (), are_edges: bool = False
 ) -> list[tuple[str, str]]:
-    """`columns` are two headers, or two numbers from 1 if there is no header. A weight of 0 is no edge."""
+    """Reads the pairs in `columns`, which are two headers or two numbers from 1. A weight of 0 is no edge."""
     with blamed_on(path):
         lines = (line for block in read_blocks(path, options) for line in io.StringIO(block))
         sample = list(islice(lines, SAMPLE_LINES))
@@ -64,13 +64,13 @@ def read_pairs(
 
 
 def node_of(name: str) -> str:
-    """One node, however its spaces and accents were typed. A spreadsheet may show 1203 as 1,203 or 1203.0."""
+    """Normalises a name's spaces, accents and digits: a spreadsheet may show 1203 as 1,203 or 1203.0."""
     name = " ".join(unicodedata.normalize("NFKC", name).split())
     return re.sub(r"[, ]|\..*", "", name) if _WHOLE.fullmatch(name) else name
 
 
 def _rows(lines: Iterator[str], separator: str) -> Iterator[Row]:
-    """Without blank lines and comments."""
+    """Splits lines into cells, and skips blank lines and comments."""
     lines = (
         line.partition(" {'")[0] if line.endswith("}\n") else line for line in lines
     )  # as NetworkX writes
@@ -124,7 +124,7 @@ def _find_shape(sample: list[str], columns: tuple[str, ...], are_edges: bool) ->
 
 
 def _stands_alone(cells: list[str], rows: list[Row]) -> bool:
-    """Below the first row, `a,b` is a header only if no nodes are called so."""
+    """Whether no other row has these names. Only then is `a,b` below the first row a header."""
     return not any(set(cells).intersection(filter(None, other)) for _, other in rows if other != cells)
 
 
@@ -138,7 +138,7 @@ def _named(cells: list[str], columns: tuple[str, ...]) -> tuple[int, int] | None
 
 
 def _unnamed_shape(separator: str, rows: list[Row], width: int) -> _Shape:
-    """The first two columns. Above numbered nodes, words are a title or a header."""
+    """Takes the first two columns. Above numbered nodes, words are a title or a header."""
     numbers = [all(map(_WHOLE.fullmatch, cells[:2])) for _, cells in rows]
     start = numbers.index(True) if sum(numbers) > len(rows) / 2 else 0
     start = start if all(numbers[start:]) else 0

@@ -1,4 +1,4 @@
-"""A file with no column of nodes is named for its node, and often for its day or month too."""
+"""Finds a node's name in the path of its file, which often holds a day or a month too."""
 
 import re
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ def stem(path: Path) -> str:
 
 
 def undated_parts(path: Path, first_ms: int, last_ms: int) -> list[str]:
-    """The folders and the name. Only the readings' own date is left out, so room_2001 keeps its number."""
+    """The path's parts without the readings' date. Other numbers stay, so room_2001 keeps its own."""
     text = composed(f"{Path(abspath(path)).parent}/{stem(path)}")  # noqa: PTH100 (a link keeps its name)
     levelled = text.translate(_LEVELLED)
     days = {ms // zones.DAY_MS + shift for ms in (first_ms, last_ms) for shift in (-1, 0, 1)}  # in any zone

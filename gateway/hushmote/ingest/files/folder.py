@@ -1,4 +1,4 @@
-"""Several files as one recording: those of a folder, or of a command line."""
+"""Reads the files of a folder, or of a command line, as one recording."""
 
 import os
 import re
@@ -8,11 +8,11 @@ from pathlib import Path
 
 from hushmote.errors import UserError
 from hushmote.ingest.files.batch import Batch
-from hushmote.ingest.files.doubts import Doubts
 from hushmote.ingest.files.file_names import undated_parts
 from hushmote.ingest.files.options import ReadOptions
 from hushmote.ingest.files.problems import FileProblem, NoReadings, blamed_on, shown
 from hushmote.ingest.files.reader import RecordedFile
+from hushmote.ingest.files.sanity_checks import SanityChecks
 from hushmote.ingest.files.source import Progress
 
 MAX_FILES = 200_000
@@ -21,7 +21,7 @@ _PROSE = re.compile(r"(read_?me|licen[cs]e)\b", re.IGNORECASE)
 
 
 def files_in(paths: Sequence[Path], suffixes: tuple[str, ...]) -> tuple[list[Path], list[Path]]:
-    """The files to read, with each folder's by name, and a folder's other files."""
+    """Lists the files to read, sorted within each folder, and the files that are passed over."""
     found: list[Path] = []
     others: list[Path] = []
     for path in paths:
@@ -47,14 +47,14 @@ def _walk(folder: Path) -> Iterator[Path]:
 
 
 class Recordings:
-    """An option may name what only some of the files have, and some may have no readings."""
+    """Several files. An option need apply to only one of them, and some may have no readings."""
 
     def __init__(self, paths: Sequence[Path], options: ReadOptions, name_by: str | None) -> None:
         """`name_by` is "file" or "folder": whether files of one name in two folders are one node."""
         self._paths, self._options, self._name_by = paths, options, name_by
         self._names_seen: set[str] = set()
         self._named_from: dict[str, tuple[list[str], Path]] = {}
-        self._doubts = Doubts(options)
+        self._checks = SanityChecks(options)
         self.empty: list[Path] = []
 
     def files(self, progress: Progress) -> Iterator[Iterator[Batch]]:
@@ -70,7 +70,7 @@ class Recordings:
             done += size
         if self._paths:
             with blamed_on(f"{self._paths[0]}{' and the other files' if self._paths[1:] else ''}"):
-                self._doubts.settle(self._names_seen)
+                self._checks.finish(self._names_seen)
 
     def _batches(self, path: Path, progress: Progress) -> Iterator[Batch]:
         ignored, node = {name.casefold() for name in self._options.ignore}, ""
@@ -83,7 +83,7 @@ class Recordings:
                             node = node or self._node(path, batch)
                             batch = replace(batch, node=node)
                         if batch.node.casefold() not in ignored:
-                            self._doubts.note(batch)
+                            self._checks.add(batch)
                             yield batch
             except NoReadings:
                 self.empty.append(path)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
-from hushmote.ingest.files import names, spelling
+from hushmote.ingest.files import names, time_formats
 from hushmote.ingest.files.numbers import is_reading
 from hushmote.ingest.files.options import ReadOptions
 from hushmote.ingest.files.problems import FileProblem
@@ -44,7 +44,7 @@ class Heading:
 
 
 def first_lines(text: str) -> list[str]:
-    """Enough to judge by: so many lines with times are data, and no titles."""
+    """The lines in which to look for the header. They end once enough hold times to be data."""
     lines, timed = [], 0
     for line in text.split("\n", SAMPLE_LINES)[:-1]:
         lines.append(line + "\n")
@@ -61,10 +61,10 @@ def find_heading(lines: list[str], options: ReadOptions) -> Heading:
     def merit(separator: str) -> tuple[float, bool, int]:
         rows = [row for _, row in tables[separator]]
         weight = 0.4 if separator == " " else 1  # a space also parts a date from its time
-        return sum(map(spelling.has_time, rows)) * weight, any(map(names_time, rows)), len(rows)
+        return sum(map(time_formats.has_time, rows)) * weight, any(map(names_time, rows)), len(rows)
 
     separator = max(SEPARATORS, key=merit)
-    if separator == " " and not any(map(spelling.is_clock, _cells(tables[" "]))):
+    if separator == " " and not any(map(time_formats.is_clock, _cells(tables[" "]))):
         # Spaces cut the date out of a time that is spelled in some other way.
         named = (other for other in SEPARATORS if any(names_time(row) for _, row in tables[other]))
         separator = next(named, " ")
@@ -88,7 +88,9 @@ def find_heading(lines: list[str], options: ReadOptions) -> Heading:
 def has_time_header(row: list[str], also: Sequence[str] = ()) -> bool:
     """Whether a row names a column of times, in a usual way or with one of the names in `also`."""
     keys = set(map(names.key, also)) - {""}
-    return any(names.is_time(cell) or names.key(cell) in keys for cell in row) and not spelling.has_time(row)
+    return any(names.is_time(cell) or names.key(cell) in keys for cell in row) and not time_formats.has_time(
+        row
+    )
 
 
 def read_header(rows: list[list[str]], separator: str, options: ReadOptions) -> tuple[Header, int]:
@@ -96,7 +98,7 @@ def read_header(rows: list[list[str]], separator: str, options: ReadOptions) -> 
     cells = [name for name in rows[0] if name not in ("", "#")] if separator == " " else rows[0]
     count = 1
     for at, row in enumerate(rows[1:], 2):
-        if spelling.has_time(row) or (holds_readings(row) and names.key(row[0]) not in _LABELS):
+        if time_formats.has_time(row) or (holds_readings(row) and names.key(row[0]) not in _LABELS):
             break
         if names.key(row[0]) in _LABELS or not any(map(is_reading, row)):
             count = at
@@ -114,7 +116,7 @@ def read_header(rows: list[list[str]], separator: str, options: ReadOptions) -> 
 
 
 def _best_names(cells: list[str], below: list[list[str]]) -> list[str]:
-    """Where columns are only numbered, a later row of the header may say what they measure."""
+    """Names columns that are only numbered from a later row of the header, if one has names."""
     labelled = {names.key(row[0]): row for row in reversed(below)}
     again = (row for row in below if has_time_header(row) and not _units_in(row))
     better = next((labelled[label] for label in _NAME_LABELS if label in labelled), next(again, None))
@@ -146,7 +148,7 @@ def _units_in(row: list[str]) -> tuple[str, ...]:
 
 
 def _time_place(row: list[str]) -> int | None:
-    return next((at for at, cell in enumerate(row) if spelling.kind(cell)), None)
+    return next((at for at, cell in enumerate(row) if time_formats.kind(cell)), None)
 
 
 def _is_data_of(row: list[str], header: Header) -> bool:
@@ -160,7 +162,7 @@ def tidied(row: list[str]) -> list[str]:
 
 
 def _rows(lines: list[str], separator: str) -> Rows:
-    """Leaves out blank rows, and titles that fill only the first cell."""
+    """Splits lines into cells, without blank rows or titles that fill only the first cell."""
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
     rows = []
     with suppress(csv.Error):  # reported, with its line, when the data are read
@@ -185,21 +187,21 @@ def _data_index(rows: Rows) -> int:
 
 
 def holds_readings(row: list[str]) -> bool:
-    """Whole numbers are no proof, since they also head the columns of numbered nodes."""
+    """Whether a row looks like data. Whole numbers do not count, since they may head columns too."""
     return row[0][:1].isdigit() or any(is_reading(cell) and not cell.isdigit() for cell in row)
 
 
 def _header_index(rows: Rows, names_time: list[bool]) -> int | None:
     """The row of names. A table of facts about the logger may come first, and name a date too."""
     if True in names_time:
-        timed = [i for i, (_, row) in enumerate(rows) if spelling.has_time(row)]
+        timed = [i for i, (_, row) in enumerate(rows) if time_formats.has_time(row)]
         data = next((i for i in timed if True in names_time[:i] and _has_values(rows[i][1])), len(rows))
         last = max(i for i in range(data) if names_time[i]) if data < len(rows) else names_time.index(True)
         first = max((i + 1 for i in timed if i < last), default=0)
         candidates = [i for i in range(first, last + 1) if names_time[i]]
         return max(candidates, key=lambda i: (len(rows[i][1]), sum(map(bool, rows[i][1])), -i))
-    if any(spelling.has_time(row) for _, row in rows):
-        candidates = [i for i in range(_data_index(rows)) if not spelling.has_time(rows[i][1])]
+    if any(time_formats.has_time(row) for _, row in rows):
+        candidates = [i for i in range(_data_index(rows)) if not time_formats.has_time(rows[i][1])]
         candidates = [i for i in candidates if not _is_unit_row(rows[i][1])] or candidates
     else:
         candidates = [] if rows[0][1][0][:1].isdigit() else [0]
@@ -217,12 +219,12 @@ def _is_unit_row(row: list[str]) -> bool:
 
 
 def _lacks_row_number(header: list[str], row: list[str]) -> bool:
-    """R writes a number before each row, and no header above it."""
-    if len(row) != len(header) + 1 or not row[0].isdigit() or spelling.kind(row[0]):
+    """Whether rows start with a number that has no header, as R's do."""
+    if len(row) != len(header) + 1 or not row[0].isdigit() or time_formats.kind(row[0]):
         return False
     at = _time_place(row) or 0
     above, left = (names.key([*header, ""][place]) in names.TIME_KEYS for place in (at, at - 1))
-    return left and (not above or spelling.kind(row[at]) == "date")
+    return left and (not above or time_formats.kind(row[at]) == "date")
 
 
 def _implied_header(rows: Rows) -> tuple[str, ...]:
@@ -233,6 +235,6 @@ def _implied_header(rows: Rows) -> tuple[str, ...]:
     first = [cell for cell in first if cell]
     if len(first) == 2:
         return ("time", "value")
-    if len(first) == 3 and spelling.kind(first[0]) == "date" and spelling.is_clock(first[1]):
+    if len(first) == 3 and time_formats.kind(first[0]) == "date" and time_formats.is_clock(first[1]):
         return ("date", "time", "value")
     raise FileProblem("no header names the columns. Name them, as in --header time,node,temperature.", line)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hushmote.ingest.files import names, other_columns, spelling, zones
+from hushmote.ingest.files import names, other_columns, time_formats, zones
 from hushmote.ingest.files.channel_names import channel_names, parse_header
 from hushmote.ingest.files.numbers import is_reading, is_value
 from hushmote.ingest.files.options import ReadOptions
@@ -155,7 +155,7 @@ class _Columns:
         self.listing = f"The columns are {', '.join(map(shown, chunk.header[:30]))}."
 
     def spellings(self, index: int) -> set[str]:
-        """What a user may call a column."""
+        """The names by which an option may refer to a column."""
         return {self._header[index].casefold(), parse_header(self._header[index]).name.casefold()}
 
     def drop(self, ignored: set[str]) -> None:
@@ -175,14 +175,14 @@ class _Columns:
         return None if index is None else self._take(index)[0]
 
     def claim_time(self) -> tuple[int, ...]:
-        kinds = {i: spelling.kind(self._first[i]) for i in self.free}
+        kinds = {i: time_formats.kind(self._first[i]) for i in self.free}
         named = [i for key in (*names.TIME_KEYS, "startts") for i in self.free if self.keys[i] == key]
         named += [i for i in self.free if names.is_time(self._header[i]) and i not in named]
         if whole := [i for i in named if kinds[i] in ("moment", "epoch")]:
             return self._take(next(filter(self._states_zone, whole), whole[0]))
         dates = [i for i in self.free if kinds[i] == "date" or self.keys[i] == "date"]
         clocks = [
-            i for i in self.free if spelling.is_clock(self._first[i]) or self.keys[i] in ("time", "hour")
+            i for i in self.free if time_formats.is_clock(self._first[i]) or self.keys[i] in ("time", "hour")
         ]
         if pairs := [(date, clock) for date in dates for clock in clocks if date != clock]:
             return self._take(*pairs[0])
@@ -195,7 +195,9 @@ class _Columns:
         return self._take(likely[0])
 
     def _states_zone(self, index: int) -> bool:
-        return spelling.has_zone(self._first[index]) or zones.zone_in_header(self._header[index]) is not None
+        return (
+            time_formats.has_zone(self._first[index]) or zones.zone_in_header(self._header[index]) is not None
+        )
 
     def drop_other_times(self, time: tuple[int, ...]) -> None:
         """Leaves out the same time in another spelling, and times such as that of the day's maximum."""
@@ -206,7 +208,7 @@ class _Columns:
             is_between = (
                 values and values[0] < index < values[-1] and names.mentions_time(self._header[index])
             )
-            is_alike = spelling.kind(self._first[index]) == spelling.kind(self._first[time[0]])
+            is_alike = time_formats.kind(self._first[index]) == time_formats.kind(self._first[time[0]])
             if is_between and is_alike and self._chunk.columns[index] != self._chunk.columns[time[0]]:
                 raise FileProblem(
                     f"column {index + 1}, {shown(self._header[index])}, has times of its own. If it starts a"
@@ -216,10 +218,12 @@ class _Columns:
 
     def _holds_times(self, index: int) -> bool:
         first, header = self._first[index], self._header[index]
-        if spelling.kind(first) == "epoch" or _DAY_COUNT.fullmatch(first):
+        if time_formats.kind(first) == "epoch" or _DAY_COUNT.fullmatch(first):
             return names.is_time(header)
         return (
-            bool(header) and not is_reading(first) and bool(spelling.kind(first) or _CLOCK.fullmatch(first))
+            bool(header)
+            and not is_reading(first)
+            and bool(time_formats.kind(first) or _CLOCK.fullmatch(first))
         )
 
     def drop_row_numbers(self, time: tuple[int, ...]) -> None:
@@ -258,11 +262,11 @@ class _Columns:
         return [i for i in self.free if not (self._kept and self._kept & self.spellings(i))]
 
     def claim_rest_of(self, time: tuple[int, ...]) -> tuple[int, ...]:
-        """AM or PM, and the offset from UTC, may each have a column."""
+        """Claims the columns of AM or PM, and of the offset from UTC."""
         text, found = " ".join(self._first[i] for i in time), []
         for pattern in _TIME_PARTS:
             for i in (i for i in self.free if pattern.fullmatch(self._first[i])):
-                if spelling.kind(f"{text} {self._first[i]}") == "moment" and (
+                if time_formats.kind(f"{text} {self._first[i]}") == "moment" and (
                     self.keys[i] in _ZONE_KEYS or self._first[i].isalpha()
                 ):
                     text = f"{text} {self._first[i]}"
@@ -270,18 +274,18 @@ class _Columns:
         return self._take(*found)
 
     def claim_unnamed(self) -> tuple[int, ...]:
-        """Leaves out a first column without a name, which is where row numbers go."""
+        """Claims columns with no name. Gives all but a first one, which holds row numbers."""
         return tuple(filter(None, self._take(*(i for i in self.free if not self._header[i]))))
 
     def claim_tags(self, long: bool) -> tuple[int, ...]:
-        """InfluxDB knows a series by its measurement and all its tags."""
+        """Claims InfluxDB's measurement and tags, which together name a series."""
         named = {*self._marked, *(i for i in self.free if self.keys[i] in ("name", "tags", *_NODE_KEYS))}
         tags = [i for i in self.free if long or i in named or not is_value(self._first[i])]
         tags.sort(key=lambda i: (self.keys[i] not in ("measurement", "name"), self._header[i]))
         return self._take(*tags)
 
     def claim_node(self, named: bool) -> tuple[int, ...]:
-        """An id that is empty in every row names nothing."""
+        """Claims the column of nodes, after leaving out ids that are empty in every row."""
         keys = {*_NODE_KEYS, *_STATISTIC_KEYS, *_PERHAPS_NODE_KEYS} - {"node"}
         if empty := tuple(i for i in self.free if self.keys[i] in keys and not self._first[i]):
             surveyed = self._survey(self._chunk, empty, ())

@@ -1,4 +1,4 @@
-"""A list of names with numbers after them, such as the places of nodes or the chances of links."""
+"""Reads a list of names with numbers after them, such as the places of nodes or the chances of links."""
 
 import csv
 import io
@@ -65,7 +65,7 @@ def _is_header(cells: list[str], form: Form) -> bool:
 
 
 def _cells(line: str, separator: str) -> list[str]:
-    """A comment or a total has none."""
+    """Splits a line into cells. A comment or a total gives none."""
     line = " ".join(line.split()) if separator == " " else line.strip(" \n")
     try:
         cells = [

@@ -24,7 +24,7 @@ def key(header: str) -> str:
 
 
 def words(header: str) -> list[str]:
-    """In lower case, up to any bracket."""
+    """A header's words in lower case, up to any bracket."""
     parted = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", re.split(r"[(\[]", header[:MAX_NAME_CHARS])[0])
     return re.findall(r"[^\W_]+", parted.casefold())
 
@@ -45,7 +45,7 @@ def _are_time_words(some: list[str]) -> bool:
 
 
 def is_aside(first_cell: str) -> bool:
-    """In a list of names: a spreadsheet's total, or the fence around pasted text."""
+    """Whether a row of a list is a spreadsheet's total, or the fence around pasted text."""
     return re.match(r"```|\s*(grand )?totals?:?\s*$", first_cell, re.IGNORECASE) is not None
 
 
@@ -56,6 +56,6 @@ def check(name: str, line: int | None = None) -> None:
 
 
 def unescaped(name: str) -> str:
-    """Without the apostrophe by which an export keeps a spreadsheet from running a name as a formula."""
+    """Removes the apostrophe by which an export keeps a spreadsheet from running a name as a formula."""
     name = name.strip()
     return name[1:] if name.startswith(("'=", "'+", "'-", "'@")) else name

@@ -1,4 +1,4 @@
-"""Cells as numbers, with either decimal mark."""
+"""Parses cells as numbers, with either decimal mark."""
 
 import math
 import re
@@ -51,12 +51,12 @@ def is_reading(cell: str) -> bool:
 
 
 def is_value(cell: str) -> bool:
-    """A reading, or a way of saying that there is none."""
+    """Whether a cell is a reading, or a way of saying that there is none."""
     return _tidy(cell) in _WORDS or is_reading(cell)
 
 
 def find_decimal_mark(cells: Iterable[str]) -> str | None:
-    """From the first number that can be read only one way, as 2,5 can and 2,500 cannot."""
+    """The mark of the first number that can be read only one way, as 2,5 can and 2,500 cannot."""
     return next((marks[0] for cell in cells if len(marks := _marks(_tidy(cell))) == 1), None)
 
 
@@ -70,7 +70,7 @@ class NotANumber(FileProblem):
 
 
 def _refuse_thousands(cells: Sequence[str], values: NDArray[np.float64], mark: str) -> None:
-    """A column of 955 and 1,360 holds thousands, even if the next column has decimal commas."""
+    """Refuses a column such as 955 and 1,360, which may hold thousands beside one with decimal commas."""
     whole = np.flatnonzero((values >= 100) & (values < 1000) & (values == np.rint(values)))
     if len(whole) and mark not in cells[whole[0]] and not find_decimal_mark(c for c in cells if mark in c):
         for cell in cells:
@@ -79,7 +79,7 @@ def _refuse_thousands(cells: Sequence[str], values: NDArray[np.float64], mark: s
 
 
 class Numbers(dict[str, float]):
-    """Remembers each spelling's value: sensors repeat theirs, and a look-up is quicker than parsing."""
+    """A parser that caches each cell it has seen, since sensors repeat their values."""
 
     def __init__(self, mark: str | None, missing: Sequence[str], survey: Callable[[], str | None]) -> None:
         """`survey` looks through the file for its decimal mark, and is called only if a cell needs it."""

@@ -1,4 +1,4 @@
-"""What a user can tell the reader about a file."""
+"""The options for reading a recorded file."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace

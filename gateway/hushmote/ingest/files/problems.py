@@ -10,7 +10,7 @@ Fix = tuple[tuple[str, str], ...]  # options that go together, each as its flag 
 
 
 class FileProblem(Exception):
-    """The cause, with the line and the value at fault where there are such."""
+    """An error in a file: its cause, its line and value if it has them, and the options that may cure it."""
 
     def __init__(
         self, cause: str, line: int | None = None, value: str | None = None, fixes: Sequence[Fix] = ()
@@ -28,7 +28,7 @@ class FileProblem(Exception):
 
 
 class NoReadings(FileProblem):
-    """No error in one file of many: a logger may have been off that day."""
+    """The file has no rows to read. In one file of many that is no error: the logger may have been off."""
 
 
 def either(flag: str, *values: str) -> list[Fix]:

@@ -1,4 +1,4 @@
-"""Reads a recorded file in flat memory.
+"""Reads a recorded file, in memory that does not grow with its length.
 
 Where one cell cannot say how it is meant (01/02/2024, 1,500, an hour that the clocks repeated), a
 second pass over the file looks for the rows that settle it. Most files never need one.
@@ -15,16 +15,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hushmote.ingest.files import advice, other_columns, zones
-from hushmote.ingest.files.batch import Batch
+from hushmote.ingest.files.batch import Batch, groups
 from hushmote.ingest.files.channel_names import parse_header
-from hushmote.ingest.files.doubts import Doubts
 from hushmote.ingest.files.file_names import stem
-from hushmote.ingest.files.grouping import groups
 from hushmote.ingest.files.layout import Layout, ValueColumn, find_layout
 from hushmote.ingest.files.numbers import NotANumber, Numbers, find_decimal_mark, is_reading, is_value
 from hushmote.ingest.files.options import ReadOptions, say_nothing
 from hushmote.ingest.files.problems import FileProblem, Fix, NoReadings, blamed_on, either, shown
-from hushmote.ingest.files.series import IGNORED, NAMELESS, Rows, Series
+from hushmote.ingest.files.sanity_checks import SanityChecks
+from hushmote.ingest.files.series import IGNORED, NAMELESS, Rows, SeriesIndex
 from hushmote.ingest.files.source import Progress, read_blocks
 from hushmote.ingest.files.table import Chunk, read_chunks
 from hushmote.ingest.files.times import TimeCells, find_date_order, read_times
@@ -37,17 +36,17 @@ _MOST_OPTIONS = 20  # in one fix
 
 
 def read_recording(path: Path, options: ReadOptions, progress: Progress | None = None) -> Iterator[Batch]:
-    """A `UserError` may follow some batches, so keep nothing until the last has come.
+    """Yields the file's samples. A `UserError` may follow some batches, so keep none until the last.
 
     `progress` is told the fraction of the file that has been read.
     """
     with blamed_on(path):
-        file, doubts = RecordedFile(path, options), Doubts(options)
+        file, checks = RecordedFile(path, options), SanityChecks(options)
         with file.advising():
             for batch in file.batches(progress):
-                doubts.note(batch)
+                checks.add(batch)
                 yield batch
-        doubts.settle(file.series.names_seen)
+        checks.finish(file.series.names_seen)
     if progress:
         progress(1.0)
 
@@ -57,7 +56,7 @@ class RecordedFile:
         self._path = path
         self._options = options
         self._given_zone = zones.parse_zone(options.timezone) if options.timezone else None
-        self.series = Series(stem(path), options)
+        self.series = SeriesIndex(stem(path), options)
         self.names_its_node = False  # has it a table with no column of nodes?
         self._numbers = Numbers(options.decimal, options.missing, self._find_decimal_mark)
         self._date_order = cache(self._find_date_order)
@@ -74,16 +73,16 @@ class RecordedFile:
             raise advice.checked(problem, replace(self._options, note=say_nothing), self._trial) from None
 
     def _trial(self, options: ReadOptions) -> FileProblem | None:
-        """A long file is read only to a little past the place where it failed."""
+        """Reads the file with other options, to a little past where it failed, and gives any problem."""
         try:
-            file, doubts = RecordedFile(self._path, options), Doubts(options)
+            file, checks = RecordedFile(self._path, options), SanityChecks(options)
             for batch in file.batches(None):
-                doubts.note(batch)
+                checks.add(batch)
                 if file._line > self._line + _TRIAL_LINES:
                     return None
         except FileProblem as problem:
             return problem
-        return doubts.problem()
+        return checks.problem()
 
     def batches(self, progress: Progress | None) -> Iterator[Batch]:
         held: list[Rows] = []
@@ -241,7 +240,7 @@ def _time_cells(chunk: Chunk, layout: Layout) -> TimeCells:
 def _fixes_for_words(
     chunk: Chunk, layout: Layout, column: ValueColumn, cells: Sequence[str], options: ReadOptions
 ) -> list[Fix]:
-    """Words may be codes for no value, names of nodes, or all that a column or a series holds."""
+    """Options for words among readings, which may be codes, names of nodes, or a whole column or series."""
     missing = {code.casefold() for code in options.missing}
     words = [it for it in dict.fromkeys(cells) if not (is_value(it) or it.strip().casefold() in missing)]
     as_missing = tuple(("--missing", word.strip()) for word in words[:_MOST_OPTIONS])

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hushmote.building.naming import folded, level_in
-from hushmote.ingest.files import names, spelling
+from hushmote.ingest.files import names, time_formats
 from hushmote.ingest.files.heading import first_lines
 from hushmote.ingest.files.lists import (
     SPREADSHEET_ERROR,
@@ -50,7 +50,7 @@ class _Room:
 
 
 def is_list_of_rooms(path: Path, options: ReadOptions) -> bool:
-    """A recording may have a column of rooms too, but it has times. A list has at most dates."""
+    """Tells a list of rooms, which has at most dates, from a recording with a column of rooms."""
     if options.header or options.time_columns:
         return False
     with suppress(FileProblem):
@@ -58,14 +58,18 @@ def is_list_of_rooms(path: Path, options: ReadOptions) -> bool:
         heading = find_list_heading(lines, _FORMAT)
         # The heading too: it may be a recording's last row, for a node that is called `room`.
         rows = [heading.cells, *_cells(lines[heading.line :], heading.separator)]
-        kinds = {"moment" if spelling.is_clock(cell) else spelling.kind(cell) for row in rows for cell in row}
+        kinds = {
+            "moment" if time_formats.is_clock(cell) else time_formats.kind(cell)
+            for row in rows
+            for cell in row
+        }
         timed = not set(names.TIME_KEYS).isdisjoint(map(names.key, heading.cells))
         return not timed and kinds <= ({None, "date"} if len(heading.columns) > 1 else {None})
     return False
 
 
 def read_rooms(path: Path, options: ReadOptions) -> str:
-    """Gives TOML."""
+    """Reads a list of rooms, and gives it as TOML."""
     with blamed_on(path):
         rows = list(_rows(path, options))
         if not rows:
@@ -99,7 +103,7 @@ def _listed(cell: str) -> list[str]:
 
 
 def _gather(rows: list[tuple[int, Row]]) -> tuple[list[_Room], dict[str, str]]:
-    """Rows of one name on one storey are one room, and a lift's rows are one on any. Also gives types."""
+    """Joins the rows of each room, and of a lift on all its storeys. Also gives the devices' types."""
     spellings: dict[tuple[str, str], str] = {}
     for _, row in rows:
         for role in ("building", "storey"):

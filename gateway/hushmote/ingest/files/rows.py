@@ -1,4 +1,4 @@
-"""A recording with its rows kept whole and numbered, and perhaps a column of labels in any words."""
+"""Reads a recording row by row, with a column of labels if it has one, for training and scoring."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -7,12 +7,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from hushmote.ingest.files.batch import Batch
-from hushmote.ingest.files.doubts import Doubts
-from hushmote.ingest.files.grouping import groups
+from hushmote.ingest.files.batch import Batch, groups
 from hushmote.ingest.files.options import ReadOptions
 from hushmote.ingest.files.problems import FileProblem, blamed_on, shown
 from hushmote.ingest.files.reader import RecordedFile
+from hushmote.ingest.files.sanity_checks import SanityChecks
 from hushmote.ingest.files.source import Progress, read_blocks
 from hushmote.ingest.files.table import read_chunks
 
@@ -22,7 +21,7 @@ _HOLDS_MS = 15 * 60_000  # a reading stands for its node's later rows for so lon
 
 @dataclass(frozen=True)
 class WholeRows:
-    """In the file's order. A channel that a row lacks is filled from its node's earlier rows."""
+    """Rows in the file's order. A channel that a row lacks is filled from its node's earlier rows."""
 
     time_ms: NDArray[np.int64]
     nodes: NDArray[np.object_]
@@ -41,7 +40,7 @@ class _Part:
 def read_rows(
     path: Path, options: ReadOptions, label: str, required: bool, progress: Progress | None = None
 ) -> WholeRows:
-    """The label's column, if there is one, is never read as a channel."""
+    """Reads all the rows. The column `label`, if there is one, is not a channel."""
     with blamed_on(path):
         first = next(read_chunks(read_blocks(path, options), options), None)
         labelled = bool(label and first and _place(label, first.header) is not None)
@@ -62,7 +61,7 @@ def _place(label: str, header: tuple[str, ...]) -> int | None:
 
 class _RowByRow(RecordedFile):
     def parts(self, label: str, progress: Progress | None) -> Iterator[_Part]:
-        cells, channels, count, doubts = {"": ""}, set[str](), 0, Doubts(self._options)
+        cells, channels, count, checks = {"": ""}, set[str](), 0, SanityChecks(self._options)
         for chunk, layout, series in self._chunks(progress):
             at = _place(label, chunk.header) if label else None
             said = [""] * len(series) if at is None else chunk.columns[at]
@@ -70,12 +69,12 @@ class _RowByRow(RecordedFile):
             held = self._rows(chunk, layout, series)
             for batch, (_, rows) in zip(self.series.batches([held], layout), groups(series), strict=True):
                 channels.update(batch.values)
-                doubts.note(batch)
+                checks.add(batch)
                 yield _Part(batch, chunk.lines[rows], labels[rows])
             if (count := count + len(series)) * (len(channels) + 4) > MAX_CELLS:
                 raise FileProblem(f"there are over {MAX_CELLS:,} values. Split the file, or use --keep.")
         if count:
-            doubts.settle(self.series.names_seen)
+            checks.finish(self.series.names_seen)
 
 
 def _joined(parts: list[_Part]) -> WholeRows:
@@ -109,7 +108,7 @@ def _joined(parts: list[_Part]) -> WholeRows:
 def _filled(
     values: NDArray[np.float64], time_ms: NDArray[np.int64], nodes: NDArray[np.intp], holds_ms: float
 ) -> NDArray[np.float64]:
-    """Rows are by node and time. The rows of one moment, as in a long file, all see each other."""
+    """Fills each missing value from earlier rows, or rows of the same moment. Rows are by node and time."""
     latest = np.maximum.accumulate(np.where(np.isnan(values), 0, np.arange(len(values))))
     ends = np.flatnonzero(np.r_[(np.diff(time_ms) != 0) | (np.diff(nodes) != 0), True])
     source = latest[np.repeat(ends, np.diff(ends, prepend=-1))]

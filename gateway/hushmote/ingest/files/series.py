@@ -1,4 +1,4 @@
-"""Tells whose each row is, and makes batches of the rows of each series."""
+"""Assigns each row to a series, and makes batches of the rows of each series."""
 
 import re
 from collections.abc import Iterator
@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hushmote.ingest.files import names
-from hushmote.ingest.files.batch import Batch
-from hushmote.ingest.files.grouping import Numbering, groups
+from hushmote.ingest.files.batch import Batch, Numbering, groups
 from hushmote.ingest.files.layout import Layout
 from hushmote.ingest.files.numbers import ON
 from hushmote.ingest.files.options import ReadOptions
@@ -33,8 +32,8 @@ class Rows:
     values: NDArray[np.float64]  # one row of this array for each column of values
 
 
-class Series:
-    """The nodes of a wide file, or the channels of each node of a long one, by number."""
+class SeriesIndex:
+    """Numbers a file's series: the nodes of a wide file, or each node's channels in a long one."""
 
     def __init__(self, file_node: str, options: ReadOptions) -> None:
         self.file_node = file_node
@@ -75,7 +74,7 @@ class Series:
     def _note_unstated(
         self, chunk: Chunk, layout: Layout, series: NDArray[np.int64], rows: NDArray[np.intp]
     ) -> None:
-        """Of rows with an empty unit, only those that hold a number matter. A gap has none."""
+        """Records the first row of each series that has a number but no unit."""
         for row, number in zip(rows.tolist(), series[rows].tolist(), strict=True):
             if number not in self._unstated and any(
                 _DIGIT.search(chunk.columns[it.index][row]) for it in layout.values
@@ -136,7 +135,7 @@ class Series:
         return self._units.get(channel.casefold(), "")
 
     def _unit(self, channel: str, stated: str, named: str) -> str:
-        """In a folder, an option that is meant for some files must not relabel the others."""
+        """A channel's unit. `--unit` may not contradict a file, since it may be meant for others."""
         given = self.given_unit(channel)
         if find_unit(given) and find_unit(stated) and conversion(given, stated) != SAME:
             cause = (
@@ -146,7 +145,7 @@ class Series:
         return given or stated or named
 
     def _name(self, role: str, own: str, given: str | None) -> str:
-        """One name for two nodes or channels would mix their readings."""
+        """Applies `--node` or `--channel`, and refuses to give two of either one name."""
         if given and self._renamed.setdefault(role, own) != own:
             both = f"{shown(self._renamed[role])} and {shown(own)}"
             raise FileProblem(f"--{role} names one {role}, but the file has {both}. See --ignore.")
@@ -156,7 +155,7 @@ class Series:
     def _is_binary(
         self, number: int, channel: str, cells: NDArray[np.float64], lines: NDArray[np.int64]
     ) -> bool:
-        """A thermostat's "off" among its set points is no 0 °C, so words and measurements may not mix."""
+        """Whether a channel holds on and off. It may not hold measurements too: "off" is not 0 °C."""
         kinds = self._kinds.setdefault((number, channel), set())
         found = {"word": np.isinf(cells), "measurement": np.isfinite(cells) & (cells != 0) & (cells != 1)}
         firsts = {kind: lines[where.argmax()] for kind, where in found.items() if where.any()}
@@ -169,7 +168,7 @@ class Series:
 
 
 def _refuse_numbered_nodes(layout: Layout, time_ms: NDArray[np.int64], table: NDArray[np.float64]) -> None:
-    """Where most moments have several rows, a column of a few whole numbers may be what tells them apart."""
+    """Refuses rows that share their times, if a column of a few whole numbers tells them apart."""
     if (time_ms[1:] > time_ms[:-1]).all() or len(np.unique(time_ms)) > len(time_ms) * _SHARED_MOMENTS:
         return
     for column, cells in zip(layout.values, table, strict=True):

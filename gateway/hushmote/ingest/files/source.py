@@ -1,4 +1,4 @@
-"""A plain, compressed or Excel file as blocks of whole lines of text."""
+"""Opens a plain, compressed or Excel file as blocks of whole lines of text."""
 
 import bz2
 import gzip
@@ -29,7 +29,7 @@ Progress = Callable[[float], None]
 
 
 def read_blocks(path: Path, options: ReadOptions, progress: Progress | None = None) -> Iterator[str]:
-    """Every line of every block ends in a line feed, whatever ended it in the file."""
+    """Yields the file's text in blocks. Every line ends in a line feed, whatever ended it in the file."""
     try:
         if path.exists() and not path.is_file():
             raise FileProblem("this is a folder, a pipe or a device. Give the name of one saved file.")

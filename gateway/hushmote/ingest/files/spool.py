@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 
 from hushmote.config.settings import Kind
 from hushmote.errors import UserError
-from hushmote.ingest.files.batch import Batch
-from hushmote.ingest.files.grouping import groups
+from hushmote.ingest.files.batch import Batch, groups
 from hushmote.ingest.files.series import MAX_SERIES
 from hushmote.series.points import POINTS_IN_A_CHUNK
 from hushmote.series.recording import Points
@@ -142,7 +141,7 @@ def _before(held: list[NDArray[Any]], end_ms: int | None) -> Generator[NDArray[A
 
 
 def _apart(samples: NDArray[Any]) -> Iterator[NDArray[Any]]:
-    """Where files share a moment, each one's samples of it come by themselves, and are seen to be repeats."""
+    """Yields each file's samples of a shared moment separately, so that the store sees the repeats."""
     same_moment = np.diff(samples["time_ms"], prepend=samples["time_ms"][0] - 1) == 0
     turns = np.cumsum(same_moment & (np.diff(samples["file"], prepend=0) != 0))
     if not turns[-1]:

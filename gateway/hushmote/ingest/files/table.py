@@ -1,4 +1,4 @@
-"""Blocks of text as chunks of cells, by column."""
+"""Splits blocks of text into chunks of cells, by column."""
 
 import csv
 import io
@@ -10,7 +10,7 @@ from itertools import chain, islice
 import numpy as np
 from numpy.typing import NDArray
 
-from hushmote.ingest.files import sideways, spelling, zones
+from hushmote.ingest.files import time_formats, zones
 from hushmote.ingest.files.heading import (
     SAMPLE_LINES,
     Header,
@@ -31,6 +31,8 @@ MAX_REMARKS = 2**20  # more lines of comments than of data. Blocks of blank rows
 _CELLS_PER_CHUNK = 200_000
 _ANNOTATIONS = ("#group", "#default")  # InfluxDB's
 _INFLUX_SCREEN = re.compile(r"name: .*\n(tags: .*\n)?time .*\n---- ")
+_TRANSPOSED = re.compile(r'"?entity_id"?([,;\t])"?type"?\1"?unit"?\1"?([^,;\t\n"]+)', re.IGNORECASE)
+_LONG_HEADER = ("time", "node", "channel", "unit", "value")
 _BLANK = re.compile(r"[\n\t ,;|]*+")
 _SAMPLE_BLOCKS = 2  # the first may hold nothing but a long header
 
@@ -61,9 +63,9 @@ def read_chunks(blocks: Iterator[str], options: ReadOptions) -> Iterator[Chunk]:
         raise FileProblem(
             "these are InfluxDB's columns for a screen. Export again with `influx -format csv`."
         )
-    if separator := sideways.separator_of(start):
-        for line, columns in sideways.upright(chain([start], blocks), separator):
-            yield Chunk(sideways.HEADER, separator, np.full(len(columns[0]), line), columns)
+    if separator := _transposed_separator(start):
+        for line, columns in _transposed_rows(chain([start], blocks), separator):
+            yield Chunk(_LONG_HEADER, separator, np.full(len(columns[0]), line), columns)
         return
     heading = find_heading(first_lines(start), options)
     *above, rest = start.split("\n", heading.lines)
@@ -85,7 +87,7 @@ def read_chunks(blocks: Iterator[str], options: ReadOptions) -> Iterator[Chunk]:
 
 
 class _Splitter:
-    """Files that were joined have a header each, so rows with no time wait until the next row with one."""
+    """Splits lines into rows. Those with no time are held back, since they may be a further header."""
 
     def __init__(self, heading: Heading, above: list[str], options: ReadOptions) -> None:
         self._separator, self._options = heading.separator, options
@@ -100,7 +102,7 @@ class _Splitter:
         self.line = heading.lines + 1
 
     def split_plain(self, text: str) -> Chunk | None:
-        """Several times quicker than `csv`, for text in which every line is a whole, unquoted row."""
+        """Splits text in which every line is a whole, unquoted row, several times as fast as `csv`."""
         separator, width = self._separator, len(self._header.names)
         if self._untimed or any(mark in text for mark in ('"', "#", separator * (width - 1) + "\n")):
             return None
@@ -118,7 +120,7 @@ class _Splitter:
         return self._chunk(np.arange(self.line - count, self.line), columns)
 
     def split_any(self, text: str) -> Generator[Chunk, None, str]:
-        """Returns the text of a row whose quoted cell runs on into the next block."""
+        """Splits any text. Returns that of a last row whose quoted cell runs on into the next block."""
         source = io.StringIO(text).readlines()
         spaced = self._separator == " "
         reader = csv.reader(source, delimiter=self._separator, skipinitialspace=not spaced, strict=True)
@@ -151,7 +153,7 @@ class _Splitter:
 
     def _is_timed(self, row: list[str]) -> bool:
         cell = row[self._time_at] if self._time_at < len(row) else ""
-        return (cell[:1].isdigit() and len(cell) > 7) or spelling.has_time(row)
+        return (cell[:1].isdigit() and len(cell) > 7) or time_formats.has_time(row)
 
     def _starts_header(self, row: list[str]) -> bool:
         if row[0].startswith("#") and row[0] not in ("#", self._header.names[0]):
@@ -225,10 +227,37 @@ class _Splitter:
 
 
 def _is_remark(row: list[str]) -> bool:
-    """A blank row, a comment, or words alone on a line."""
+    """Whether a row is blank, a comment, or words alone on a line."""
     if row and row[0].startswith("#"):
-        return not spelling.has_time(row)
+        return not time_formats.has_time(row)
     if any(map(str.strip, row[1:])):
         return False
     # A lone cell may also be a row that was cut short, or one with another separator.
     return not row or not (row[0].lstrip()[:1].isdigit() or re.search(r"[,;\t|][-+]?\d", row[0]))
+
+
+def _transposed_separator(start: str) -> str | None:
+    """The separator of Home Assistant's energy download, which has a column for each time, or None."""
+    match = _TRANSPOSED.match(start)
+    return match[1] if match and time_formats.kind(match[2]) else None
+
+
+def _transposed_rows(blocks: Iterator[str], separator: str) -> Iterator[tuple[int, list[list[str]]]]:
+    """Each line's number, and its cells as the columns of `_LONG_HEADER`."""
+    reader = csv.reader((line for block in blocks for line in io.StringIO(block)), delimiter=separator)
+    try:
+        times = list(filter(None, next(reader)[3:]))
+        for row in reader:
+            if any(row[3 + len(times) :]):
+                cause = (
+                    "has more values than the header has times. A decimal comma must be in quotation marks."
+                )
+                raise FileProblem(cause, reader.line_num, row[0])
+            if values := row[3 : 3 + len(times)]:
+                names = row[0] or row[1], row[1], row[2]  # a total that was worked out has no entity
+                yield (
+                    reader.line_num,
+                    [times[: len(values)], *([name] * len(values) for name in names), values],
+                )
+    except csv.Error as error:
+        raise FileProblem(f"is not a row of CSV ({error}).", reader.line_num) from None

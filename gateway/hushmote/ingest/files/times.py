@@ -1,4 +1,4 @@
-"""Cells as times, as the clock that wrote them showed them."""
+"""Parses cells as times. Local ones stay local here, and `zones` converts them."""
 
 import re
 from collections import Counter
@@ -9,8 +9,8 @@ from datetime import datetime, timedelta, tzinfo
 import numpy as np
 from numpy.typing import NDArray
 
-from hushmote.ingest.files import spelling, zones
-from hushmote.ingest.files.grouping import Numbering, groups
+from hushmote.ingest.files import time_formats, zones
+from hushmote.ingest.files.batch import Numbering, groups
 from hushmote.ingest.files.problems import FileProblem, Fix, either
 
 Integers = NDArray[np.int64]
@@ -33,7 +33,7 @@ class TimeCells:
         return FileProblem(cause, self.lines[row], self.cells[row], fixes)
 
 
-class _Alike:
+class _SameShape:
     """The cells of a column that have one shape."""
 
     def __init__(
@@ -56,13 +56,13 @@ class _Alike:
             raise self.column.problem(self.rows[valid.argmin()], cause)
 
     def days(self, order: str) -> tuple[Integers, Mask]:
-        """Since 1970, and whether the calendar has each date."""
+        """Days since 1970, and whether the calendar has each date."""
         place = dict(zip(order, "abc", strict=True)) if "a" in self.has else {}
         year_field = place.get("y", "year")
         year, day = self.number(year_field), self.number(place.get("d", "day"))
         month = self.number(place.get("m", "month"))
         if "month_name" in self.has:
-            month += spelling.MONTHS.index(self.match["month_name"][:3].lower()) + 1
+            month += time_formats.MONTHS.index(self.match["month_name"][:3].lower()) + 1
         if len(self.match[year_field]) == 2:
             year += np.where(year < 70, 2000, 1900)
         months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
@@ -73,10 +73,10 @@ class _Alike:
         return first + day - 1, valid & (day >= 1) & (day <= following - first)
 
 
-def _by_shape(column: TimeCells, fields: Callable[[str], re.Match[str] | None]) -> Iterator[_Alike]:
+def _by_shape(column: TimeCells, fields: Callable[[str], re.Match[str] | None]) -> Iterator[_SameShape]:
     joined = "\0".join(column.cells)
     shapes = Numbering[str]()
-    codes = shapes.number(joined.translate(spelling.ZEROED).split("\0"))
+    codes = shapes.number(joined.translate(time_formats.ZEROED).split("\0"))
     text = np.frombuffer(joined.encode("ascii", "replace"), np.uint8)
     widths = np.array([len(shape) + 1 for shape in shapes])[codes]
     starts = np.cumsum(widths) - widths
@@ -85,7 +85,7 @@ def _by_shape(column: TimeCells, fields: Callable[[str], re.Match[str] | None]) 
         if match is None:
             raise column.problem(rows[0], *_no_time(shape.strip()))
         windows = np.lib.stride_tricks.sliding_window_view(text, len(shape))
-        yield _Alike(column, rows, match, windows[starts[rows]])
+        yield _SameShape(column, rows, match, windows[starts[rows]])
 
 
 def _no_time(shape: str) -> tuple[str, list[Fix]]:
@@ -109,7 +109,7 @@ def find_date_order(columns: Iterable[TimeCells], header: str) -> str:
     midnights = _Midnights()
     for column in columns:
         time_ms = {order: np.zeros(len(column.cells), np.int64) for order in left}
-        for alike in _by_shape(column, spelling.fields):
+        for alike in _by_shape(column, time_formats.fields):
             if "a" not in alike.has:
                 continue
             readings = {order: alike.days(order) for order in left}
@@ -162,7 +162,7 @@ def read_times(
     if time_format and time_format not in _EPOCH_DIGITS:
         return _formatted(column, time_format)
     time_ms, local = np.zeros(len(column.cells), np.int64), np.zeros(len(column.cells), bool)
-    for alike in _by_shape(column, spelling.COUNT.fullmatch if time_format else spelling.fields):
+    for alike in _by_shape(column, time_formats.COUNT.fullmatch if time_format else time_formats.fields):
         if "epoch" in alike.has:
             time_ms[alike.rows] = _epoch_ms(alike, time_format)
             continue
@@ -175,7 +175,7 @@ def read_times(
     return time_ms, local
 
 
-def _epoch_ms(alike: _Alike, unit: str | None) -> Integers:
+def _epoch_ms(alike: _SameShape, unit: str | None) -> Integers:
     digits = len(alike.match["epoch"])
     if unit is None and all(_HOUR_STAMP.fullmatch(alike.column.cells[row]) for row in alike.rows):
         cause = "may be seconds since 1970, or a date and hour."
@@ -188,7 +188,7 @@ def _epoch_ms(alike: _Alike, unit: str | None) -> Integers:
     return time_ms
 
 
-def _clock_ms(alike: _Alike) -> Integers:
+def _clock_ms(alike: _SameShape) -> Integers:
     hour, minute, second = (alike.number(field) for field in ("hour", "minute", "second"))
     valid = (minute < 60) & (second <= 60)
     if "half" in alike.has:
@@ -199,9 +199,9 @@ def _clock_ms(alike: _Alike) -> Integers:
     return clock_ms
 
 
-def _offset_ms(alike: _Alike, days: Integers, zone: tzinfo | None) -> Integers:
+def _offset_ms(alike: _SameShape, days: Integers, zone: tzinfo | None) -> Integers:
     name = (alike.match["zone"] or "Z").upper()
-    if "sign" in alike.has or name in spelling.UTC_NAMES:
+    if "sign" in alike.has or name in time_formats.UTC_NAMES:
         hour, minute = alike.number("zone_hour"), alike.number("zone_minute")
         alike.require((hour <= 14) & (minute < 60), "has no such offset from UTC.")
         return (hour * 60 + minute) * (-60_000 if alike.match["sign"] == "-" else 60_000)
@@ -213,7 +213,7 @@ def _offset_ms(alike: _Alike, days: Integers, zone: tzinfo | None) -> Integers:
 
 
 def _serial(column: TimeCells) -> tuple[Integers, Mask]:
-    """To the nearest second, since a spreadsheet saves only as many digits of a day as it shows."""
+    """Parses a spreadsheet's count of days, to the nearest second, since it saves only what it shows."""
     for row, cell in enumerate(column.cells):
         if not _SERIAL.fullmatch(cell.strip()):
             raise column.problem(row, "does not fit --time-format excel.")

@@ -1,4 +1,4 @@
-"""An .xlsx sheet as CSV text, so that it is read by the same rules as any other table."""
+"""Turns an .xlsx sheet into CSV text, so that it is read by the same rules as any other table."""
 
 import csv
 import io
@@ -10,7 +10,7 @@ from typing import IO, Any
 
 import openpyxl
 
-from hushmote.ingest.files import spelling
+from hushmote.ingest.files import time_formats
 from hushmote.ingest.files.numbers import is_reading
 from hushmote.ingest.files.options import ReadOptions
 from hushmote.ingest.files.problems import FileProblem, either, shown
@@ -42,7 +42,10 @@ def _choose(sheets: list[Any], options: ReadOptions) -> Any:
     if not filled:
         raise FileProblem("the workbook is empty.")
     chosen = [sheet for sheet in filled if options.sheet in (None, sheet.title)]
-    for is_data in (spelling.has_time, _is_row_of_readings):  # sheets of notes and of events are passed over
+    for is_data in (
+        time_formats.has_time,
+        _is_row_of_readings,
+    ):  # sheets of notes and of events are passed over
         if chosen[1:]:
             chosen = [it for it in chosen if any(map(is_data, islice(_rows(it), _ROWS_PER_BLOCK)))] or chosen
     if len(chosen) != 1:
@@ -56,7 +59,7 @@ def _choose(sheets: list[Any], options: ReadOptions) -> Any:
 
 def _is_row_of_readings(row: list[str]) -> bool:
     cells = row[1:] if row and row[0].isdecimal() else row  # without the row's number
-    return spelling.has_time(row) and any(is_reading(cell) or unit_in_cell(cell) for cell in cells)
+    return time_formats.has_time(row) and any(is_reading(cell) or unit_in_cell(cell) for cell in cells)
 
 
 def _rows(sheet: Any) -> Iterator[list[str]]:

@@ -1,4 +1,4 @@
-"""Local times as UTC, through the changes of summer time."""
+"""Finds a file's time zone, and converts local times to UTC through the changes of summer time."""
 
 import re
 from collections import Counter, defaultdict
@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from numpy.typing import NDArray
 
-from hushmote.ingest.files.grouping import groups
+from hushmote.ingest.files.batch import groups
 from hushmote.ingest.files.problems import FileProblem
 
 Integers = NDArray[np.int64]
@@ -52,7 +52,7 @@ def parse_zone(name: str) -> tzinfo:
 
 @lru_cache(maxsize=256)
 def zone_in_header(header: str, own: tzinfo | None = None) -> tzinfo | None:
-    """As in "time_utc", "Date Time, GMT-05:00" and "Date-Time (PDT)". `own` is the user's zone."""
+    """The zone in a header such as "time_utc" or "Date-Time (PDT)". `own` is the user's zone."""
     header = _SPELLED_OUT.sub(lambda name: f"({name[1][0]}{name[2][0]}T)", header[-100:])
     if match := _IN_HEADER.search(header):
         return _parsed(match[1])
@@ -76,7 +76,7 @@ def remark_in(lines: Iterable[str]) -> str:
 
 
 def zone_in_remark(remark: str) -> tzinfo | None:
-    """As in "Time zone: UTC+08:00". An offset with more words after it may be only the winter's."""
+    """The zone in "Time zone: UTC+08:00". None if words follow, since it may then have summer time."""
     return _parsed(match[1]) if (match := _STATEMENT.search(remark)) else None
 
 

@@ -1,4 +1,4 @@
-"""The ways of spelling a time.
+"""Recognises the formats of dates and times.
 
 A column has few shapes ("0000-00-00 00:00"), however many times it holds. So a pattern finds the
 fields once for each shape, and numpy then reads those digits from all its cells together.

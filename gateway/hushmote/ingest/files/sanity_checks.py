@@ -1,4 +1,4 @@
-"""What only a whole recording can show, such as °F with no unit, or a code that stands for no value."""
+"""Checks a whole recording for °F with no unit, and for numbers that stand for no value."""
 
 from collections import Counter
 
@@ -16,7 +16,7 @@ _LOW = -50  # a channel that has other values down here may really read a code's
 _MOST_TOLD = 8
 
 
-class Doubts:
+class SanityChecks:
     def __init__(self, options: ReadOptions) -> None:
         self._options = options
         self._codes_are_settled = any(code.lower() == "none" or is_reading(code) for code in options.missing)
@@ -24,7 +24,7 @@ class Doubts:
         self._codes: Counter[tuple[str, float]] = Counter()
         self._runs_low: set[str] = set()
 
-    def note(self, batch: Batch) -> None:
+    def add(self, batch: Batch) -> None:
         for channel, values in batch.values.items():
             node = batch.node if channel == "value" else ""  # which then names the quantity
             if channel not in batch.units and _is_judged_as_celsius(node, channel):
@@ -36,8 +36,8 @@ class Doubts:
                 else:
                     self._runs_low.add(node or channel)
 
-    def settle(self, names_seen: set[str]) -> None:
-        """At the end. `names_seen` are those of all columns, channels and nodes, in lower case."""
+    def finish(self, names_seen: set[str]) -> None:
+        """Raises what was found. `names_seen` has all columns, channels and nodes, in lower case."""
         for name in (*self._options.keep, *self._options.ignore, *self._options.units):
             if name.casefold() not in names_seen:
                 raise FileProblem(
@@ -47,7 +47,7 @@ class Doubts:
             raise problem
 
     def problem(self) -> FileProblem | None:
-        """All that is in doubt, as one problem."""
+        """Everything that was found, as one problem."""
         found = {}  # by the option that settles it
         for node, channel in +self._warm:
             cause = f"{shown(node or channel)} has no unit, and reads mostly over {_LIKE_FAHRENHEIT[0]}."
