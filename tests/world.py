@@ -153,6 +153,10 @@ class World:
     def cut_gateway_power(self):
         self.restore(self.disk)
 
+    def set_clock(self, error_ms):
+        by_ms, self.gateway_error_ms = error_ms - self.gateway_error_ms, error_ms
+        self.pipeline.clock_jumped(by_ms, self.now_ms)
+
     def deliver(self, frame):
         receipt = self.pipeline.receive(frame, self.now_ms)
         self.store.commit()

@@ -31,7 +31,7 @@ class Driver:
         self._arrived: list[tuple[bytes, Reply]] = []
         self._observed: list[Observation] = []
         self._failed: asyncio.Future[None] | None = None  # there is one while `run` runs
-        self._is_stirred = False
+        self._is_stirred = self._has_jumped = False
         self._alarm: asyncio.TimerHandle | None = None
         self._alarm_ms = 0
         # Each kind of work has threads of its own, so that none waits behind another.
@@ -68,6 +68,7 @@ class Driver:
     def now_ms(self) -> int:
         if jump_ms := self.clock.jump_ms():
             self.pipeline.clock_jumped(jump_ms, self.clock.now_ms())
+            self._has_jumped = True
             self._stir()
         return self.clock.now_ms()
 
@@ -136,6 +137,9 @@ class Driver:
         pipeline.advance(now_ms)
         self._flush()
         pipeline.store.commit()
+        if self._has_jumped:  # no power cut may bring back the stamps from before
+            self._has_jumped = False
+            sync_store(self.site)
         for reply, receipt in receipts:
             if receipt:
                 reply(receipt)

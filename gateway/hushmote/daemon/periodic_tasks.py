@@ -35,7 +35,7 @@ async def keep_house(driver: Driver) -> None:
         tell_systemd("WATCHDOG=1")
         synchronised = driver.clock.is_synchronised()
         driver.now_ms()  # deals with the jump that brought the clock into step, if there was one
-        if synchronised:
+        if synchronised and driver.clock.is_synchronised():  # or that jump took it out of step
             driver.pipeline.clock_is_right()
         if driver.pipeline.durable_offsets.pending() or driver.pipeline.devices.unsynced:
             await driver.sync()

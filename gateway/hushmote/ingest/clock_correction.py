@@ -1,8 +1,11 @@
-"""The contacts that were stamped by a clock which nothing has yet called right.
+"""Corrects the contacts that were stamped by a clock which nothing has yet called right.
 
-When it is set, they move with it. A Pi that has booted in the past may lose its power again before
-that, and then only its nodes' clocks can say how wrong it was.
+When the clock is set, they move with it. The gateway may stop before it is set right, or lose the
+correction to a power cut. So the store also says which contacts they are and how wrong the clock seems to
+be, and the next start corrects them.
 """
+
+from typing import NamedTuple
 
 from hushmote.ingest.nodes.board import Board
 from hushmote.store.boards import BOOT_BITS
@@ -14,7 +17,16 @@ _ONCE_RIGHT = "clock_was_right"  # without that, the earlier contacts may be the
 _KEPT = "unvouched:"  # a boot's id follows, or one of these:
 _BY, _WITHIN = "by_ms", "within_ms"
 _HELD_UP_MS = 5000  # a frame, while the gateway starts
-_LEAST_ERROR_MS = 60_000
+_LEAST_ERROR_MS = 60_000  # that a node's clock is believed about
+_OWN_DRIFT = 1e-4  # of the gateway's crystal, at the worst
+
+
+class _Error(NamedTuple):
+    """What to add to the gateway's clock."""
+
+    by_ms: int
+    within_ms: int
+    least_ms: int = 0  # it is ignored unless it is surely more than this
 
 
 class ClockCorrection:
@@ -22,19 +34,18 @@ class ClockCorrection:
         self._store = store
         self._from_ms: dict[int, int] = {}  # by boot: the node time of the first such contact
         self._once_right = self._keeping = bool(store.bookmarks.get(_ONCE_RIGHT, 0))
-        self._within_ms: int | None = None
+        self._error: _Error | None = None
+        self._told_ms = 0  # the latest time that it has been told
+        self._right_ms: int | None = None  # when the clock was last right, unless it has jumped since
         self._resumed = False
 
-    @property
-    def is_in_doubt(self) -> bool:
-        """The clock was synchronised in an earlier run, but has been neither that nor set in this one."""
-        return self._keeping
-
-    def resume(self) -> bool:
+    def resume(self, now_ms: int) -> bool:
         """Corrects what an earlier run has left, the first time that it is called. Did anything move?"""
-        kept, self._resumed = {} if self._resumed else self._store.bookmarks.take(_KEPT), True
+        if self._resumed:
+            return False
+        kept, self._resumed, self._told_ms = self._store.bookmarks.take(_KEPT), True, now_ms
         by_ms, within_ms = kept.pop(_BY, 0), kept.pop(_WITHIN, 0)
-        if abs(by_ms) < within_ms + _LEAST_ERROR_MS:
+        if abs(by_ms) <= within_ms:
             return False
         for boot, from_ms in kept.items():
             self._store.contacts.shift(int(boot), from_ms, by_ms, -(-within_ms // 1000))
@@ -42,37 +53,47 @@ class ClockCorrection:
 
     def note(self, board: Board, frame: ReceivedFrame, now_ms: int) -> None:
         """Before the board takes the frame."""
-        boot = board.row.id << BOOT_BITS | frame.boot
+        boot, self._told_ms = board.row.id << BOOT_BITS | frame.boot, now_ms
         if boot in self._from_ms:
             return
         self._from_ms[boot] = frame.time_ms
         if not self._keeping:
             return
-        bookmarks, last = self._store.bookmarks, board.timing.latest
-        bookmarks.set(f"{_KEPT}{boot}", frame.time_ms)
+        last = board.timing.latest
         if boot == board.timing.boot.id and last.counter >= 0:
             waits_s = last.late_s + (0 if frame.late_s is None else LONGEST_WAIT_S)
             drift_ms = round(2 * board.row.drift * abs(frame.time_ms - last.node_ms))
             within_ms = drift_ms + 1000 * waits_s + _HELD_UP_MS
-            if self._within_ms is None or within_ms < self._within_ms:
-                self._within_ms = within_ms
-                bookmarks.set(_KEPT + _BY, board.timing.to_utc(frame.time_ms) - now_ms)
-                bookmarks.set(_KEPT + _WITHIN, within_ms)
+            # A node knows nothing of a jump, since its latest contact has moved with the clock.
+            if not self._error or (self._error.least_ms and within_ms < self._error.within_ms):
+                self._error = _Error(board.timing.to_utc(frame.time_ms) - now_ms, within_ms, _LEAST_ERROR_MS)
+        self._keep(boot)
 
-    def shift(self, by_ms: int) -> None:
-        """The clock has been set, and is taken at its word."""
+    def shift(self, by_ms: int, now_ms: int) -> None:
+        """The clock has been set, and is taken at its word for as long as this run lasts."""
         for boot, from_ms in self._from_ms.items():
             self._store.contacts.shift(boot, from_ms, by_ms)
-        self._stop_keeping()
+        self._told_ms = now_ms
+        if self._right_ms is not None:
+            self._error = _Error(0, round(_OWN_DRIFT * abs(now_ms - by_ms - self._right_ms)))
+            self._keeping, self._right_ms = True, None
+        if self._error:
+            self._error = self._error._replace(by_ms=self._error.by_ms - by_ms)
+            self._keep(*self._from_ms)
 
     def vouch(self) -> None:
         self._from_ms.clear()
-        self._stop_keeping()
+        self._right_ms = self._told_ms
+        if self._keeping:
+            self._keeping = False
+            self._store.bookmarks.take(_KEPT)
         if not self._once_right:
             self._once_right = True
             self._store.bookmarks.set(_ONCE_RIGHT, 1)
 
-    def _stop_keeping(self) -> None:
-        if self._keeping:
-            self._keeping = False
-            self._store.bookmarks.take(_KEPT)
+    def _keep(self, *boots: int) -> None:
+        by_ms, within_ms, least_ms = self._error or _Error(0, 0)
+        numbers = {str(boot): self._from_ms[boot] for boot in boots}
+        numbers |= {_BY: by_ms if abs(by_ms) > within_ms + least_ms else 0, _WITHIN: within_ms}
+        for name, number in numbers.items():
+            self._store.bookmarks.set(_KEPT + name, number)

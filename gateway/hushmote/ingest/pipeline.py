@@ -69,7 +69,7 @@ class Pipeline:
         self.config = config = with_threshold_units(self.store, config)
         keys, is_starting = list(keys), self._keyed is None
         self._keyed = {key.node for key in keys}
-        in_doubt |= self._clock_correction.resume()
+        in_doubt |= self._clock_correction.resume(now_ms)
         keep_calibrations(self.store, config)
         keep_places(self.store, config, now_ms)
         log_settings(self.store, config, now_ms)
@@ -202,7 +202,7 @@ class Pipeline:
 
     def clock_jumped(self, by_ms: int, now_ms: int) -> None:
         """The new time is taken for the true one, and stamps from the unproven clock are moved to fit."""
-        self._clock_correction.shift(by_ms)
+        self._clock_correction.shift(by_ms, now_ms)
         self._monitor.clock_jumped(by_ms)
         self.alerts.clock_jumped(by_ms, now_ms)
         self._schedule = Schedule()

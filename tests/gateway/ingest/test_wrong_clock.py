@@ -1,4 +1,4 @@
-"""A gateway that stops again before anything has set its clock."""
+"""A gateway that stops while its clock is wrong, or before the correction has reached the disk."""
 
 import numpy as np
 import pytest
@@ -25,9 +25,64 @@ def test_stamps_are_corrected_though_the_gateway_restarts_before_its_clock_is_se
     restart(world)
     assert "live" not in {live.status for live in world.live.values()}
     world.run(20 * MINUTE)
-    world.gateway_error_ms = 0
-    world.pipeline.clock_jumped(-error_ms, world.now_ms)
+    world.set_clock(0)
     world.run(20 * MINUTE)
+    world.finish()
+    world.check_times()
+
+
+@pytest.mark.parametrize("error_ms", [3650 * DAY, -3650 * DAY, 3000])
+@pytest.mark.parametrize("is_set_back", [True, False])
+def test_a_jump_is_taken_back_though_the_gateway_stops_before_that_is_stored(tmp_path, error_ms, is_set_back):
+    world = World(tmp_path)
+    world.run(20 * MINUTE)
+    world.pipeline.clock_is_right()
+    world.set_clock(error_ms)
+    world.reboot_node()
+    world.run(10 * MINUTE)
+    world.sync()
+    if is_set_back:
+        world.set_clock(0)
+    world.gateway_error_ms = 0
+    world.cut_gateway_power()
+    world.run(20 * MINUTE)
+    world.finish()
+    world.check_times()
+
+
+def test_a_clock_that_is_set_by_hand_after_months_of_drift_stays_believed(tmp_path):
+    world = World(tmp_path, config=THERMOMETER)
+    world.run(20 * MINUTE)
+    world.pipeline.clock_is_right()
+    world.utc_ms, world.gateway_error_ms = world.utc_ms + 100 * DAY, -5 * MINUTE
+    world.reboot_node()
+    world.run(10 * MINUTE)
+    world.set_clock(0)
+    world.sync()
+    world.kill_gateway()
+    world.finish()
+    world.check_times()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_times_hold_in_any_order_of_jumps_power_cuts_and_reboots(tmp_path, seed):
+    world = World(tmp_path, seed, THERMOMETER)
+    world.check_state = lambda: None  # the store takes no contact from a clock that has gone back
+    world.run(10 * MINUTE)
+    world.pipeline.clock_is_right()
+    for _ in range(6):
+        for _ in range(2):
+            world.set_clock(world.chance.choice((-1, 1)) * world.chance.choice((HOUR, 3650 * DAY)))
+            for step in world.chance.sample(
+                [world.reboot_node, world.sync, lambda: world.run(MINUTE)] * 2, 4
+            ):
+                step()
+        if world.chance.random() < 0.5:
+            world.set_clock(0)
+        world.gateway_error_ms = 0
+        world.chance.choice((world.cut_gateway_power, world.kill_gateway))()
+        world.run(5 * MINUTE)
+        world.pipeline.clock_is_right()
     world.finish()
     world.check_times()
 
