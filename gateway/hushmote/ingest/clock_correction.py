@@ -34,6 +34,7 @@ class ClockCorrection:
         self._store = store
         self._from_ms: dict[int, int] = {}  # by boot: the node time of the first such contact
         self._once_right = self._keeping = bool(store.bookmarks.get(_ONCE_RIGHT, 0))
+        self.is_in_doubt = self._once_right  # until it is synchronised or set in this run
         self._error: _Error | None = None
         self._told_ms = 0  # the latest time that it has been told
         self._right_ms: int | None = None  # when the clock was last right, unless it has jumped since
@@ -73,7 +74,7 @@ class ClockCorrection:
         """The clock has been set, and is taken at its word for as long as this run lasts."""
         for boot, from_ms in self._from_ms.items():
             self._store.contacts.shift(boot, from_ms, by_ms)
-        self._told_ms = now_ms
+        self._told_ms, self.is_in_doubt = now_ms, False
         if self._right_ms is not None:
             self._error = _Error(0, round(_OWN_DRIFT * abs(now_ms - by_ms - self._right_ms)))
             self._keeping, self._right_ms = True, None
@@ -83,7 +84,7 @@ class ClockCorrection:
 
     def vouch(self) -> None:
         self._from_ms.clear()
-        self._right_ms = self._told_ms
+        self._right_ms, self.is_in_doubt = self._told_ms, False
         if self._keeping:
             self._keeping = False
             self._store.bookmarks.take(_KEPT)
