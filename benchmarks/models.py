@@ -58,7 +58,7 @@ def measure_rounds(figures: Figures) -> None:
                 )
         both = [each for each in running.pipeline.analyses if each.name in ("faults", "forecasts")]
         for analysis in both:  # as if they had met this past as it came
-            running.store.bookmarks.set(f"analysis:{analysis.name}", running.store.chunks.last_id())
+            running.store.cursors.analyses[analysis.name].set(running.store.chunks.last_id())
 
         running.run_until(_START_MS + BIN_MS)
         start_s = sum(_step_s(running, analysis) for _ in range(_STARTING_STEPS) for analysis in both)

@@ -20,7 +20,7 @@ import serial
 
 from hushmote.actions.context import Context
 from hushmote.actions.provision import provision
-from hushmote.actions.update import update, update_arguments
+from hushmote.actions.update import Offer, update
 from hushmote.config.settings import SiteConfig
 from hushmote.daemon.config_loader import read_declared
 from hushmote.errors import UserError
@@ -105,11 +105,11 @@ class _Gateway:
 
     def flash(self, board: QemuBoard) -> None:
         bundle = self._next_release()
-        issued = provision(self._context, [_NODE], bundle.frame_size)[_NODE]
+        issued = asyncio.run(provision(self._context, [_NODE], bundle.frame_size))[_NODE]
         board.power_on()
         with closing(open_console(board.port, _PATIENCE_S)) as console:
             install.stage_firmware(console, bundle.files)
-            install.stage_identity(console, fresh_files() | {k: bytes.fromhex(v) for k, v in issued.items()})
+            install.stage_identity(console, fresh_files() | issued)
             install.switch_over(console)
             console.write("boot.py", self._source.encode())
         board.cut_power()
@@ -118,7 +118,7 @@ class _Gateway:
         (board,) = self._pipeline.registry.boards.values()
         if not board.update:
             bundle = self._next_release()
-            asyncio.run(update(self._context, {_NODE: update_arguments(bundle.files, bundle.frame_size)}))
+            asyncio.run(update(self._context, {_NODE: Offer.of(bundle.files, bundle.frame_size)}))
 
     def answer(self, frame: bytes) -> bytes | None:
         receipt = self._pipeline.receive(frame, _now_ms())

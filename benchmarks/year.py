@@ -71,7 +71,7 @@ def give_history(site: Site, nodes: Sequence[NodeConfig], pasts: Sequence[bytes]
                     store.table(Rollups).set_stamp(new.id, 0)
             store.commit()
         for analysis in Pipeline(store).analyses:  # as after a year of keeping up
-            store.bookmarks.set(f"analysis:{analysis.name}", store.chunks.last_id())
+            store.cursors.analyses[analysis.name].set(store.chunks.last_id())
         store.commit()
 
 

@@ -17,7 +17,7 @@ from random import Random
 from types import SimpleNamespace
 
 from hushmote.actions.context import Context
-from hushmote.actions.update import update, update_arguments
+from hushmote.actions.update import Offer, update
 from hushmote.config.settings import SiteConfig
 from hushmote.ingest.pipeline import Pipeline
 from hushmote.site.folder import Site
@@ -163,7 +163,7 @@ class Ceiling(World):
         self.pipeline.configure(self.site_config(), [self.key], self.now_ms)
 
     def update(self, files, frame_size=None):
-        arguments = files and update_arguments(files, frame_size or self.frame_size)
+        arguments = files and Offer.of(files, frame_size or self.frame_size)
         context = Context(self.site, self.pipeline, self.site_config)
         result = asyncio.run(update(context, {"room": arguments}))["room"]
         self.sync()

@@ -214,7 +214,7 @@ class World:
     def check_state(self):
         """The state that a command builds from the store is the running gateway's."""
         running = self.pipeline.state(self.now_ms).source("room")
-        self.store.bookmarks.set("alive_ms", self.now_ms)
+        self.store.last_run.alive_ms.set(self.now_ms)
         stored = stored_state(self.store, self.pipeline.config, [self.key], self.now_ms).source("room")
         assert stored[:-1] == running[:-1]
         assert [it[:-1] for it in stored.values.values()] == [it[:-1] for it in running.values.values()]

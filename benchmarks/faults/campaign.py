@@ -149,7 +149,7 @@ def _recover(stage: Stage) -> None:
 
     def outbox_is_empty() -> bool:
         with Store.for_reading(stage.site.store_file) as store:
-            cursors = store.bookmarks.get("outbox:events", 0), store.bookmarks.get("outbox:history", 0)
+            cursors = store.cursors.events.get(), store.cursors.history.get()
         return cursors[0] >= max(ledger.events) and cursors[1] >= max(ledger.chunks)
 
     wait_for("the outbox to empty", outbox_is_empty)

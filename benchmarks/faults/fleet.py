@@ -76,9 +76,9 @@ class Fleet:
         self._door = 0
         self._lock = threading.RLock()
 
-    def flash(self, node: NodeConfig, provisioned: Mapping[str, str], radio: Radio) -> None:
+    def flash(self, node: NodeConfig, provisioned: Mapping[str, bytes], radio: Radio) -> None:
         (folder := self._folder / node.name).mkdir(parents=True)
-        flash = {name: bytes.fromhex(data) for name, data in provisioned.items()}
+        flash = dict(provisioned)
         udp = {"kind": "udp", "host": "127.0.0.1", "port": radio.udp_port, "listen_ms": _LISTEN_MS}
         wiring = {
             "board": {"kind": "host"},

@@ -13,6 +13,7 @@ from benchmarks.faults.machine import Machine
 from benchmarks.faults.outcome import HISTORY_BOUNDS, LIVE_BOUNDS, SLOW, Outcome, Pace
 from benchmarks.faults.radio import Radio
 from benchmarks.faults.tap import Tap
+from hushmote.actions.provision import provision
 from hushmote.config.parsing import load_config
 from hushmote.daemon.session import session
 from hushmote.site.folder import Site, write_private
@@ -73,7 +74,7 @@ class Stage(ExitStack):
         self.declare(SLOW)
         config = load_config(self.site.config_file)
         with session(self.site) as call:
-            for name, provisioned in call("provision", nodes=self.nodes, frame_size=244).items():
+            for name, provisioned in call(provision, nodes=self.nodes, frame_size=244).items():
                 self.fleet.flash(config.nodes[name], provisioned, self.radio)
         self.machine.sync()
         self.bridge_mac = fit_chip(self.radio, self.bridge.folder, self.bridge.folder / "lib", -50)

@@ -19,7 +19,6 @@ from benchmarks.gateway.traffic import (
 from benchmarks.year import HISTORY, intel_motes
 from hushmote.analyses.base import take_step
 from hushmote.series.hours import DAY_MS
-from hushmote.store.bookmarks import HISTORY_CURSOR
 from hushmote.store.chunks import Form
 from hushmote.store.store import Store
 
@@ -49,7 +48,7 @@ def measure(figures: Figures) -> None:
             ours_s, _ = _cpu_s(running, warm_up, frames)
             with Store.for_reading(copy.store_file) as store:
                 unpublished = _readings(recorder.live.store, 0) - _readings(store, 0)
-                unpublished += _readings(store, store.bookmarks.get(HISTORY_CURSOR, 0))
+                unpublished += _readings(store, store.cursors.history.get())
         figures.check("samples that Hushmote did not store and publish", unpublished, high=0)
         figures.report("Hushmote, models off", ours_s)
         figures.check("share of Node-RED's", ours_s / theirs_s, high=0.5)

@@ -16,7 +16,6 @@ from benchmarks.gateway.sites import declare, names, restless
 from benchmarks.gateway.track import GRACE_S, Lap
 from benchmarks.gateway.traffic import Datagram, Recorder, as_json, at_rate
 from hushmote.site.folder import Site
-from hushmote.store.bookmarks import HISTORY_CURSOR
 from hushmote.store.store import Store
 
 NODES = 500
@@ -89,7 +88,7 @@ def _has_published_its_history(running: Running) -> bool:
     deadline_s = time.monotonic() + _HISTORY_S
     with Store.for_reading(Site(running.log.parent).store_file) as store:
         while (
-            not (is_done := store.bookmarks.get(HISTORY_CURSOR, 0) == store.chunks.last_id())
+            not (is_done := store.cursors.history.get() == store.chunks.last_id())
             and time.monotonic() < deadline_s
         ):
             time.sleep(0.2)

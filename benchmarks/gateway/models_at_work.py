@@ -37,7 +37,7 @@ class Models:
 
     def _unseen(self) -> int:
         with Store.for_reading(self.site.store_file) as store:
-            return store.chunks.last_id() - store.bookmarks.get("analysis:faults", 0)
+            return store.chunks.last_id() - store.cursors.analyses["faults"].get()
 
 
 @contextmanager

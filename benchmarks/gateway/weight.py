@@ -14,7 +14,6 @@ from benchmarks.gateway.sites import HTTP_ON, MODELS_OFF, declare, intel_lab, na
 from benchmarks.gateway.traffic import Datagram, Recorder, send_on_delta, spread
 from benchmarks.year import HISTORY, build_year, intel_motes
 from hushmote.site.folder import Site
-from hushmote.store.bookmarks import HISTORY_CURSOR
 from hushmote.store.store import Store
 
 NODES, MOTES, STARTS = 500, 5, 5
@@ -59,7 +58,7 @@ def _store_a_year(site: Site, now_ms: int) -> str:
     """Gives the [building] table."""
     build_year(site, intel_motes()[:MOTES], NODES, now_ms, HTTP_PORT)
     with Store.for_writing(site.store_file) as store:
-        store.bookmarks.set(HISTORY_CURSOR, store.chunks.last_id())
+        store.cursors.history.set(store.chunks.last_id())
         store.commit()
     declared = site.config_file.read_text()
     return declared[declared.index("[building]") : declared.index("[nodes.")]

@@ -13,6 +13,7 @@ from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 
 from benchmarks.interfaces.sites import Building
+from hushmote.actions.provision import provision
 from hushmote.daemon.control import connect
 from hushmote_node.core.reporter import Reporter
 from hushmote_tools.simulator.hardware import MemoryFlash, power_on
@@ -56,9 +57,9 @@ class Running(ExitStack):
         self._radio.connect(("127.0.0.1", ports.udp))
         self._radio.settimeout(PATIENCE_S)
         with connect(site) as call:
-            provisioned = call("provision", nodes=self._building.names)
+            provisioned = call(provision, nodes=self._building.names)
         for number, files in enumerate(provisioned.values()):
-            node = power_on(MemoryFlash({name: bytes.fromhex(data) for name, data in files.items()}))
+            node = power_on(MemoryFlash(files))
             readings = _READINGS | ({"temperature": 35} if number % 20 < _TOO_HOT_IN_20 else {})
             sampled = zip(readings.values(), node.channels.sampled, strict=True)
             node.sample(0, [round(value * 10**channel.settings.decimals) for value, channel in sampled])

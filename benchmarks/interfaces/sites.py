@@ -78,8 +78,8 @@ def build(site: Site, count: int, pasts: Sequence[bytes], now_ms: int, chance: R
         for points in (*_movements(rooms, now_ms, chance), *_mast(now_ms)):
             pipeline.record(points)
         pipeline.accept(take_step(routines.create(), config, None, store))
-        for reader in ("outbox:history", *(f"analysis:{each.name}" for each in pipeline.analyses)):
-            store.bookmarks.set(reader, store.chunks.last_id())
+        for cursor in (store.cursors.history, *(store.cursors.analyses[it.name] for it in pipeline.analyses)):
+            cursor.set(store.chunks.last_id())
         store.commit()
     return Building(site, names, ports, now_ms)
 

@@ -6,8 +6,10 @@ import shutil
 import socket
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from hushmote.actions.context import Health
+from hushmote.actions.queries import health
 from hushmote.config.mqtt import MqttConfig
 from hushmote.config.settings import SiteConfig
 from hushmote.daemon.clock import Clock
@@ -72,8 +74,8 @@ def _who_is_told(config: SiteConfig) -> Iterator[Finding]:
 
 def _parts(site: Site, declared: LoadedConfig) -> Iterator[Finding]:
     """A running gateway holds the ports, and knows best."""
-    if vitals := _vitals(site):
-        for name, problem in vitals["parts"].items():
+    if running := _health(site):
+        for name, problem in running.parts.items():
             yield Finding(name, problem)
         return
     yield Finding("gateway", "it is not running. Start it with `hushmote run`, or see `hushmote service`")
@@ -89,10 +91,10 @@ def _parts(site: Site, declared: LoadedConfig) -> Iterator[Finding]:
         yield Finding("broker", asyncio.run(_broker(declared.config.mqtt)))
 
 
-def _vitals(site: Site) -> Any:
+def _health(site: Site) -> Health | None:
     try:
         with connect(site) as call:
-            return call("vitals")
+            return call(health)
     except (OSError, UserError):
         return None
 

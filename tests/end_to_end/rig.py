@@ -10,6 +10,7 @@ from contextlib import ExitStack
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
+from hushmote.actions.provision import provision
 from hushmote.config.parsing import load_config
 from hushmote.daemon.session import session
 from hushmote.site.folder import Site
@@ -101,7 +102,7 @@ class Rig(ExitStack):
 
     def start_node(self, name, readings, micropython=None, **options):
         with session(self.site) as call:
-            files = call("provision", nodes=[name])[name]
+            files = call(provision, nodes=[name])[name]
         folder = self.folder / f"board-{len(list(self.folder.glob('board-*')))}"
         hosted.prepare(folder, load_config(self.site.config_file).nodes[name], files, self.udp_port, readings)
         return self.own(hosted.launch(folder, micropython or [provided("micropython")], **options))

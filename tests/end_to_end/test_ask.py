@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from hushmote.actions.building import relate
 from hushmote.daemon.session import session
 from hushmote_tools.simulator.ports import free_port
 from tests.end_to_end.rig import Rig, until
@@ -79,7 +80,7 @@ def test_a_bad_request_gets_its_reason(rig):
 def test_a_stranger_is_answered_only_while_the_owner_accepts_it(rig):
     for verdict, count in (("rejected", 0), ("accepted", 1), ("forgotten", 0)):
         with session(rig.site) as call:
-            call("relate", one="visitor", other="hall", verdict=verdict)
+            call(relate, one="visitor", other="hall", verdict=verdict)
         assert len(over_mqtt(rig, "visitor", "weather")["devices"]) == count
 
 

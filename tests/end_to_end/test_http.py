@@ -11,6 +11,7 @@ from urllib.parse import quote, urlencode
 import pytest
 from openapi_spec_validator import validate
 
+from hushmote.actions.history import mark
 from hushmote.building.naming import ucode
 from hushmote.daemon.session import session
 from hushmote.times import parse_iso
@@ -89,7 +90,7 @@ def test_another_makers_sensor_has_the_same_shape(api, running):
 def test_what_is_not_live_says_so(api, running):
     with session(running.site) as call:
         hour_ms = parse_iso("2020-01-01T04:00")
-        call("mark", node="cellar", channel="t", start_ms=hour_ms, end_ms=hour_ms + 1, quality="fault:stuck")
+        call(mark, node="cellar", channel="t", start_ms=hour_ms, end_ms=hour_ms + 1, quality="fault:stuck")
     cellar, unflashed = api.get("/api/devices", name=["unflashed", "cellar"]).json["devices"]
     assert values(cellar, "instance", "time", "status", "quality") == [
         ("on", "2020-01-01T00:00:00Z", "stored", "good"),

@@ -2,7 +2,7 @@
 
 import time
 
-from hushmote.actions.record import record_arguments
+from hushmote.actions.history import record
 from hushmote.analyses.routines.knowledge import Knowledge
 from hushmote.daemon.session import session
 from hushmote.store.store import Store
@@ -23,7 +23,7 @@ def test_a_node_sets_off_an_expectation_and_an_alarm_on_mqtt(rig):
     rig.start_gateway()
     with session(rig.site) as call:
         for points in past(time.time() * 1000 - 15 * HOUR, "hall", "light"):
-            call("record", **record_arguments(points))
+            call(record, points)
     until(has_learnt)
     rig.start_node("hall", {"light": [1, 1] + [0] * 200})
 

@@ -140,16 +140,16 @@ def test_a_command_that_meets_damage_in_the_store_says_what_to_do(hushmote, tmp_
 def test_a_migration_first_leaves_a_copy_that_the_earlier_release_opens(tmp_path, monkeypatch):
     scripts = database.migrations()
     with Store.for_writing(tmp_path / "store.sqlite") as store:
-        store.bookmarks.set("kept", 7)
+        store.last_run.refused["kept"].set(7)
         store.commit()
     with monkeypatch.context() as patch:
         patch.setattr(
             database, "migrations", lambda: [*scripts, "UPDATE bookmarks SET value = 8, checksum = NULL;"]
         )
         with Store.for_writing(tmp_path / "store.sqlite") as store:
-            assert store.bookmarks.get("kept", 0) == 8
+            assert store.last_run.refused["kept"].get() == 8
     with Store.for_reading(tmp_path / f"store.v{len(scripts)}.sqlite") as store:
-        assert store.bookmarks.get("kept", 0) == 7
+        assert store.last_run.refused["kept"].get() == 7
 
 
 def test_retention_deletes_only_what_is_older_and_the_node_goes_on(tmp_path):

@@ -126,13 +126,13 @@ def test_mqtt_requests(rig):
 def test_the_control_socket(rig, monkeypatch):
     calls = [
         ("mark", MARK),
-        ("ask", json.loads(REQUEST)),
+        ("ask", {"fields": json.loads(REQUEST)}),
         ("acknowledge", {"ids": []}),
         ("carry", {"frame": "1000"}),
         ("relate", {"one": "hall", "other": "phone", "verdict": "rejected"}),
         ("provision", {"nodes": ["attic"], "frame_size": 100}),
         ("update", {"images": {"hall": None}}),
-        ("furnish", {"files": {}}),
+        ("import_building", {"files": {}}),
     ]
     seeds = [json.dumps({"action": action, "arguments": each}).encode() for action, each in calls]
     monkeypatch.chdir(rig.site.folder)

@@ -130,8 +130,7 @@ def test_sealed_nonsense_is_refused_whole_or_can_be_published_and_read(world):
         while world.news:
             news_message("hushmote", world.news.pop()).payload.encode()
         while batch := next_batch(world.store, "hushmote"):
-            for name, cursor in batch.cursors.items():
-                world.store.bookmarks.set(name, cursor)
+            batch.acknowledge(world.store)
         return receipt
 
     fuzz(take, seeds, spoil, 600)

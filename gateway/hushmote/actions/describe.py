@@ -2,8 +2,6 @@
 
 import time
 from collections.abc import Collection, Sequence
-from dataclasses import asdict
-from typing import Any
 
 from hushmote.actions.context import Context
 from hushmote.building.datasheets.description import Description
@@ -19,34 +17,34 @@ from hushmote.store.descriptions import Attachment, Correction, Descriptions, Le
 _ByNode = dict[str, list[Proposal]]
 
 
-def describe(
+async def describe(
     context: Context,
-    descriptions: Sequence[dict[str, Any]] = (),
+    descriptions: Sequence[Description] = (),
     attach: Sequence[str] = (),
     accept: bool = False,
     detach: Sequence[str] = (),
-    lessons: Sequence[Sequence[Any]] = (),
-    corrections: Sequence[Sequence[str]] = (),
-) -> list[dict[str, list[dict[str, Any]]]]:
+    lessons: Sequence[Lesson] = (),
+    corrections: Sequence[Correction] = (),
+) -> list[_ByNode]:
     """Gives what each description proposes for each node's channels. `accept` puts that into effect."""
     config, store = context.reload(), context.pipeline.store
-    table, sheets = store.table(Descriptions), list(map(Description.from_dict, descriptions))
+    table = store.table(Descriptions)
     _check(attach, locate(config, store).nodes, 'there is no node "{}"')
     _check(detach, {each.node for each in table.attachments()}, '"{}" has no description')
-    proposed = [{node: proposals(config, store, node, sheet) for node in attach} for sheet in sheets]
+    proposed = [{node: proposals(config, store, node, sheet) for node in attach} for sheet in descriptions]
     if accept and proposed:
         _accept(context, config, proposed)
     for lesson in lessons:
-        table.learn(Lesson(*lesson))
+        table.learn(lesson)
     for correction in corrections:
-        table.correct(Correction(*correction))
+        table.correct(correction)
     for each in table.attachments():
         if each.node in detach:
             table.detach(each.node, each.name)
-    for sheet, by_node in zip(sheets, proposed, strict=True):
+    for sheet, by_node in zip(descriptions, proposed, strict=True):
         _attach(table, sheet, by_node, accept)
     store.table(Decisions).touch()
-    return [{node: list(map(asdict, found)) for node, found in by_node.items()} for by_node in proposed]
+    return proposed
 
 
 def _check(nodes: Sequence[str], known: Collection[str], complaint: str) -> None:

@@ -1,23 +1,25 @@
-"""Issues a new key for a node, with the files that a board needs to use it."""
+"""Issues and revokes the keys of boards, and takes the history of one that is being flashed."""
 
 import json
+import time
 from collections.abc import Sequence
 
 from hushmote.actions.context import Context
 from hushmote.config.table import suggestion
 from hushmote.errors import UserError
 from hushmote.ingest.nodes.board import Board
-from hushmote.site.keys import load_keys, new_key, save_key
+from hushmote.site.keys import load_keys, new_key, revoke_key, save_key
 from hushmote_node.core import counters, flash
 from hushmote_node.core.frame import MAX_FRAME_SIZE, MIN_FRAME_SIZE
 from hushmote_node.core.settings import settings_file
 
 
-def provision(
+async def provision(
     context: Context, nodes: list[str], frame_size: int = MAX_FRAME_SIZE, units: Sequence[str] = ()
-) -> dict[str, dict[str, str]]:
-    """Gives each node's files, in hexadecimal. They belong on one board, once: a copy would reuse nonces.
+) -> dict[str, dict[str, bytes]]:
+    """Gives each node a new key, and the files to use it.
 
+    They belong on one board, once: a copy would reuse nonces.
     `units` are those that its drivers read each channel in, if they are not the channels' own.
     """
     config = context.reload()
@@ -32,9 +34,7 @@ def provision(
     for name in nodes:
         issued.append(key := new_key(config.nodes[name], frame_size, issued, units=units))
         save_key(context.site, key)
-        files[name] = {
-            file: data.hex() for file, data in board_files(context.pipeline.registry.enrol(key)).items()
-        }
+        files[name] = board_files(context.pipeline.registry.enrol(key))
     return files
 
 
@@ -47,3 +47,20 @@ def board_files(board: Board) -> dict[str, bytes]:
         flash.COUNTERS: counters.UNUSED,
         flash.IDENTITY: json.dumps(identity).encode(),
     }
+
+
+async def revoke(context: Context, node: str) -> int:
+    """Stops believing every board that was ever flashed for a node. Its name and history stay."""
+    context.reload()  # a mistake in site.toml would keep a revoked key in force
+    issued = load_keys(context.site)
+    if not (keys := [key for key in issued if key.node == node]):
+        raise UserError(f'node "{node}" has no key. {suggestion(node, sorted({key.node for key in issued}))}')
+    for key in keys:
+        revoke_key(context.site, key)
+    context.reload()
+    return len(keys)
+
+
+async def carry(context: Context, frame: bytes) -> bytes | None:
+    """Takes a frame that came by cable, and gives its receipt. It is believed no more than any other."""
+    return context.pipeline.receive(frame, time.time_ns() // 1_000_000)

@@ -1,9 +1,8 @@
 """Gives nodes new firmware to fetch at their next contact, or takes it back."""
 
 import asyncio
-from base64 import b64decode, b64encode
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import NamedTuple
 
 from hushmote.actions.context import Context
 from hushmote.config.settings import SiteConfig
@@ -16,35 +15,36 @@ from hushmote.store.store import Store
 from hushmote.units import SAME, conversion
 
 
-async def update(context: Context, images: dict[str, dict[str, Any] | None]) -> dict[str, dict[str, str]]:
+class Offer(NamedTuple):
+    image: Image
+    frame_size: int
+    units: Sequence[str]  # that its drivers read each channel in
+
+    @classmethod
+    def of(cls, files: Mapping[str, bytes], frame_size: int, units: Sequence[str] = ()) -> "Offer":
+        image = Image.of(files)
+        if len(image.data) > MAX_IMAGE_BYTES:
+            raise UserError(
+                f"its firmware and drivers are larger than the limit of {MAX_IMAGE_BYTES // 10**6} MB"
+            )
+        return cls(image, frame_size, units)
+
+
+async def update(context: Context, images: dict[str, Offer | None]) -> dict[str, dict[str, str]]:
     """Gives each node's `result`, or its `problem`. None in place of an image cancels."""
     context.reload()
     results = {}
-    for name, arguments in images.items():
+    for name, offer in images.items():
         await asyncio.sleep(0)  # each image is synced to the disk, and receipts must not wait for them all
         config = context.pipeline.config
         try:
             board = _board(context, config, name)
             results[name] = {
-                "result": _offer(config, board, context.pipeline.store, **arguments)
-                if arguments
-                else _cancel(board)
+                "result": _offer(config, board, context.pipeline.store, offer) if offer else _cancel(board)
             }
         except UserError as problem:
             results[name] = {"problem": str(problem)}
     return results
-
-
-def update_arguments(
-    files: Mapping[str, bytes], frame_size: int, units: Sequence[str] = ()
-) -> dict[str, Any]:
-    """One node's entry in `images`."""
-    image = Image.of(files)
-    if len(image.data) > MAX_IMAGE_BYTES:
-        raise UserError(
-            f"its firmware and drivers are larger than the limit of {MAX_IMAGE_BYTES // 10**6} MB"
-        )
-    return vars(image) | {"data": b64encode(image.data).decode(), "frame_size": frame_size, "units": units}
 
 
 def _cancel(board: Board) -> str:
@@ -57,16 +57,8 @@ def _cancel(board: Board) -> str:
     return "will not be updated"
 
 
-def _offer(
-    config: SiteConfig,
-    board: Board,
-    store: Store,
-    frame_size: int,
-    units: Sequence[str],
-    data: str,
-    **image: Any,
-) -> str:
-    offered = Image(b64decode(data), **image)
+def _offer(config: SiteConfig, board: Board, store: Store, offer: Offer) -> str:
+    offered, frame_size, units = offer
     if board.key.layout != config.nodes[board.key.node].layout:
         raise UserError("needs flashing: its channels have changed")
     for (name, _), unit, (now, _) in zip(board.key.layout, units, board.as_read.units, strict=False):

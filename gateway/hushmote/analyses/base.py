@@ -85,7 +85,7 @@ def chosen_by(analysis: Analysis, context: Context, spans: list[Span]) -> list[S
 
 @dataclass(frozen=True)
 class Step:
-    bookmark: str
+    analysis: str
     cursor: int
     findings: Findings
     more: bool  # is the analysis still behind?
@@ -94,9 +94,8 @@ class Step:
 def take_step(
     analysis: Analysis, config: SiteConfig, state: State | None, store: Store, unload: Unload = Context.unload
 ) -> Step:
-    bookmark = f"analysis:{analysis.name}"
     is_off = config.models.is_off(analysis.name)
-    start = store.chunks.last_id() if is_off else store.bookmarks.get(bookmark, 0)
+    start = store.chunks.last_id() if is_off else store.cursors.analyses[analysis.name].get()
     # With nobody waiting, one step takes everything: each would read the neighbours' history again.
     most = _CHUNKS_IN_A_STEP if state else sys.maxsize
     if analysis.name in _IMPORTED_IN_A_STEP:
@@ -109,4 +108,4 @@ def take_step(
         source = {UTC: Origin.FILE, LIVE: Origin.DEVICE}.get(span.boot, Origin.NODE)
         changes.append(Change(store.series.get(span.series), start_ms, last_ms + 1, source))
     findings = analysis.run(context, changes)
-    return Step(bookmark, cursor, findings, cursor - start >= most)
+    return Step(analysis.name, cursor, findings, cursor - start >= most)

@@ -1,14 +1,20 @@
-"""The control socket: an action to a line of JSON, and a line back. Only the site's owner can open it."""
+"""The control socket: a call of an action as a line of JSON, and a line back.
+
+Only the site's owner can open it. Both sides take the types from the action's annotations.
+"""
 
 import asyncio
-import json
+import inspect
 import logging
 import os
 import socket
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, Protocol, get_type_hints
 
+import msgspec
+
+from hushmote.actions.context import Action, Arguments, Perform, Result
 from hushmote.errors import UserError
 from hushmote.site.folder import Site
 
@@ -17,7 +23,13 @@ log = logging.getLogger(__name__)
 _NAME = "control.sock"
 _LONGEST_LINE = 16 << 20
 
-Perform = Callable[[str, dict[str, Any]], Awaitable[Any]]
+
+class Call(Protocol):
+    """Calls an action from a command."""
+
+    def __call__(
+        self, action: Action[Arguments, Result], /, *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Result: ...
 
 
 @contextmanager
@@ -35,7 +47,7 @@ async def serve(site: Site, perform: Perform) -> None:
         # The caller may go, or send a line with no end; the gateway may stop.
         with suppress(ConnectionError, ValueError, asyncio.CancelledError):
             while line := await reader.readline():
-                writer.write(json.dumps(await _answer(line, perform)).encode() + b"\n")
+                writer.write(await _answer(line, perform))
                 await writer.drain()
         writer.close()
 
@@ -52,34 +64,83 @@ async def serve(site: Site, perform: Perform) -> None:
             path.unlink(missing_ok=True)
 
 
-async def _answer(line: bytes, perform: Perform) -> dict[str, Any]:
+class _Request(msgspec.Struct):
+    action: str
+    arguments: dict[str, msgspec.Raw]
+
+
+class _Answer(msgspec.Struct):
+    result: msgspec.Raw = msgspec.Raw(b"null")
+    error: str = ""
+
+
+async def _answer(line: bytes, perform: Perform) -> bytes:
     try:
-        request = json.loads(line)
-        return {"result": await perform(request["action"], request["arguments"])}
-    except (UserError, OSError) as error:
-        return {"error": str(error)}
+        request = msgspec.json.decode(line, type=_Request)
+        action = await asyncio.to_thread(_find, request.action)
+        types = get_type_hints(action)
+        arguments = {name: _decoded(raw, types[name]) for name, raw in request.arguments.items()}
+        return _line({"result": await perform(action, **arguments)})
+    except (UserError, OSError, msgspec.ValidationError) as error:
+        return _line({"error": str(error) or type(error).__name__})
     except Exception:  # it costs this request, never a reading
         log.exception("a request on the control socket could not be followed")
-        return {"error": "the gateway could not follow the request. If you have just upgraded, restart it."}
+        return _line(
+            {"error": "the gateway could not follow the request. If you have just upgraded, restart it."}
+        )
+
+
+def _find(name: str) -> Action[..., object]:
+    from hushmote.actions.registry import ACTIONS  # loaded at the first call, and off the event loop
+
+    return ACTIONS[name]
 
 
 @contextmanager
-def connect(site: Site) -> Iterator[Callable[..., Any]]:
+def connect(site: Site) -> Iterator[Call]:
     """Gives a function that performs an action in the running gateway."""
 
-    def call(action: str, **arguments: Any) -> Any:
+    def call(
+        action: Action[Arguments, Result], /, *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Result:
+        _, *arguments = inspect.signature(action).bind(None, *args, **kwargs).arguments.items()
         try:
-            stream.write(json.dumps({"action": action, "arguments": arguments}).encode() + b"\n")
+            request = _line({"action": action.__name__, "arguments": dict(arguments)})
+        except UnicodeEncodeError:
+            raise UserError("the command holds text that is not valid UTF-8") from None
+        try:
+            stream.write(request)
             stream.flush()
-            answer = json.loads(stream.readline())
-        except (ConnectionError, ValueError):
+            answer = msgspec.json.decode(stream.readline(), type=_Answer)
+        except (ConnectionError, msgspec.DecodeError):
             raise UserError("the gateway stopped before it answered. Run the command again.") from None
-        if "error" in answer:
-            raise UserError(answer["error"])
-        return answer["result"]
+        if answer.error:
+            raise UserError(answer.error)
+        result: Result = _decoded(answer.result, get_type_hints(action)["return"])
+        return result
 
     with socket.socket(socket.AF_UNIX) as sock:
         with _address(site) as address:
             sock.connect(address)
         with sock.makefile("rwb") as stream:
             yield call
+
+
+def _line(value: object) -> bytes:
+    return msgspec.json.encode(value, enc_hook=_from_numpy) + b"\n"
+
+
+def _decoded(raw: msgspec.Raw, kind: Any) -> Any:
+    return msgspec.json.decode(raw, type=kind, dec_hook=_to_array)
+
+
+def _from_numpy(value: Any) -> object:
+    """An array travels as its type and its bytes."""
+    return (value.dtype.str, value.tobytes()) if value.ndim else value.item()
+
+
+def _to_array(kind: type, value: object) -> object:
+    import numpy as np
+
+    dtype, data = msgspec.convert(value, tuple[str, bytes])
+    return np.frombuffer(data, dtype)

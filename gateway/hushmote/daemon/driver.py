@@ -1,7 +1,7 @@
 """Drives the pipeline from the event loop: gives it the time, commits, and then lets receipts go."""
 
 import asyncio
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from typing import TypeVar
 
 from hushmote.alerts.parts import note_part
@@ -105,11 +105,6 @@ class Driver:
 
     def state(self) -> State:
         return self.pipeline.state(self.now_ms())
-
-    def bookmark(self, cursors: Mapping[str, int | str]) -> None:
-        for name, cursor in cursors.items():
-            self.pipeline.store.bookmarks.set(name, cursor)
-        self.pipeline.store.commit()
 
     def close(self) -> None:
         for readers in (self.analyses, self.requests, self._outbox):

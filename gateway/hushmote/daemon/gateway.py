@@ -2,18 +2,19 @@
 
 import asyncio
 import gc
-import inspect
 import logging
 import signal
 import sqlite3
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
 import orjson
 
-from hushmote.actions.context import Context
-from hushmote.actions.registry import perform
+from hushmote.actions.context import Action, Arguments, Context, Health, Pairing, Result
+from hushmote.actions.perform import perform
+from hushmote.actions.queries import QUERIES
 from hushmote.alerts.parts import BROKER, SETTINGS, keep_parts
 from hushmote.config.devices import OVER_MQTT
 from hushmote.config.mqtt import MqttConfig
@@ -22,7 +23,7 @@ from hushmote.daemon import control, memory, periodic_tasks
 from hushmote.daemon.alone import open_store
 from hushmote.daemon.config_loader import ConfigLoader, LoadedConfig, declared_stamp
 from hushmote.daemon.driver import Driver, sync_store
-from hushmote.daemon.health import vitals
+from hushmote.daemon.health import health_of
 from hushmote.daemon.http_service import HttpService
 from hushmote.daemon.notifications import keep_notifying, part_names
 from hushmote.daemon.repairs import Repairs
@@ -54,8 +55,8 @@ def run_gateway(site: Site) -> None:
     """Until SIGINT or SIGTERM, or until the store fails: unanswered, nodes keep their history."""
     sys.setswitchinterval(_SWITCH_S)
     memory.share_one_heap()
-    stamp, declarations = declared_stamp(site), ConfigLoader(site)
-    declared = declarations.read()
+    stamp, loader = declared_stamp(site), ConfigLoader(site)
+    declared = loader.read()
     repairs = Repairs(site.store_file)
     with locked(site):
         while True:
@@ -63,18 +64,18 @@ def run_gateway(site: Site) -> None:
                 with keeping_systemd_waiting():
                     store = open_store(site, declared)
                 with store:
-                    return asyncio.run(_serve(site, store, declarations, declared, stamp, repairs))
+                    return asyncio.run(_serve(site, store, loader, declared, stamp, repairs))
             except Exception as error:
                 if not repairs.recover_from(error):
                     raise
             with suppress(UserError, OSError):  # `_watch` reports it
-                stamp, declared = declared_stamp(site), declarations.read()
+                stamp, declared = declared_stamp(site), loader.read()
 
 
 async def _serve(
     site: Site,
     store: Store,
-    declarations: ConfigLoader,
+    loader: ConfigLoader,
     declared: LoadedConfig,
     stamp: object,
     repairs: Repairs,
@@ -83,7 +84,7 @@ async def _serve(
     assert main
     for number in (signal.SIGINT, signal.SIGTERM):
         loop.add_signal_handler(number, main.cancel)
-    gateway = Gateway(site, store, declarations, tasks := asyncio.TaskGroup())
+    gateway = Gateway(site, store, loader, tasks := asyncio.TaskGroup())
     try:
         async with tasks:
             gateway.start(declared, stamp)
@@ -92,20 +93,18 @@ async def _serve(
         periodic_tasks.leave_sign_of_life(gateway.driver)
         log.info("stopped")
     finally:
-        gateway.asking.close()
+        gateway.requests.close()
         gateway.driver.close()
 
 
 class Gateway:
-    def __init__(
-        self, site: Site, store: Store, declarations: ConfigLoader, tasks: asyncio.TaskGroup
-    ) -> None:
+    def __init__(self, site: Site, store: Store, loader: ConfigLoader, tasks: asyncio.TaskGroup) -> None:
         self._site = site
-        self._declarations = declarations
+        self._loader = loader
         self._applied: LoadedConfig | None = None
         self._tasks = tasks
         self.driver = driver = Driver(site, Pipeline(store, self._tell), self._flush)
-        self.asking = RequestThread(site, driver)
+        self.requests = RequestThread(site, driver)
         self._links = Supervisor(site, driver, tasks)
         self._derived: dict[tuple[str, str, str], str] = {}
         backend = Backend(
@@ -147,7 +146,7 @@ class Gateway:
         tell_systemd("READY=1")
 
     def _reload(self) -> SiteConfig:
-        if (declared := self._declarations.read()) is not self._applied:
+        if (declared := self._loader.read()) is not self._applied:
             self._apply(declared, in_doubt=True)
         return declared.config
 
@@ -168,7 +167,7 @@ class Gateway:
                 self._publishing.pop().cancel()
             self._publisher = Publisher(mqtt, self.driver) if mqtt else None
             if self._publisher:
-                works = self._publisher.run(), serve_requests(self._publisher.config, self.asking.ask)
+                works = self._publisher.run(), serve_requests(self._publisher.config, self.requests.ask)
                 self._publishing = [self._tasks.create_task(work) for work in works]
 
     def _listen(self, listener: Listener | None) -> None:
@@ -192,17 +191,24 @@ class Gateway:
         if self._publisher:
             self._publisher.flush()
 
-    async def _perform(self, action: str, arguments: dict[str, Any]) -> Any:
-        if action == "ask":  # these two change nothing, so they do not wait for the disk
-            return await self.asking.ask(arguments)
-        if action == "vitals":
-            broker = {"broker": self._publisher.problem} if self._publisher else {}
-            return vitals(self._site, self.driver, self._links.problems() | self._http.problems() | broker)
-        read, command = self._declarations.read, self._links.command
-        context = Context(self._site, self.driver.pipeline, self._reload, command, read)
+    async def ask(self, fields: Mapping[str, Any]) -> dict[str, Any]:
+        return await self.requests.ask(fields)
+
+    async def pair(self, link: str, seconds: int | None) -> Pairing:
+        return await self._links.pair(link, seconds)
+
+    def health(self) -> Health:
+        broker = {"broker": self._publisher.problem} if self._publisher else {}
+        return health_of(self._site, self.driver, self._links.problems() | self._http.problems() | broker)
+
+    async def _perform(
+        self, action: Action[Arguments, Result], /, *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Result:
+        context = Context(self._site, self.driver.pipeline, self._reload, self, self._loader.read)
+        if any(action is query for query in QUERIES):  # they do not wait for the disk
+            return await perform(context, action, *args, **kwargs)
         try:
-            if inspect.isawaitable(result := perform(context, action, arguments)):
-                result = await result
+            result = await perform(context, action, *args, **kwargs)
             self.driver.commit()
         except sqlite3.OperationalError as error:
             self._tasks.create_task(_fail(error))
@@ -218,7 +224,7 @@ class Gateway:
             if seen == (seen := declared_stamp(self._site)) and seen != applied:
                 applied = seen
                 try:
-                    await asyncio.to_thread(self._declarations.read)  # so `_reload` finds it read
+                    await asyncio.to_thread(self._loader.read)  # so `_reload` finds it read
                     self._reload()
                     self.driver.part_state(SETTINGS)
                     log.info("reloaded %s", self._site.config_file)

@@ -2,8 +2,8 @@
 
 import shutil
 from collections import Counter
-from typing import Any
 
+from hushmote.actions.context import Health
 from hushmote.daemon.driver import Driver
 from hushmote.site.folder import Site
 from hushmote.state.present import Presence
@@ -15,24 +15,23 @@ def disk_problem(free_bytes: int) -> str:
     return f"only {free_bytes // 10**6} MB are free on the site's disk" if free_bytes < LOW_DISK_BYTES else ""
 
 
-def vitals(site: Site, driver: Driver, parts: dict[str, str]) -> dict[str, Any]:
+def health_of(site: Site, driver: Driver, parts: dict[str, str]) -> Health:
     """`parts` has what is wrong with each link and server, or nothing if it is up."""
     free_bytes = shutil.disk_usage(site.folder).free
     problems = [problem for problem in (*parts.values(), disk_problem(free_bytes)) if problem]
     presences = Counter(source.presence for source in driver.state().sources.values())
     boards = {name: node.board.row for name, node in driver.pipeline.registry.nodes.items() if node.board}
-    return {
-        "problems": problems,
-        "parts": parts,
-        "up": {name: not problem for name, problem in parts.items()},
-        "nodes": {
+    return Health(
+        problems=problems,
+        parts=parts,
+        nodes={
             presence.value: presences[presence] for presence in Presence if presence is not Presence.ARCHIVED
         },
-        "frames": {name: row.frames for name, row in boards.items()},
-        "readings": {name: row.readings for name, row in boards.items()},
-        "heard_s": {name: (row.heard_ms or 0) / 1000 for name, row in boards.items()},
-        "refused": dict(driver.pipeline.refused),
-        "store_bytes": site.store_file.stat().st_size,
-        "free_bytes": free_bytes,
-        "clock_synchronised": driver.clock.is_synchronised(),
-    }
+        frames={name: row.frames for name, row in boards.items()},
+        readings={name: row.readings for name, row in boards.items()},
+        heard_s={name: (row.heard_ms or 0) / 1000 for name, row in boards.items()},
+        refused=dict(driver.pipeline.refused),
+        store_bytes=site.store_file.stat().st_size,
+        free_bytes=free_bytes,
+        clock_synchronised=driver.clock.is_synchronised(),
+    )

@@ -17,7 +17,7 @@ from hushmote.daemon.health import disk_problem
 from hushmote.daemon.systemd import tell_systemd
 from hushmote.ingest.nodes.replay_challenge import doubt_counters
 from hushmote.ingest.stored_state import BRIEF_ABSENCE_MS
-from hushmote.store.bookmarks import KERNEL_BOOT
+from hushmote.store.bookmarks import NEVER_RUN
 from hushmote.store.checkpoints import Checkpoints
 from hushmote.store.failures import is_damage
 from hushmote.store.rows import suspects
@@ -79,12 +79,12 @@ async def _analyse(driver: Driver, analysis: Analysis) -> float:
 
 
 def leave_sign_of_life(driver: Driver) -> None:
-    bookmarks = driver.pipeline.store.bookmarks
-    bookmarks.set("alive_ms", driver.now_ms())
+    last_run = driver.pipeline.store.last_run
+    last_run.alive_ms.set(driver.now_ms())
     boot = kernel_boot()
-    if bookmarks.get(KERNEL_BOOT, boot) != boot:  # a power cut, or a restore
+    if last_run.kernel_boot.get() not in (boot, NEVER_RUN):  # a power cut, or a restore
         doubt_counters(driver.pipeline.store)
-    bookmarks.set(KERNEL_BOOT, boot)
+    last_run.kernel_boot.set(boot)
     driver.part_state(DISK, disk_problem(shutil.disk_usage(driver.site.folder).free))
     driver.pipeline.save_tallies()
     driver.pipeline.devices.save(driver.now_ms())
@@ -93,6 +93,6 @@ def leave_sign_of_life(driver: Driver) -> None:
 
 def was_away(driver: Driver) -> bool:
     """True after a power cut, a restore or a long stop: nodes may have moved on from the stored models."""
-    bookmarks = driver.pipeline.store.bookmarks
-    absence_ms = driver.now_ms() - bookmarks.get("alive_ms", 0)
-    return bookmarks.get(KERNEL_BOOT, "") != kernel_boot() or not 0 <= absence_ms <= BRIEF_ABSENCE_MS
+    last_run = driver.pipeline.store.last_run
+    absence_ms = driver.now_ms() - last_run.alive_ms.get()
+    return last_run.kernel_boot.get() != kernel_boot() or not 0 <= absence_ms <= BRIEF_ABSENCE_MS

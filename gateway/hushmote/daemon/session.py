@@ -1,34 +1,64 @@
 """How a command changes a site: through the gateway if one is running, and else under the lock."""
 
+import asyncio
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Any
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 
+from hushmote.actions.context import Action, Arguments, Context, Result
+from hushmote.config.settings import SiteConfig
 from hushmote.daemon.config_loader import ConfigLoader
-from hushmote.daemon.control import connect
+from hushmote.daemon.control import Call, connect
 from hushmote.site.folder import Site
-from hushmote.site.lock import SiteBusy
+from hushmote.site.lock import SiteBusy, locked
 
 _TRIES, _PAUSE_S = 20, 0.1  # a gateway that has just taken the lock is about to listen
 
 
 @contextmanager
-def session(site: Site) -> Iterator[Callable[..., Any]]:
-    """Gives a function to call with an action's name and arguments."""
-    (declarations := ConfigLoader(site)).read()
+def session(site: Site) -> Iterator[Call]:
+    """Gives a function to call with an action and its arguments."""
+    (loader := ConfigLoader(site)).read()
     with ExitStack() as stack:
-        yield _open(site, declarations, stack)
+        yield _open(site, loader, stack)
 
 
-def _open(site: Site, declarations: ConfigLoader, stack: ExitStack) -> Callable[..., Any]:
+def _open(site: Site, loader: ConfigLoader, stack: ExitStack) -> Call:
     for _ in range(_TRIES):
         try:
             return stack.enter_context(connect(site))
         except (FileNotFoundError, ConnectionRefusedError):
-            from hushmote.daemon.alone import alone  # most of the gateway, so only if none is running
+            pass
         try:
-            return stack.enter_context(alone(site, declarations))
+            return stack.enter_context(_alone(site, loader))
         except SiteBusy:
             time.sleep(_PAUSE_S)
-    return stack.enter_context(alone(site, declarations))
+    return stack.enter_context(_alone(site, loader))
+
+
+@contextmanager
+def _alone(site: Site, loader: ConfigLoader) -> Iterator[Call]:
+    # Most of the gateway, so it is loaded only if none is running.
+    from hushmote.actions.perform import perform
+    from hushmote.ingest.pipeline import Pipeline
+    from hushmote.site.audit_log import log_settings
+    from hushmote.store.store import Store
+
+    def reload() -> SiteConfig:
+        loaded = loader.read()
+        pipeline.configure(loaded.config, loaded.keys, time.time_ns() // 1_000_000)
+        return loaded.config
+
+    def call(
+        action: Action[Arguments, Result], /, *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Result:
+        result = loop.run_until_complete(perform(Context(site, pipeline, reload), action, *args, **kwargs))
+        store.commit()
+        return result
+
+    with locked(site), Store.for_writing(site.store_file) as store, closing(asyncio.new_event_loop()) as loop:
+        pipeline = Pipeline(store)
+        log_settings(store, loader.read().config, time.time_ns() // 1_000_000)
+        yield call
+        pipeline.analyse(loader.read().config)
+        store.commit()

@@ -3,15 +3,14 @@
 import asyncio
 import logging
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
+from hushmote.actions.context import Pairing
 from hushmote.backoff import Backoff
 from hushmote.config.table import suggestion
 from hushmote.daemon.driver import Driver
 from hushmote.errors import UserError
-from hushmote.links.link import Link, TakesCommands
-from hushmote.links.registry import KINDS
+from hushmote.links.link import Link, Pairs
 from hushmote.site.folder import Site
 from hushmote.store.events import EventKind
 
@@ -41,19 +40,15 @@ class Supervisor:
     def states(self) -> dict[str, str]:
         return {name: watch.state for name, (watch, _) in self._running.items()}
 
-    async def command(self, kind: str, name: str, /, link: str = "", **arguments: Any) -> Any:
-        found = {
-            each: watch
-            for each, (watch, _) in self._running.items()
-            if type(watch.link).__module__.startswith(KINDS[kind])
-        }
+    async def pair(self, link: str, seconds: int | None) -> Pairing:
+        found = {name: watch for name, (watch, _) in self._running.items() if isinstance(watch.link, Pairs)}
         if not found:
-            raise UserError(f"{self._site.config_file} has no {kind} link. Add a [links.{kind}] table.")
+            raise UserError(f"{self._site.config_file} has no zigbee link. Add a [links.zigbee] table.")
         if link and link not in found:
-            raise UserError(f'there is no {kind} link "{link}". {suggestion(link, found)}')
+            raise UserError(f'there is no zigbee link "{link}". {suggestion(link, found)}')
         if not link and len(found) > 1:
-            raise UserError(f"there are several {kind} links. Name one of them: {', '.join(found)}.")
-        return await found[link or next(iter(found))].command(name, arguments)
+            raise UserError(f"there are several zigbee links. Name one of them: {', '.join(found)}.")
+        return await found[link or next(iter(found))].pair(seconds)
 
 
 class _Watch:
@@ -67,7 +62,7 @@ class _Watch:
         self.deliver, self.observe, self.adopted = driver.deliver, driver.observe, driver.adopted
         self.down = ""  # why
         self._backoff = Backoff(0.25, 30)
-        self._commands: set[asyncio.Task[Any]] | None = None  # None unless it is up
+        self._commands: set[asyncio.Task[Pairing]] | None = None  # None unless it is up
 
     @property
     def state(self) -> str:
@@ -87,18 +82,17 @@ class _Watch:
         self._driver.part_state(f"link {self._name}")
         self._backoff.reset()
 
-    async def command(self, name: str, arguments: dict[str, Any]) -> Any:
-        if not isinstance(self.link, TakesCommands):
-            raise UserError(f"link {self._name} takes no commands")
+    async def pair(self, seconds: int | None) -> Pairing:
+        assert isinstance(self.link, Pairs)
         if self._commands is None:
             raise UserError(self.down or f"link {self._name} is still starting. Try again in a moment.")
-        self._commands.add(task := asyncio.create_task(self.link.command(name, **arguments)))
+        self._commands.add(task := asyncio.create_task(self.link.pair(seconds)))
         task.add_done_callback(self._commands.discard)
         await asyncio.wait([task])
         if task.cancelled():
             raise UserError(self.down or f"link {self._name} was stopped before it had finished")
         if (error := task.exception()) and not isinstance(error, UserError):
-            raise UserError(f"link {self._name} could not {name}: {_describe(error)}")
+            raise UserError(f"link {self._name} could not pair: {_describe(error)}")
         return task.result()
 
     async def keep(self) -> None:

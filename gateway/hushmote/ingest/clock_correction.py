@@ -13,9 +13,7 @@ from hushmote.store.store import Store
 from hushmote_node.core.frame import LONGEST_WAIT_S
 from hushmote_node.core.received import ReceivedFrame
 
-_ONCE_RIGHT = "clock_was_right"  # without that, the earlier contacts may be the wrong ones
-_KEPT = "unvouched:"  # a boot's id follows, or one of these:
-_BY, _WITHIN = "by_ms", "within_ms"
+_BY, _WITHIN = "by_ms", "within_ms"  # the other keys of the kept stamps are ids of boots
 _HELD_UP_MS = 5000  # a frame, while the gateway starts
 _LEAST_ERROR_MS = 60_000  # that a node's clock is believed about
 _OWN_DRIFT = 1e-4  # of the gateway's crystal, at the worst
@@ -33,7 +31,9 @@ class ClockCorrection:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._from_ms: dict[int, int] = {}  # by boot: the node time of the first such contact
-        self._once_right = self._keeping = bool(store.bookmarks.get(_ONCE_RIGHT, 0))
+        self._kept = store.last_run.unproven_stamps
+        # Unless the clock was once right, the earlier contacts may be the wrong ones.
+        self._once_right = self._keeping = bool(store.last_run.clock_was_right.get())
         self.is_in_doubt = self._once_right  # until it is synchronised or set in this run
         self._error: _Error | None = None
         self._told_ms = 0  # the latest time that it has been told
@@ -44,7 +44,8 @@ class ClockCorrection:
         """Corrects what an earlier run has left, the first time that it is called. Did anything move?"""
         if self._resumed:
             return False
-        kept, self._resumed, self._told_ms = self._store.bookmarks.take(_KEPT), True, now_ms
+        kept, self._resumed, self._told_ms = self._kept.all(), True, now_ms
+        self._kept.clear()
         by_ms, within_ms = kept.pop(_BY, 0), kept.pop(_WITHIN, 0)
         if abs(by_ms) <= within_ms:
             return False
@@ -87,14 +88,14 @@ class ClockCorrection:
         self._right_ms, self.is_in_doubt = self._told_ms, False
         if self._keeping:
             self._keeping = False
-            self._store.bookmarks.take(_KEPT)
+            self._kept.clear()
         if not self._once_right:
             self._once_right = True
-            self._store.bookmarks.set(_ONCE_RIGHT, 1)
+            self._store.last_run.clock_was_right.set(1)
 
     def _keep(self, *boots: int) -> None:
         by_ms, within_ms, least_ms = self._error or _Error(0, 0)
         numbers = {str(boot): self._from_ms[boot] for boot in boots}
         numbers |= {_BY: by_ms if abs(by_ms) > within_ms + least_ms else 0, _WITHIN: within_ms}
         for name, number in numbers.items():
-            self._store.bookmarks.set(_KEPT + name, number)
+            self._kept[name].set(number)

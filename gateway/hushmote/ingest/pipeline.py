@@ -58,7 +58,7 @@ class Pipeline:
         self.devices = Devices(store, self._tell, self._monitor)
         self.durable_offsets = DurableOffsets()
         self.analyses = all_analyses()
-        self.refused = Counter({why: store.bookmarks.get(f"refused:{why}", 0) for why in REFUSALS})
+        self.refused = Counter({why: store.last_run.refused[why].get() for why in REFUSALS})
         self._history = HistoryWriter(store)
         self._bundles = Bundles(self.receive)
         self._schedule = Schedule()
@@ -83,7 +83,7 @@ class Pipeline:
         end_undeclared(self.alerts, config, now_ms)
         self._review(now_ms)
         if is_starting and in_doubt:  # values may have changed unheard
-            self._monitor.pause(self.store.bookmarks.get("alive_ms", 0))
+            self._monitor.pause(self.store.last_run.alive_ms.get())
         self.devices.judge_present(now_ms)
 
     def receive(self, sealed: bytes, now_ms: int) -> bytes | None:
@@ -175,8 +175,8 @@ class Pipeline:
     def accept(self, step: Step) -> None:
         """An analysis's results go into the same transaction as its cursor."""
         self._unload(step.findings)
-        if step.cursor != self.store.bookmarks.get(step.bookmark, 0):
-            self.store.bookmarks.set(step.bookmark, step.cursor)
+        if step.cursor != (cursor := self.store.cursors.analyses[step.analysis]).get():
+            cursor.set(step.cursor)
         for value in step.findings.values:
             self._tell(value)
 
@@ -215,7 +215,7 @@ class Pipeline:
 
     def save_tallies(self) -> None:
         for why, count in self.refused.items():
-            self.store.bookmarks.set(f"refused:{why}", count)
+            self.store.last_run.refused[why].set(count)
 
     def _sources(self) -> dict[str, Node | Device]:
         return {**self.registry.nodes, **{each.config.name: each for each in self.devices.adopted.values()}}

@@ -20,7 +20,7 @@ BRIEF_ABSENCE_MS = 90_000  # a running gateway leaves a sign of life more often 
 def stored_state(store: Store, config: SiteConfig, keys: Iterable[Key], now_ms: int) -> State:
     """A device's values are stale, since only a running gateway knows that it has missed no message."""
     monitor = Monitor(store, AlertEngine(store, on_duty=False))
-    is_running = abs(now_ms - store.bookmarks.get("alive_ms", 0)) < BRIEF_ABSENCE_MS
+    is_running = abs(now_ms - store.last_run.alive_ms.get()) < BRIEF_ABSENCE_MS
     sources = {}
     known: list[Node | Device] = [*_nodes(store, config, keys, monitor), *_devices(store, config, monitor)]
     for each in known:

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Protocol, runtime_checkable
+from typing import Protocol, runtime_checkable
 
+from hushmote.actions.context import Pairing
 from hushmote.config.table import Table
 from hushmote.ingest.devices.observation import Observation
 
@@ -38,6 +39,6 @@ class Link(Protocol):
 
 
 @runtime_checkable
-class TakesCommands(Protocol):
-    async def command(self, name: str, **arguments: Any) -> Any:
+class Pairs(Protocol):
+    async def pair(self, seconds: int | None) -> Pairing:
         """Called only while the link is up, and cancelled if it goes down."""

@@ -4,7 +4,7 @@ import asyncio
 import json
 import logging
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 from typing import NamedTuple, Protocol, TypeVar
@@ -27,7 +27,6 @@ from hushmote.topics import topic
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")
 
-_BOOKMARK = "home_assistant"
 _POLL_S = 1
 _AT_ONCE = 25  # messages. An announcement takes some 7 KB
 _FRESH_MS = 600_000  # Home Assistant dates an event by its arrival, so an older one would be a lie
@@ -42,7 +41,6 @@ class Source(Protocol):
 
     def now_ms(self) -> int: ...
     async def read(self, query: Callable[[Store], Result]) -> Result: ...
-    def bookmark(self, cursors: Mapping[str, int | str]) -> None: ...
 
 
 class Retained(NamedTuple):
@@ -66,7 +64,7 @@ class Discovery:
         self._source = source
         self._sender = sender
         self._births: Connection | None = None
-        left = json.loads(source.pipeline.store.bookmarks.get(_BOOKMARK, "{}"))
+        left = json.loads(source.pipeline.store.last_run.announced.get())
         self._left = {name: Retained(b"", platforms) for name, platforms in left.items()}
         self._birth_topic = ""
         self._born = False
@@ -149,8 +147,9 @@ class Discovery:
     def _note(self, topics: dict[str, Retained]) -> None:
         platforms = {name: retained.platforms for name, retained in topics.items()}
         noted = orjson.dumps(platforms, option=orjson.OPT_SORT_KEYS).decode()
-        if noted != self._source.pipeline.store.bookmarks.get(_BOOKMARK, "{}"):
-            self._source.bookmark({_BOOKMARK: noted})
+        if noted != self._source.pipeline.store.last_run.announced.get():
+            self._source.pipeline.store.last_run.announced.set(noted)
+            self._source.pipeline.store.commit()
 
 
 def _changes(left: dict[str, Retained], wanted: dict[str, Retained], again: bool) -> Iterator[Message]:

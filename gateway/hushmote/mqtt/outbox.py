@@ -6,7 +6,6 @@ from functools import cache
 
 from hushmote.mqtt.messages import Message, event_message, history_messages
 from hushmote.series.reader import Reader
-from hushmote.store.bookmarks import EVENTS_CURSOR, HISTORY_CURSOR, ID_BASE
 from hushmote.store.events import Event
 from hushmote.store.store import Store
 
@@ -16,21 +15,31 @@ _BATCH = 200
 @dataclass(frozen=True)
 class Batch:
     messages: list[Message]
-    cursors: dict[str, int]  # bookmarks to set once the broker has them all
+    last_event: int  # the ids that the cursors move to, or 0
+    last_chunk: int
     events: list[Event]  # that are among the messages
     more: bool  # may others be waiting?
 
+    def acknowledge(self, store: Store) -> None:
+        """Moves the cursors on, once the broker has every message."""
+        for cursor, last in (
+            (store.cursors.events, self.last_event),
+            (store.cursors.history, self.last_chunk),
+        ):
+            if last:
+                cursor.set(last)
+        store.commit()
+
 
 def next_batch(store: Store, prefix: str, last_chunk: float = math.inf) -> Batch | None:
-    events = store.events.after(store.bookmarks.get(EVENTS_CURSOR, 0), _BATCH)
-    chunks = store.chunks.after(store.bookmarks.get(HISTORY_CURSOR, 0), _BATCH)
-    chunks, base = [each for each in chunks if each[0] <= last_chunk], store.bookmarks.get(ID_BASE, 0)
+    events = store.events.after(store.cursors.events.get(), _BATCH)
+    chunks = store.chunks.after(store.cursors.history.get(), _BATCH)
+    chunks, base = [each for each in chunks if each[0] <= last_chunk], store.cursors.id_base.get()
     messages = [event_message(prefix, base + at, event) for at, event in events if event.announce]
     series_of, read = cache(store.series.get), Reader(store).chunks([chunk for _, chunk in chunks])
     history = [(base + at, series_of(chunk.series), it) for (at, chunk), it in zip(chunks, read, strict=True)]
     messages += history_messages(prefix, history)
-    cursors = {
-        name: rows[-1][0] for name, rows in ((EVENTS_CURSOR, events), (HISTORY_CURSOR, chunks)) if rows
-    }
+    ends = [rows[-1][0] if rows else 0 for rows in (events, chunks)]
     announced = [event for _, event in events if event.announce]
-    return Batch(messages, cursors, announced, _BATCH in (len(events), len(chunks))) if cursors else None
+    more = _BATCH in (len(events), len(chunks))
+    return Batch(messages, ends[0], ends[1], announced, more) if any(ends) else None

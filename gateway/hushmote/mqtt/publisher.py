@@ -106,7 +106,7 @@ class Publisher:
             while more and (batch := await self._source.read(read)):
                 await self._source.sync()  # or a power cut would give the same ids to others
                 await sender.send([*batch.messages, *announcer.event_messages(batch.events)])
-                self._source.bookmark(batch.cursors)
+                batch.acknowledge(self._source.pipeline.store)
                 more = batch.more
             with suppress(TimeoutError):
                 async with asyncio.timeout(_HISTORY_PAUSE_S):

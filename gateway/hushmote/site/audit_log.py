@@ -1,14 +1,15 @@
-"""Writes the owner's log, and keeps secrets out of it."""
+"""Writes the audit log, and keeps secrets out of it."""
 
 import json
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import is_dataclass
 from typing import Any
 
 from hushmote.config.driver_file import site_drivers
 from hushmote.config.settings import SiteConfig
 from hushmote.store.audit_log import AuditEntry, AuditLog
-from hushmote.store.secrets import HIDDEN, SETTINGS, concealed
+from hushmote.store.secrets import HIDDEN, concealed
 from hushmote.store.store import Store
 
 # The arguments of actions that are known to be no secrets.
@@ -20,6 +21,8 @@ _BULK = ("time_ms", "values")  # of an import
 
 
 def log_action(store: Store, action: str, arguments: Mapping[str, Any], now_ms: int) -> None:
+    if points := arguments.get("points"):
+        arguments = vars(points)
     details = {name: _brief(name, value) for name, value in arguments.items() if name not in _BULK}
     store.table(AuditLog).add(AuditEntry(now_ms, action, details))
 
@@ -28,11 +31,11 @@ def log_settings(store: Store, config: SiteConfig, now_ms: int) -> None:
     """Notes each setting that differs from when site.toml was last put into effect."""
     if not config.table:
         return
-    before = json.loads(store.bookmarks.get(SETTINGS, "null"))
+    before = json.loads(store.last_run.settings.get())
     after = concealed(dict(_settings("", config.table.layers[0][1])), site_drivers(config.folder))
     if before == after:
         return
-    store.bookmarks.set(SETTINGS, json.dumps(after))
+    store.last_run.settings.set(json.dumps(after))
     if before is not None:  # a first reading changes nothing
         for name in sorted(before.keys() | after.keys()):
             if before.get(name) != after.get(name):
@@ -43,6 +46,8 @@ def log_settings(store: Store, config: SiteConfig, now_ms: int) -> None:
 def _brief(name: str, value: Any) -> object:
     if isinstance(value, Mapping):  # files and firmware, by name
         return sorted(value)
+    if is_dataclass(next(iter(value), None) if isinstance(value, list | tuple) else None):  # descriptions
+        return [each.name for each in value]
     return value if not value or _PUBLIC.fullmatch(name) else HIDDEN
 
 

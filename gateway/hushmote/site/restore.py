@@ -80,7 +80,7 @@ def _unpack(archive: zipfile.ZipFile, backup: Path, staged: Site) -> None:
     if staged.store_file.exists() and (damage := check_file(staged.store_file).words):
         raise UserError(f"the store in {backup} is damaged ({damage}). The site is as it was.")
     with Store.for_writing(staged.store_file) as store:
-        store.bookmarks.note_replacement(now_ms := time.time_ns() // 1_000_000)
+        store.note_replacement(now_ms := time.time_ns() // 1_000_000)
         store.events.add(Event(EventKind.RESTORE, now_ms, f"the site was restored from {backup.name}"))
         store.commit()
 

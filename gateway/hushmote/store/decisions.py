@@ -3,10 +3,8 @@
 import sqlite3
 from enum import StrEnum
 
-from hushmote.store.bookmarks import Bookmarks
+from hushmote.store.bookmarks import Bookmark
 from hushmote.store.rows import Rows
-
-_REVISION = "relations:revision"
 
 
 class Verdict(StrEnum):
@@ -19,7 +17,7 @@ class Decisions:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
         self._rows = Rows(db, "decisions")
-        self._bookmarks = Bookmarks(db)
+        self._revision = Bookmark(Rows(db, "bookmarks"), "relations:revision", 0)
 
     def all(self) -> dict[tuple[str, str], Verdict]:
         """By the two names, in order."""
@@ -35,8 +33,8 @@ class Decisions:
 
     def touch(self) -> None:
         """Tells a running gateway to work out its profiles again."""
-        self._bookmarks.set(_REVISION, self._bookmarks.get(_REVISION, 0) + 1)
+        self._revision.set(self._revision.get() + 1)
 
     def stamp(self) -> tuple[int, int | None]:
         """Changes with a decision, or a new series."""
-        return self._bookmarks.get(_REVISION, 0), self._db.execute("SELECT max(id) FROM series").fetchone()[0]
+        return self._revision.get(), self._db.execute("SELECT max(id) FROM series").fetchone()[0]

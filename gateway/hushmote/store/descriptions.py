@@ -5,10 +5,8 @@ import sqlite3
 from functools import cache
 from typing import Any, NamedTuple
 
-from hushmote.store.bookmarks import Bookmarks
+from hushmote.store.bookmarks import Bookmark
 from hushmote.store.rows import Rows
-
-_REVISION = "descriptions:revision"
 
 
 class Plausible(NamedTuple):
@@ -46,10 +44,10 @@ class Descriptions:
         self._db = db
         self._attached, self._lessons = Rows(db, "descriptions"), Rows(db, "lessons")
         self._corrections = Rows(db, "datasheet_corrections")
-        self._bookmarks = Bookmarks(db)
+        self._revision = Bookmark(Rows(db, "bookmarks"), "descriptions:revision", 0)
 
     def revision(self) -> int:
-        return self._bookmarks.get(_REVISION, 0)
+        return self._revision.get()
 
     def attachments(self) -> list[Attachment]:
         rows = self._attached.select("ORDER BY node, name")
@@ -84,7 +82,7 @@ class Descriptions:
         self._touch()
 
     def _touch(self) -> None:
-        self._bookmarks.set(_REVISION, self.revision() + 1)
+        self._revision.set(self.revision() + 1)
 
 
 def _ranges(text: str) -> dict[str, Plausible]:

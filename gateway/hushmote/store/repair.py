@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 from hushmote.errors import UserError
-from hushmote.store.bookmarks import EVENTS_CURSOR, KERNEL_BOOT, Bookmarks
+from hushmote.store.bookmarks import Cursors, LastRun
 from hushmote.store.checksums import Row
 from hushmote.store.chunks import Chunk, Chunks
 from hushmote.store.database import keep_spares, open_empty, open_for_writing
@@ -84,7 +84,7 @@ def _take_spares(db: sqlite3.Connection) -> None:
             Rows(db, table).put(json.loads(cells), "INSERT OR IGNORE")
     keep_spares(db)
     if len(Rows(db, "boards").select()) > boards:  # a spare has an old counter, so frames must be proved new
-        Bookmarks(db).set(KERNEL_BOOT, "")
+        LastRun(db).kernel_boot.set("")
 
 
 def _add_gap(db: sqlite3.Connection, gap: Row) -> None:
@@ -95,18 +95,18 @@ def _add_gap(db: sqlite3.Connection, gap: Row) -> None:
 
 def _make_up_for(lost: list[BadRow], db: sqlite3.Connection) -> None:
     """What can be worked out again will be, and no cursor stays past the end of its table."""
-    bookmarks, tables = Bookmarks(db), {row.table for row in lost}
+    cursors, tables = Cursors(db), {row.table for row in lost}
     series = {row[0] for row in Rows(db, "series").select()}
     if "rollups" in tables:
         named = {row.stored[0] if row.stored else 0 for row in lost if row.table == "rollups"}
         for number in named if named <= series else series:
             Rollups(db).set_stamp(number, OUTDATED)
     if "bookmarks" in tables:
-        bookmarks.set(KERNEL_BOOT, "")
+        LastRun(db).kernel_boot.set("")
     for table, _, stored, _ in lost:
         if table == "recent" and stored and stored[0] in series and type(stored[1]) is int:
             Rows(db, "recent").put((*stored[:2], None))
-    ends = dict.fromkeys(bookmarks.chunk_cursors(), Chunks(db).last_id())
-    for name, end in (ends | {EVENTS_CURSOR: Rows(db, "events").last_id()}).items():
-        if bookmarks.get(name, 0) > end:
-            bookmarks.set(name, end)
+    ends = dict.fromkeys(cursors.of_chunks(), Chunks(db).last_id())
+    for cursor, end in (ends | {cursors.events: Rows(db, "events").last_id()}).items():
+        if cursor.get() > end:
+            cursor.set(end)

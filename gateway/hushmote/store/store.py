@@ -7,7 +7,7 @@ from types import TracebackType
 from typing import Self, TypeVar
 
 from hushmote.store.boards import Boards
-from hushmote.store.bookmarks import Bookmarks
+from hushmote.store.bookmarks import Cursors, LastRun, Learnt, note_replacement
 from hushmote.store.calibrations import Calibrations
 from hushmote.store.chunks import Chunks
 from hushmote.store.contacts import Contacts
@@ -29,7 +29,9 @@ class Store:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
         self.boards = Boards(db)
-        self.bookmarks = Bookmarks(db)
+        self.cursors = Cursors(db)
+        self.last_run = LastRun(db)
+        self.learnt = Learnt(db)
         self.calibrations = Calibrations(db)
         self.chunks = Chunks(db)
         self.contacts = Contacts(db)
@@ -63,6 +65,9 @@ class Store:
 
     def merge(self, serialized: bytes) -> None:
         merge(self._db, serialized)
+
+    def note_replacement(self, now_ms: int) -> None:
+        note_replacement(self._db, now_ms)
 
     def begin(self) -> None:
         """Until `commit`, a reader sees the store as it is now, whatever the gateway adds."""

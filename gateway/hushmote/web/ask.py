@@ -2,6 +2,7 @@
 
 from aiohttp import web
 
+from hushmote.actions.queries import ask
 from hushmote.building.requests.request import MAX_COUNT, fields_in
 from hushmote.config.services import APPLICATIONS, SERVICES
 from hushmote.web.answers import JSON, answer, encoded
@@ -12,7 +13,7 @@ _ID = described(["string", "integer", "null"], "Comes back in the answer.")
 
 
 async def post_request(request: web.Request) -> web.Response:
-    return answer(encoded(await request.app[BACKEND].perform("ask", fields_in(await request.read()))))
+    return answer(encoded(await request.app[BACKEND].perform(ask, fields_in(await request.read()))))
 
 
 def _list(items: Schema) -> Schema:

@@ -1,9 +1,10 @@
 """The daemon, as the routes see it."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
+from hushmote.actions.context import Perform
 from hushmote.config.settings import SiteConfig
 from hushmote.state.present import State
 from hushmote.store.store import Store
@@ -31,5 +32,5 @@ class Backend:
     config: Callable[[], SiteConfig]  # as it is now
     state: Callable[[], State]
     read: Read  # on a snapshot, off the event loop, which is where all work that grows belongs
-    perform: Callable[[str, dict[str, Any]], Awaitable[Any]]  # an action, by its name
+    perform: Perform
     unstored: Callable[[], Unstored] = Unstored

@@ -6,6 +6,7 @@ import math
 from pathlib import Path
 from random import Random
 
+from hushmote.actions.provision import provision
 from hushmote.config.parsing import load_config
 from hushmote.daemon.session import session
 from hushmote.store.store import Store
@@ -83,7 +84,7 @@ class Bench:
 
     def start_nodes(self, names, **radio):
         with session(self.rig.site) as call:
-            issued = call("provision", nodes=list(names))
+            issued = call(provision, nodes=list(names))
         config = load_config(self.rig.site.config_file)
         for name in names:
             folder = self.rig.folder / f"node-{name}"

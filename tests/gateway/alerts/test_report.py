@@ -2,7 +2,8 @@ import json
 
 import numpy as np
 
-from hushmote.actions.record import record_arguments
+from hushmote.actions.alerts import acknowledge
+from hushmote.actions.history import record
 from hushmote.config.settings import Kind
 from hushmote.daemon.session import session
 from hushmote.series.recording import Points
@@ -19,7 +20,7 @@ def site_with(folder, minutes, values, kind=Kind.ANALOGUE):
     time_ms = parse_iso("2026-03-01") + np.array(minutes) * 60_000
     points = Points("=1+1", "temperature", kind, "°C", time_ms, np.array(values, float))
     with session(site) as call:
-        call("record", **record_arguments(points))
+        call(record, points)
     return site
 
 
@@ -61,7 +62,7 @@ def test_the_log_has_each_edit_and_action_that_took_effect_and_no_secret(tmp_pat
         secrets = f'[alerts]\nnotify = "json://127.0.0.1/{password}"\n'
         site.config_file.write_text(WARM.replace("8", above) + secrets)
         with session(site) as call:
-            call("acknowledge", ids=None)
+            call(acknowledge, ids=None)
     hushmote("alerts", "--acknowledge", "7", "--site", tmp_path, fails=True)
     printed = hushmote("report", "--site", tmp_path)
     log = [line.split(maxsplit=2)[1:] for line in printed.split("log\n")[1].splitlines()[3:]]

@@ -48,8 +48,7 @@ def test_published_history_is_what_the_reader_gives(tmp_path, seed):
         for message in batch.messages:
             if message.topic.startswith("h/history/"):
                 published.setdefault(message.topic, []).append(json.loads(message.payload))
-        for name, cursor in batch.cursors.items():
-            world.store.bookmarks.set(name, cursor)
+        batch.acknowledge(world.store)
 
     assert len(published) == 4
     for series in world.store.series.all():

@@ -7,15 +7,17 @@ def test_the_log_starts_again_after_a_checkpoint_and_nothing_is_lost(tmp_path):
     with Store.for_writing(path) as store:
         checkpoints = store.table(Checkpoints)
         for number in range(5000):
-            store.bookmarks.set(f"row {number}", number)
+            store.last_run.refused[f"row {number}"].set(number)
             store.commit()
             if checkpoints.is_due():
                 checkpoints.do_the_most(path)
-                store.bookmarks.set("meanwhile", number)
+                store.last_run.refused["meanwhile"].set(number)
                 store.commit()
                 checkpoints.finish()
                 sizes.append(path.with_name("store.sqlite-wal").stat().st_size)
         with Store.for_reading(path) as reader:
-            assert [reader.bookmarks.get(f"row {number}", -1) for number in range(5000)] == list(range(5000))
+            assert [reader.last_run.refused[f"row {number}"].get() for number in range(5000)] == list(
+                range(5000)
+            )
     assert len(sizes) == 5
     assert sizes[-1] < 1.5 * sizes[0]

@@ -20,7 +20,6 @@ from hushmote.series.damage import check_file
 from hushmote.series.reader import Reader
 from hushmote.series.recording import Points
 from hushmote.site.folder import Site
-from hushmote.store.bookmarks import KERNEL_BOOT
 from hushmote.store.chunks import DAMAGED, Form
 from hushmote.store.database import open_in_memory
 from hushmote.store.devices import Recent
@@ -225,7 +224,7 @@ def test_rows_that_a_whole_history_depends_on_come_back_from_their_spares(harmed
     assert harmed.export() == harmed.before
     assert harmed.file.with_name("store.damaged.sqlite").exists()
     with Store.for_reading(harmed.file) as store:  # a spare has an old counter, so frames must be proved new
-        assert (store.bookmarks.get(KERNEL_BOOT, "unset") == "") == ("boards" in harm)
+        assert (store.last_run.kernel_boot.get() == "") == ("boards" in harm)
 
 
 def test_samples_whose_contacts_are_lost_state_how_unsure_their_times_are(harmed):

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from hushmote.actions.record import record_arguments
+from hushmote.actions.history import record
 from hushmote.daemon.session import session
 from hushmote.site.folder import Site
 from hushmote.times import iso
@@ -19,7 +19,7 @@ def office(tmp_path_factory):
     site.config_file.write_text(office.site_toml())
     with session(site) as call:
         for points in office.points():
-            call("record", **record_arguments(points))
+            call(record, points)
     return office
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 
+from hushmote.actions.devices import adopt
 from hushmote.daemon.session import session
 from hushmote.errors import UserError
 from hushmote_tools.cli.site_option import add_site_option, site_of
@@ -20,9 +21,8 @@ def run(args: argparse.Namespace) -> None:
     if args.all and (args.name or args.key):
         raise UserError("--all takes no name and no key, since each device needs its own")
     with session(site_of(args)) as call:
-        adopted = call("adopt", device=args.device, name=args.name, key=args.key, bulk=args.all)
+        adopted = call(adopt, device=args.device, name=args.name, key=args.key, bulk=args.all)
     for device in adopted:
         print(
-            f"Adopted {device['id']} as {device['name']}."
-            + ("" if device["seen"] else " It has not been seen yet.")
+            f"Adopted {device.id} as {device.name}." + ("" if device.seen else " It has not been seen yet.")
         )

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from tabulate import tabulate
 
+from hushmote.actions.alerts import acknowledge, test_alert
 from hushmote.config.parsing import load_config
 from hushmote.errors import UserError
 from hushmote.site.folder import Site
@@ -31,10 +32,11 @@ def run(args: argparse.Namespace) -> None:
     from hushmote.daemon.session import session
 
     with session(site) as call:
-        done = call("test_alert") if args.test else call("acknowledge", ids=args.acknowledge or None)
-    if not args.test:
-        print(f"Acknowledged {', '.join(map(str, done))}." if done else "Nothing was waiting for that.")
-        return
+        if not args.test:
+            ids = call(acknowledge, args.acknowledge or None)
+            print(f"Acknowledged {', '.join(map(str, ids))}." if ids else "Nothing was waiting for that.")
+            return
+        done = call(test_alert)
     for name, problem in done.items():
         print(f"{name}: {problem or 'sent'}")
     if any(done.values()):

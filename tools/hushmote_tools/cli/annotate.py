@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from hushmote.actions.describe import describe
 from hushmote.building.datasheets.description import Description
 from hushmote.building.datasheets.proposals import Proposal, for_a_new_node
 from hushmote.building.datasheets.reader.annotator import Annotator
@@ -18,7 +19,7 @@ from hushmote.building.datasheets.reader.corrections import (
 from hushmote.config.parsing import load_config
 from hushmote.errors import UserError
 from hushmote.site.folder import Site
-from hushmote.store.descriptions import Correction, Descriptions, Lesson, Plausible
+from hushmote.store.descriptions import Correction, Descriptions, Lesson
 from hushmote.store.store import Store
 from hushmote_models.datasheets.model import WordModel
 from hushmote_tools.cli.site_option import add_site_option, site_made_if_named, site_of
@@ -110,9 +111,9 @@ def _change(
         if args.attach and not description.facts:
             raise UserError(f"{path} cannot be attached: {description.note}. Give its facts with --set.")
     with session(site) as call:
-        answers = call(
-            "describe",
-            descriptions=[each.as_dict() for each in described],
+        proposed = call(
+            describe,
+            descriptions=described,
             attach=args.attach,
             accept=args.accept,
             detach=args.detach,
@@ -121,16 +122,10 @@ def _change(
         )
     for lesson in new:
         print(f'Learnt that "{lesson.label}" is {lesson.concept or "no concept"}', file=sys.stderr)
-    proposed = [{node: list(map(_proposal, found)) for node, found in each.items()} for each in answers]
     for by_node in proposed:
         for node, proposals in by_node.items():
             _report(node, proposals, args.accept)
     return annotator, described, proposed
-
-
-def _proposal(fields: dict[str, Any]) -> Proposal:
-    plausible = fields.pop("plausible")
-    return Proposal(**fields, plausible=Plausible(*plausible) if plausible else None)
 
 
 def _report(node: str, proposals: list[Proposal], is_accepted: bool) -> None:

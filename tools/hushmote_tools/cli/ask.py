@@ -8,6 +8,7 @@ from typing import Any
 
 from tabulate import tabulate
 
+from hushmote.actions.queries import ask
 from hushmote.building.requests.request import read_request
 from hushmote.config.parsing import load_config
 from hushmote.config.services import APPLICATIONS, SERVICES
@@ -66,7 +67,7 @@ def _answer(site: Site, args: argparse.Namespace, now_ms: int) -> dict[str, Any]
     request = read_request(fields := fields | {"need": " ".join(args.need)})
     if args.at is None:
         with suppress(FileNotFoundError, ConnectionRefusedError), connect(site) as call:
-            return dict(call("ask", **fields))
+            return call(ask, fields)
     from hushmote.building.requests.service import (
         RequestService,  # with numpy, it takes longer than a gateway's answer
     )

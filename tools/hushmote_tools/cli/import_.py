@@ -5,9 +5,11 @@ import json
 import sys
 import time
 from collections import Counter
+from dataclasses import asdict, replace
 from pathlib import Path
 
-from hushmote.actions.record import record_arguments
+from hushmote.actions.building import import_building
+from hushmote.actions.history import record
 from hushmote.config.settings import Kind
 from hushmote.daemon.session import session
 from hushmote.ingest.files.file_names import SUFFIXES
@@ -65,9 +67,9 @@ def run(args: argparse.Namespace) -> None:
             spelled = _stored_units(spool, site)
             for points in spool.points():
                 unit = spelled[points.node, points.channel].get(symbol(points.unit), points.unit)
-                totals.update(call("record", **record_arguments(points) | {"unit": unit}))
+                totals.update(asdict(call(record, replace(points, unit=unit))))
                 report((totals["stored"] + totals["known"]) / spool.count)
-            replaced = call("furnish", files=texts)
+            replaced = call(import_building, files=texts)
     if args.json:
         print(json.dumps({**totals, **(building_files.counts(plan) if plan else {})}))
         return

@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from hushmote.actions.building import relate
 from hushmote.errors import UserError
 from hushmote.site.folder import Site
 from hushmote_models.links import METHODS
@@ -60,5 +61,5 @@ def _decide(site: Site, flag: str, one: str, other: str) -> None:
 
     verdict, effect = _VERDICTS[flag]
     with session(site.require()) as call:
-        call("relate", one=one, other=other, verdict=verdict)
+        call(relate, one=one, other=other, verdict=verdict)
     print(f"{one} and {other} {effect}.")

@@ -2,6 +2,7 @@
 
 import argparse
 
+from hushmote.actions.history import mark
 from hushmote.daemon.session import session
 from hushmote.times import parse_iso
 from hushmote_tools.cli.site_option import add_site_option, site_of
@@ -23,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     with session(site_of(args)) as call:
         call(
-            "mark",
+            mark,
             node=args.node,
             channel=args.channel,
             start_ms=args.start,

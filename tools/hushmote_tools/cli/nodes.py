@@ -31,7 +31,7 @@ def report(site: Site, as_json: bool = False) -> str:
     with Store.for_reading(site.store_file) as store:
         config = load_config(site.config_file)
         nodes = summarise(store, config, load_keys(site), now_ms)
-        refused = {why: store.bookmarks.get(f"refused:{why}", 0) for why in REFUSALS}
+        refused = {why: store.last_run.refused[why].get() for why in REFUSALS}
     if as_json:
         return json.dumps({"nodes": [_fields(node) for node in nodes], "refused": refused})
     if not nodes:

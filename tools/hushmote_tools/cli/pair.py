@@ -4,10 +4,10 @@ import argparse
 import shlex
 import time
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
-from hushmote.actions.pair import LONGEST_S
+from hushmote.actions.context import Pairing
+from hushmote.actions.devices import LONGEST_S, pair
 from hushmote.daemon.session import session
 from hushmote_tools.cli.site_option import add_site_option, site_of
 
@@ -27,10 +27,10 @@ def run(args: argparse.Namespace) -> None:
     where = f" --site {shlex.quote(str(args.site))}" if args.site else ""
     try:
         with session(site) as call:
-            _follow(partial(call, "pair", link=args.link), args.seconds, seen, where)
+            _follow(lambda seconds: call(pair, seconds, args.link), args.seconds, seen, where)
     except KeyboardInterrupt:
         with session(site) as call:  # a new one, as an answer may be left unread in the first
-            call("pair", link=args.link, seconds=0)
+            call(pair, link=args.link, seconds=0)
     print("The network is closed.")
     if not seen and args.seconds:
         print("Nothing joined. Reset the device close to the coordinator, and try again.")
@@ -39,15 +39,17 @@ def run(args: argparse.Namespace) -> None:
             print(f"{device['id']} is not set up yet. That goes on when it wakes: press its button briefly.")
 
 
-def _follow(pair: Callable[..., Any], seconds: int, seen: dict[str, dict[str, Any]], where: str) -> None:
-    status = pair(seconds=seconds)
+def _follow(
+    ask: Callable[[int | None], Pairing], seconds: int, seen: dict[str, dict[str, Any]], where: str
+) -> None:
+    status = ask(seconds)
     if not seconds:
         return
     print(f"The network is open for {seconds} s, or until Ctrl-C.")
     print("Put a sensor into pairing mode, or reset a node.", flush=True)
     while status["left_s"]:
         time.sleep(_POLL_S)
-        status = pair()
+        status = ask(None)
         for device in status["devices"]:
             if seen.get(device["id"], {}).get("state") != device["state"]:
                 seen[device["id"]] = device

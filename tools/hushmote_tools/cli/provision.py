@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from hushmote.actions.provision import provision
 from hushmote.daemon.session import session
 from hushmote.errors import UserError
 from hushmote.site.folder import write_private
@@ -27,8 +28,8 @@ def run(args: argparse.Namespace) -> None:
             f"{args.folder} is not empty. It may hold a node's unsent history, so name a new folder."
         )
     with session(site_of(args)) as call:
-        files = call("provision", nodes=[args.node], frame_size=args.frame_size)[args.node]
+        files = call(provision, nodes=[args.node], frame_size=args.frame_size)[args.node]
     args.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     for name, data in files.items():
-        write_private(args.folder / name, bytes.fromhex(data))
+        write_private(args.folder / name, data)
     print(f"Wrote {', '.join(files)} to {args.folder}")

@@ -1,9 +1,8 @@
 """hushmote update"""
 
 import argparse
-from typing import Any
 
-from hushmote.actions.update import update_arguments
+from hushmote.actions.update import Offer, update
 from hushmote.config.parsing import load_config
 from hushmote.config.settings import SiteConfig
 from hushmote.config.table import suggestion
@@ -41,7 +40,7 @@ def run(args: argparse.Namespace) -> None:
             raise UserError(f'{site.config_file} has no node "{name}". {suggestion(name, config.nodes)}')
     if args.cancel:
         with session(site) as call:
-            results = call("update", images=dict.fromkeys(names))
+            results = call(update, images=dict.fromkeys(names))
     else:
         results = _send(site, config, names, args.frozen)
     for name in names:
@@ -60,19 +59,19 @@ def _send(site: Site, config: SiteConfig, names: list[str], frozen: bool) -> Res
         raise UserError(f"updating needs {error.name}. Run: pip install 'hushmote[flash]'") from None
 
     results: Results = {}
-    calls: list[dict[str, Any]] = [{}]
+    calls: list[dict[str, Offer | None]] = [{}]
     size = 0
     for name in names:
         try:
             bundle = build_bundle(site, config, name, frozen)
-            entry = update_arguments(bundle.files, bundle.frame_size, bundle.units)
+            entry = Offer.of(bundle.files, bundle.frame_size, bundle.units)
         except UserError as problem:
             results[name] = {"problem": f"cannot be updated: {problem}"}
             continue
         calls[-1][name] = entry
-        if (size := size + len(entry["data"])) > _BYTES_IN_A_CALL:
+        if (size := size + len(entry.image.data)) > _BYTES_IN_A_CALL:
             calls, size = [*calls, {}], 0
     with session(site) as call:
         for images in filter(None, calls):
-            results |= call("update", images=images)
+            results |= call(update, images=images)
     return results

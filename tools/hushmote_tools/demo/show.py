@@ -14,6 +14,7 @@ from urllib.parse import unquote
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 
+from hushmote.actions.provision import provision
 from hushmote.config.parsing import load_config
 from hushmote.config.settings import Kind
 from hushmote.daemon.session import session
@@ -47,7 +48,7 @@ def show(site: Site, building: Building, seconds: int, micropython: str | None, 
     site.ensure().config_file.write_text(f"{declared}[models]\nforecasts = false\n", encoding="utf-8")
     _live_the_past(site, building)
     with session(site) as call:
-        provisioned = call("provision", nodes=list(rooms))
+        provisioned = call(provision, nodes=list(rooms))
     nodes = load_config(site.config_file).nodes
     address = f"http://127.0.0.1:{ports.http}/#key={new_owners_key(site.folder)}"
 

@@ -7,9 +7,10 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
+from hushmote.actions.provision import carry, provision
 from hushmote.daemon.config_loader import read_declared
+from hushmote.daemon.control import Call
 from hushmote.daemon.session import session
 from hushmote.errors import UserError
 from hushmote.site.folder import Site
@@ -142,28 +143,21 @@ def chip(bundle: Bundle) -> tuple[str, int]:
     return board.chip, board.image_offset
 
 
-def rescue(call: Callable[..., Any], request: Request, say: Say, console: Console) -> None:
-    def carry(frame: bytes) -> bytes | None:
-        receipt = call("carry", frame=frame.hex())
-        return bytes.fromhex(receipt) if receipt else None
-
+def rescue(call: Call, request: Request, say: Say, console: Console) -> None:
     if request.check_board:
         request.check_board(console)
     try:
-        hand_over(console, carry, say)
+        hand_over(console, lambda frame: call(carry, frame), say)
     except Undeliverable as problem:
         if not request.discard_history:
             raise UserError(f"{problem}. To flash it anyway and lose that, add --discard-history.") from None
         say(f"Going on, though {problem}.")
 
 
-def _install(
-    site: Site, call: Callable[..., Any], console: Console, bundle: Bundle, node: str, say: Say
-) -> Key:
+def _install(site: Site, call: Call, console: Console, bundle: Bundle, node: str, say: Say) -> Key:
     say(f"Copying {sum(map(len, bundle.files.values())) // 1024 + 1} KB to {console.port}")
     install.stage_firmware(console, bundle.files)
-    issued = call("provision", nodes=[node], frame_size=bundle.frame_size, units=bundle.units)[node]
-    node_files = {name: bytes.fromhex(data) for name, data in issued.items()}
+    node_files = call(provision, nodes=[node], frame_size=bundle.frame_size, units=bundle.units)[node]
     address = json.loads(node_files[IDENTITY])["address"]
     key = next(key for key in load_keys(site) if key.address == address)
     if key.layout != bundle.layout:

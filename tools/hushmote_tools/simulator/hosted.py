@@ -14,14 +14,14 @@ from hushmote.config.settings import NodeConfig
 def prepare(
     folder: Path,
     node: NodeConfig,
-    provisioned: Mapping[str, str],
+    provisioned: Mapping[str, bytes],
     port: int,
     readings: Mapping[str, Sequence[float | None]],
 ) -> None:
     """`readings` has a value for each channel and period, and `port` is the gateway's on loopback."""
     folder.mkdir(parents=True)
     for name, data in provisioned.items():
-        (folder / name).write_bytes(bytes.fromhex(data))
+        (folder / name).write_bytes(data)
     columns = [str(index) for index in range(len(node.channels))]
     rows = zip(*(readings[channel.name] for channel in node.channels), strict=True)
     lines = [columns, *(["" if value is None else str(value) for value in row] for row in rows)]

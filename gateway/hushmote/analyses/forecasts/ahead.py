@@ -36,22 +36,22 @@ def warn(
     for threshold, rows in watched.items():
         for row in rows:
             each = series[row]
-            bookmark = f"ahead:{each.id}:{threshold.name}"
+            key = f"{each.id}:{threshold.name}"
             path = np.append(outlook.present[row], outlook.value[row])
-            if (warned_ms := context.store.bookmarks.get(bookmark, _ARMED)) != _ARMED:
+            if (warned_ms := context.store.learnt.warned_ms[key].get()) != _ARMED:
                 if threshold.is_back(path).all() and abs(now_ms - warned_ms) >= _QUIET_MS:
-                    changed[bookmark] = _ARMED
+                    changed[key] = _ARMED
             elif threshold.excess(path[0]) > 0:  # too late to warn
-                changed[bookmark] = now_ms
+                changed[key] = now_ms
             elif (in_ms := _crossing_in_ms(threshold, path)) is not None:
-                changed[bookmark] = now_ms
+                changed[key] = now_ms
                 findings.events.append(_event(threshold, each, float(path[0]), now_ms, in_ms))
-    for bookmark, time_ms in changed.items():
-        findings.writes.append(partial(_remember, bookmark, time_ms))
+    for key, time_ms in changed.items():
+        findings.writes.append(partial(_remember, key, time_ms))
 
 
-def _remember(bookmark: str, time_ms: int, store: Store) -> None:
-    store.bookmarks.set(bookmark, time_ms)
+def _remember(key: str, time_ms: int, store: Store) -> None:
+    store.learnt.warned_ms[key].set(time_ms)
 
 
 def _crossing_in_ms(threshold: Threshold, path: NDArray[np.float64]) -> int | None:

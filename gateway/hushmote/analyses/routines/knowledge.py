@@ -11,7 +11,6 @@ from hushmote.store.events import Event, EventKind
 from hushmote.store.store import Store
 from hushmote_models.routines.walks import Regression
 
-BOOKMARK = "routines:1"  # a release that changes the document changes the number, and so learns afresh
 LIKELY = 0.1  # a routine with a lower probability is only of use in a trail
 VISIT_MS = 1_800_000  # within which a channel's unusual events are one
 
@@ -63,7 +62,7 @@ class Knowledge:
 
     @classmethod
     def load(cls, store: Store) -> Self:
-        if not (kept := json.loads(store.bookmarks.get(BOOKMARK, "{}"))):
+        if not (kept := json.loads(store.learnt.routines.get())):
             return cls()
         return cls(
             [

@@ -9,7 +9,6 @@ import numpy as np
 
 from hushmote.analyses.routines.event_history import Gathered, digest, gather
 from hushmote.analyses.routines.knowledge import (
-    BOOKMARK,
     VISIT_MS,
     Habit,
     Knowledge,
@@ -43,7 +42,7 @@ class Lesson:
 
     def write(self, store: Store) -> None:
         store.table(RoutineQueries).keep(self.weeks, self.oldest)
-        store.bookmarks.set(BOOKMARK, self.document)
+        store.learnt.routines.set(self.document)
 
 
 def learn(store: Store, config: SiteConfig, now_ms: int | None = None) -> Lesson | None:

@@ -13,7 +13,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hushmote.series.points import decode_points, encode_points
-from hushmote.store.bookmarks import HISTORY_CURSOR, HISTORY_OFFERED
 from hushmote.store.chunks import LIVE, Chunk, Form
 from hushmote.store.devices import Recent
 from hushmote.store.store import Store
@@ -85,13 +84,11 @@ class Recorder:
 
         Nor are those that the broker may have, since they must come again under the same ids.
         """
-        cursors, offered = (
-            self._store.bookmarks.chunk_cursors(),
-            self._store.bookmarks.get(HISTORY_OFFERED, 0),
-        )
-        fences = sorted([*cursors.values(), offered, self._unproven_after or 0])
+        cursors = self._store.cursors
+        sent, offered = cursors.history.get(), cursors.offered.get()
+        fences = sorted([*(each.get() for each in cursors.of_chunks()), offered, self._unproven_after or 0])
         newest = self._store.chunks.newest_points(series, 4 * _SEALS_IN_A_ROUND)
-        chunks = (each for each in newest if not cursors.get(HISTORY_CURSOR, 0) < each[0] <= offered)
+        chunks = (each for each in newest if not sent < each[0] <= offered)
         for _, fenced in groupby(chunks, lambda each: bisect_left(fences, each[0])):
             for group in _groups(fenced):
                 parts = [decode_points(chunk.data) for chunk in group.values()]

@@ -14,31 +14,30 @@ from hushmote_node.core.received import ReceivedFrame
 from hushmote_node.core.settings import REVISIONS
 from hushmote_node.core.wire import pack
 
-_CHALLENGE = "challenge"
 _SMALL_INTS = 1 << 30  # of a board
 _ANSWER_MS = 600_000  # enough for a way through heads. A later answer may itself be a recording
 
 
 def doubt_counters(store: Store) -> None:
     """After a power cut or a restore. It lasts, through any restart, until each board has answered."""
-    store.bookmarks.set(_CHALLENGE, _draw())
+    store.last_run.challenge.set(_draw())
 
 
 class ReplayChallenge:
     def __init__(self, store: Store, fingerprint: str) -> None:
-        self._bookmarks = store.bookmarks
-        self._name = f"answered:{fingerprint}"
+        self._challenge = store.last_run.challenge
+        self._answered = store.last_run.answered[fingerprint]
         self._given = False
         self._asked: tuple[int, int] | None = None  # of a late frame: the number, and when it was drawn
 
     def demand(self, frame: ReceivedFrame, is_late: bool, now_ms: int) -> bytes | None:
         """The piece of settings to answer with, unless the frame can be believed."""
         if not self._given:
-            challenge = self._bookmarks.get(_CHALLENGE, 0)
-            if challenge != self._bookmarks.get(self._name, 0):
+            challenge = self._challenge.get()
+            if challenge != self._answered.get():
                 if piece := _unless_answered(frame, challenge):
                     return piece
-                self._bookmarks.set(self._name, challenge)
+                self._answered.set(challenge)
                 is_late = False
             self._given = True
         if not is_late:

@@ -7,8 +7,8 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
+from hushmote.actions.context import Pairing
 from hushmote.config.table import Table
-from hushmote.errors import UserError
 from hushmote.links.link import Port
 
 if TYPE_CHECKING:
@@ -59,10 +59,8 @@ class ZigbeeLink:
         self._running[:] = [network]
         await network.run(library.ControllerApplication, self)
 
-    async def command(self, name: str, **arguments: Any) -> Any:
-        if name != "pair":
-            raise UserError(f"a Zigbee link cannot {name}")
-        return await self._running[0].pair(**arguments)
+    async def pair(self, seconds: int | None) -> Pairing:
+        return await self._running[0].pair(seconds)
 
 
 def configure(table: Table) -> ZigbeeLink:

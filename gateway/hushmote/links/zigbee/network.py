@@ -10,6 +10,7 @@ from zigpy.application import ControllerApplication
 from zigpy.device import ZigbeeDevice
 from zigpy.zdo.types import ZDOCmd
 
+from hushmote.actions.context import Pairing
 from hushmote.links.link import Port
 from hushmote.links.zigbee import ZigbeeLink, coordinator
 from hushmote.links.zigbee.frames import PROFILE, Frames, is_frame
@@ -47,7 +48,7 @@ class Network:
             self._port.up()
             await coordinator.watch(app, link, self._lost)
 
-    async def pair(self, seconds: int | None) -> dict[str, Any]:
+    async def pair(self, seconds: int | None) -> Pairing:
         """Opens the network, closes it with 0, or leaves it with None. Gives who has joined."""
         if seconds is not None:
             async with asyncio.timeout(_PERMIT_LIMIT_S):

@@ -32,7 +32,7 @@ def _facts(view: View) -> Facts:
     return {
         "nodes": sorted(nodes, key=lambda each: (-(each[-1] or 0), each[0])),
         "members": sorted(members.items()),
-        "refused": {why: view.store.bookmarks.get(f"refused:{why}", 0) for why in REFUSALS},
+        "refused": {why: view.store.last_run.refused[why].get() for why in REFUSALS},
     }
 
 

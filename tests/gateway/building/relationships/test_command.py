@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from hushmote.actions.building import relate
 from hushmote.daemon.session import session
 from hushmote.errors import UserError
 from hushmote.site.folder import Site
@@ -48,12 +49,12 @@ def test_the_owners_decision_is_kept_until_it_is_forgotten(site, hushmote):
         return json.loads(hushmote("ask", "visitor", "--json", "--site", site.folder))["related"]
 
     with session(site) as call:
-        call("relate", one="visitor", other="desk", verdict="accepted")
+        call(relate, one="visitor", other="desk", verdict="accepted")
         assert [(each["name"], each["may_answer"]) for each in related()] == [("desk", True)]
-        call("relate", one="desk", other="visitor", verdict="forgotten")
+        call(relate, one="desk", other="visitor", verdict="forgotten")
         assert related() == []
         with pytest.raises(UserError, match="Did you mean `shelf`"):
-            call("relate", one="desk", other="shelv", verdict="accepted")
+            call(relate, one="desk", other="shelv", verdict="accepted")
 
 
 def test_the_graph_follows_a_move(site):

@@ -77,8 +77,7 @@ class Home:
         messages = []
         while batch := next_batch(self.store, "hushmote"):
             messages += [each for each in batch.messages if "/history/" in each.topic]
-            for name, cursor in batch.cursors.items():
-                self.store.bookmarks.set(name, cursor)
+            batch.acknowledge(self.store)
         return messages
 
 

@@ -13,6 +13,7 @@ from random import Random
 
 import pytest
 
+from hushmote.actions.provision import provision
 from hushmote.config.parsing import load_config
 from hushmote.daemon.session import session
 from hushmote.errors import UserError
@@ -85,7 +86,7 @@ class Chip(Peripheral):
                 if kind == "notify":
                     self.longest_piece = max(self.longest_piece, len(data) // 2)
                 if not self._breaks(kind):
-                    self.air(kind, bytes.fromhex(data))
+                    self.air(kind, data)
         self.bluez.peripherals.pop(self.path)
         self._node.close()
 
@@ -94,7 +95,7 @@ def start_node(rig, micropython, name, chip, temperatures):
     config, folder = load_config(rig.site.config_file), rig.folder / name
     plan = check_radio(config.nodes[name].table, config)
     with session(rig.site) as call:
-        files = call("provision", nodes=[name], frame_size=plan.frame_size)[name]
+        files = call(provision, nodes=[name], frame_size=plan.frame_size)[name]
     hosted.prepare(folder, config.nodes[name], files, 0, {"temperature": temperatures})
     wiring = json.loads((folder / "wiring.json").read_text()) | {"radio": plan.options}
     (folder / "wiring.json").write_text(json.dumps(wiring))

@@ -62,9 +62,7 @@ class Gateway:
         return str(self.error)
 
     def pair(self, seconds=None):
-        return asyncio.run_coroutine_threadsafe(
-            self.link.command("pair", seconds=seconds), self.loop
-        ).result()
+        return asyncio.run_coroutine_threadsafe(self.link.pair(seconds), self.loop).result()
 
     def states(self):
         return [each["state"] for each in self.pair()["devices"]]

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pytest
 
+from hushmote.actions.provision import provision
 from hushmote.config.parsing import load_config
 from hushmote.daemon.session import session
 from hushmote_tools.flashing.bundle import build_bundle
@@ -59,8 +60,8 @@ def line_with(text, process):
 def start_node(rig, xbee, micropython):
     bundle = build_bundle(rig.site, load_config(rig.site.config_file), "shed")
     with session(rig.site) as call:
-        issued = call("provision", nodes=["shed"], frame_size=bundle.frame_size)["shed"]
-    files = bundle.files | {name: bytes.fromhex(data) for name, data in issued.items()}
+        issued = call(provision, nodes=["shed"], frame_size=bundle.frame_size)["shed"]
+    files = bundle.files | issued
     files["readings"] = "".join(
         ["temperature,step\n", *(f"{t},{at}\n" for at, t in enumerate(TRUTH))]
     ).encode()

@@ -1,10 +1,11 @@
-"""Adds other makers' sensors to site.toml, so that their samples are stored from now on."""
+"""Lets other makers' sensors join, and adopts them."""
 
 import asyncio
 import json
 import tomllib
+from typing import NamedTuple
 
-from hushmote.actions.context import Context
+from hushmote.actions.context import Context, Pairing
 from hushmote.config.devices import canonical_id, id_problem, key_problem
 from hushmote.config.settings import SiteConfig
 from hushmote.errors import UserError
@@ -12,11 +13,19 @@ from hushmote.ingest.devices.discovered import DiscoveredDevice, suggested_name
 from hushmote.names import composed, name_problem
 from hushmote.site.folder import Site, write_private
 
+LONGEST_S = 254  # to Zigbee, 255 means for ever
+
+
+class Adopted(NamedTuple):
+    id: str
+    name: str
+    seen: bool
+
 
 async def adopt(
     context: Context, device: str, name: str = "", key: str = "", bulk: bool = False
-) -> list[dict[str, object]]:
-    """In `bulk`, `device` is how the ids start. Gives each `id` and `name`, and whether it was `seen`."""
+) -> list[Adopted]:
+    """Adds devices to site.toml, so that they are stored from now on. In `bulk`, `device` starts the ids."""
     config = context.reload()
     seen = {discovered.id: discovered for discovered in context.pipeline.devices.discovery}
     chosen = _starting_with(device, seen, config) if bulk else [_one(device, seen, config)]
@@ -32,7 +41,7 @@ async def adopt(
     _append(context.site, "".join(_entry(device_id, each, key) for device_id, each in names.items()))
     await asyncio.to_thread(context.read)
     context.reload()
-    return [{"id": device_id, "name": each, "seen": device_id in seen} for device_id, each in names.items()]
+    return [Adopted(device_id, each, device_id in seen) for device_id, each in names.items()]
 
 
 def _one(device: str, seen: dict[str, DiscoveredDevice], config: SiteConfig) -> DiscoveredDevice:
@@ -94,3 +103,10 @@ def _append(site: Site, entries: str) -> None:
             "Give each device a [devices.NAME] table of its own."
         ) from None
     write_private(path, after)
+
+
+async def pair(context: Context, seconds: int | None = None, link: str = "") -> Pairing:
+    """Lets Zigbee devices join for a while. 0 closes the network, and None only asks who has joined."""
+    if seconds is not None and not 0 <= seconds <= LONGEST_S:
+        raise UserError(f"a Zigbee network opens for a whole number of seconds, up to {LONGEST_S}")
+    return await context.running("the zigbee link").pair(link, seconds)

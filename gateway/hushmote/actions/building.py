@@ -1,4 +1,4 @@
-"""Keeps imported building files in the site. `hushmote import` has checked that they fit together."""
+"""Changes what is known of the building: its imported files, and its relationships."""
 
 import asyncio
 import re
@@ -7,14 +7,18 @@ from contextlib import suppress
 
 from hushmote.actions.context import Context
 from hushmote.building.files import FOLDER, load_plan
-from hushmote.building.places import keep_places
+from hushmote.building.places import keep_places, locate
 from hushmote.config.parsing import load_config
+from hushmote.config.table import suggestion
 from hushmote.errors import UserError
 from hushmote.site.folder import write_private
+from hushmote.store.decisions import Decisions, Verdict
+
+FORGOTTEN = "forgotten"
 
 
-async def furnish(context: Context, files: dict[str, str]) -> list[str]:
-    """Takes each file's name and text, and gives the names of those that replace a different one.
+async def import_building(context: Context, files: dict[str, str]) -> list[str]:
+    """Keeps each file's text under its name, and gives the names of those that replace a different one.
 
     With no files, it only notes where the nodes are.
     """
@@ -42,3 +46,20 @@ async def _note_places(context: Context) -> None:
     with suppress(UserError):  # keep_places reports it
         await asyncio.to_thread(load_plan, config)  # a large building takes seconds, and is then remembered
     keep_places(context.pipeline.store, config, time.time_ns() // 1_000_000)
+
+
+async def relate(context: Context, one: str, other: str, verdict: str) -> None:
+    """Gives the owner's word on a pair: `verdict` is a Verdict, or FORGOTTEN to leave it to the rules."""
+    if verdict not in (verdicts := (*Verdict, FORGOTTEN)):
+        raise UserError(f'"{verdict}" is not a verdict. {suggestion(verdict, verdicts)}')
+    if one == other:
+        raise UserError("name two different devices")
+    config, store = context.reload(), context.pipeline.store
+    decisions = store.table(Decisions)
+    names = locate(config, store).nodes | config.profiles.devices.keys()
+    if verdict == FORGOTTEN:  # also for a device that has gone
+        names |= {name for pair in decisions.all() for name in pair}
+    for name in (one, other):
+        if name not in names:
+            raise UserError(f'there is no device "{name}". {suggestion(name, sorted(names))[:300]}')
+    decisions.set(one, other, None if verdict == FORGOTTEN else Verdict(verdict))

@@ -7,7 +7,6 @@ from hushmote.daemon.driver import Driver
 from hushmote.daemon.supervisor import Supervisor
 from hushmote.errors import UserError
 from hushmote.ingest.pipeline import Pipeline
-from hushmote.links.registry import KINDS
 from hushmote.site.folder import Site
 from hushmote.store.store import Store
 
@@ -22,16 +21,14 @@ class Stick:
             await self.pulled.wait()
         raise OSError("it was unplugged")
 
-    async def command(self, name, by):
-        if name == "pull":
+    async def pair(self, seconds):
+        if seconds is None:
             self.pulled.set()
             await asyncio.Event().wait()
-        return 6 / by
+        return 6 / seconds
 
 
-def test_a_command_is_answered_or_refused_and_never_left_hanging(tmp_path, monkeypatch):
-    monkeypatch.setitem(KINDS, "stick", Stick.__module__)
-
+def test_a_command_is_answered_or_refused_and_never_left_hanging(tmp_path):
     async def scenario():
         site = Site(tmp_path)
         async with asyncio.TaskGroup() as tasks:
@@ -39,15 +36,15 @@ def test_a_command_is_answered_or_refused_and_never_left_hanging(tmp_path, monke
             links.configure({"one": Stick(asyncio.Event())})
             while links.states() != {"one": "up"}:
                 await asyncio.sleep(0)
-            assert await links.command("stick", "divide", by=2) == 3
-            for kind, name, complaint in [
-                ("udp", "divide", "has no udp link"),
-                ("stick", "divide", "could not divide: division by zero"),
-                ("stick", "pull", "one is down: it was unplugged"),
-                ("stick", "divide", "one is down"),
+            assert await links.pair("", 2) == 3
+            for link, seconds, complaint in [
+                ("two", 0, "no zigbee link"),
+                ("", 0, "could not pair: division by zero"),
+                ("", None, "one is down: it was unplugged"),
+                ("", 0, "one is down"),
             ]:
                 with pytest.raises(UserError, match=complaint):
-                    await links.command(kind, name, by=0)
+                    await links.pair(link, seconds)
             links.configure({})
 
     asyncio.run(scenario())

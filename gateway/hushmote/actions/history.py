@@ -1,13 +1,19 @@
-"""The owner's word on the quality of a stretch of history. It overrules any analysis."""
+"""Adds to the stored history: exact samples, and the owner's marks."""
 
 import re
 
 from hushmote.actions.context import Context
 from hushmote.errors import UserError
+from hushmote.series.recording import Points, Recorded
 from hushmote.store.marks import OWNER, Mark
 
 
-def mark(context: Context, node: str, channel: str, start_ms: int, end_ms: int, quality: str) -> None:
+async def record(context: Context, points: Points) -> Recorded:
+    return context.pipeline.record(points)
+
+
+async def mark(context: Context, node: str, channel: str, start_ms: int, end_ms: int, quality: str) -> None:
+    """Sets the quality of a stretch of history. It overrules any analysis."""
     if not re.fullmatch(r"good|fault:[a-z_]{1,32}", quality):
         raise UserError(f'"{quality}" is not a quality. Give `good`, or a fault such as `fault:stuck`.')
     if end_ms <= start_ms:

@@ -1,0 +1,20 @@
+"""Runs an action, and writes it in the audit log in the same transaction."""
+
+import inspect
+import time
+
+from hushmote.actions.context import Action, Arguments, Context, Result
+from hushmote.actions.queries import QUERIES
+from hushmote.site.audit_log import log_action
+
+_UNLOGGED = ("carry", *(query.__name__ for query in QUERIES))  # the first is a node's own frame
+
+
+async def perform(
+    context: Context, action: Action[Arguments, Result], /, *args: Arguments.args, **kwargs: Arguments.kwargs
+) -> Result:
+    result = await action(context, *args, **kwargs)
+    if action.__name__ not in _UNLOGGED:
+        _, *arguments = inspect.signature(action).bind(context, *args, **kwargs).arguments.items()
+        log_action(context.pipeline.store, action.__name__, dict(arguments), time.time_ns() // 1_000_000)
+    return result
