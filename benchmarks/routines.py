@@ -16,7 +16,7 @@ import numpy as np
 
 from benchmarks.figures import SHARED, Figures
 from hushmote.analyses.base import Findings, take_step
-from hushmote.analyses.routines import Routines
+from hushmote.analyses.routines.analysis import Routines
 from hushmote.analyses.routines.knowledge import VISIT_MS, Knowledge
 from hushmote.analyses.routines.live_events import LiveEvents
 from hushmote.analyses.routines.sources import What, sources_of

@@ -5,6 +5,7 @@ import runpy
 from pathlib import Path
 
 import pytest
+from hushmote.web.registry import all_groups
 
 from hushmote import __version__
 from hushmote.config.driver_file import built_in_driver, built_in_paths
@@ -14,7 +15,6 @@ from hushmote.config.wiring import BOARD_KEYS, RADIO_KEYS
 from hushmote.links.registry import configure_links
 from hushmote.store.events import EventKind
 from hushmote.web import dashboard
-from hushmote.web.registry import all_groups
 from hushmote_tools.cli import main
 
 ROOT = Path(__file__).parents[1]

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from hushmote.config.services import APPLICATIONS, SERVICES
-from hushmote.web.registry import all_groups
+from hushmote.web.openapi import ALL_GROUPS
 
 
 class Command(NamedTuple):
@@ -130,7 +130,7 @@ def uncovered(commands: Iterable[str]) -> list[str]:
     """The product's commands and routes that have no case here."""
     timed = {each.line.split()[0] for each in (*WHILE_RUNNING, *WHILE_STOPPED, *WITHOUT_A_SITE)}
     asked = {(each.method, each.url.partition("?")[0].replace("uplot.js", "{name}")) for each in REQUESTS}
-    routes = [(route.method, route.path) for group in all_groups() for route in group.routes]
+    routes = [(route.method, route.path) for group in ALL_GROUPS for route in group.routes]
     return [
         *(name for name in commands if name not in timed | UNTIMED.keys()),
         *(" ".join(route) for route in routes if route not in asked),

@@ -160,7 +160,3 @@ def _event(
     details = {"model": model, "limit": limit.what, "low": span[0], "high": span[1], "unit": unit}
     details |= {"value": float(value), "read_by": series.node}
     return Event(limit.kind, start_ms, message, node, series.channel, end_ms, details, change.is_live)
-
-
-def create() -> Conditions:
-    return Conditions()

@@ -87,7 +87,3 @@ def _event(change: Change, around: Samples) -> Event:
     return Event(
         EventKind.GAP, start_ms, message, series.node, series.channel, end_ms, details, change.is_live
     )
-
-
-def create() -> Gaps:
-    return Gaps()

@@ -1,13 +1,24 @@
-"""The analyses that every site runs, in order. Each is a module here with `create()`."""
+"""The analyses that every site runs, in order."""
 
-from collections.abc import Sequence
-from importlib import import_module
+from collections.abc import Callable, Sequence
 from threading import Lock
 
+from hushmote.analyses import estimates, faults, forecasts, routines
 from hushmote.analyses.base import Analysis, Change, Context, Findings, chosen_by
+from hushmote.analyses.conditions import Conditions
+from hushmote.analyses.gaps import Gaps
+from hushmote.analyses.rollups import RollingUp
 from hushmote.store.chunks import Span
 
-NAMES = ("gaps", "faults", "forecasts", "routines", "stand_ins", "conditions", "rollups")
+_ANALYSES: dict[str, Callable[[], Analysis]] = {
+    "gaps": Gaps,
+    "faults": faults.create,
+    "forecasts": forecasts.create,
+    "routines": routines.create,
+    "stand_ins": estimates.create,
+    "conditions": Conditions,
+    "rollups": RollingUp,
+}
 # A step of these goes through the whole site. Side by side they would be no quicker, and need more memory.
 HEAVY = ("faults", "forecasts", "stand_ins", "rollups")
 _OFF_PAUSE_S = 5.0
@@ -15,7 +26,7 @@ _LOADING = Lock()  # threads that import the same modules at once may be given h
 
 
 def all_analyses() -> list[Analysis]:
-    return [_Switched(name) for name in NAMES]
+    return [_Switched(name) for name in _ANALYSES]
 
 
 class _Switched:
@@ -41,7 +52,5 @@ class _Switched:
             self._analysis = None
         elif not self._analysis:
             with _LOADING:
-                self._analysis = import_module(
-                    "hushmote.analyses." + self.name.replace("stand_ins", "estimates")
-                ).create()
+                self._analysis = _ANALYSES[self.name]()
         return self._analysis

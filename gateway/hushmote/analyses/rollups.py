@@ -71,7 +71,3 @@ def _replace(redone: Range, days: list[tuple[int, bytes]], store: Store) -> None
 
 def _stamp(series: int, stamp: int, store: Store) -> None:
     store.table(Rollups).set_stamp(series, stamp)
-
-
-def create() -> RollingUp:
-    return RollingUp()

@@ -1,8 +1,6 @@
-"""What the graph is made of. To add to it, write a module with a `SOURCE`, and name it in `_OTHERS`."""
+"""The triples of the building itself: imported files, zones, nodes and channels."""
 
 from collections.abc import Callable, Iterable, Iterator
-from importlib import import_module
-from importlib.util import find_spec
 from typing import NamedTuple
 
 from pyoxigraph import Literal, NamedNode
@@ -15,18 +13,12 @@ from hushmote.building.turtle import Statement, read_statements
 from hushmote.series.reader import ALWAYS
 from hushmote.times import iso
 
-_OTHERS = (
-    "hushmote.building.datasheets.triples",
-    "hushmote.building.relationships.triples",
-)  # by name: they import this
 _CLASSES = {Form.BUILDING: BOT.Building, Form.STOREY: BOT.Storey, Form.ROOM: BOT.Space, Form.LIFT: HM.Lift}
 _CONTAINS = {Form.STOREY: BOT.hasStorey, Form.ROOM: BOT.hasSpace, Form.LIFT: BOT.hasSpace}
 
 
 class TripleSource(NamedTuple):
-    version: Callable[
-        [SiteSnapshot], object
-    ]  # asked before each query. If it differs, the graph is built again
+    version: Callable[[SiteSnapshot], object]  # when this changes, the graph is built again
     statements: Callable[[SiteSnapshot], Iterable[Statement]]
 
 
@@ -103,10 +95,8 @@ def _nodes(known: SiteSnapshot) -> Iterator[Statement]:
         yield from ((node, verb, Literal(text)) for verb, text in facts if text)
 
 
-def all_sources() -> list[TripleSource]:
-    return [
-        TripleSource(lambda known: known.files, _imported),
-        TripleSource(lambda known: known.files, _zones),
-        TripleSource(lambda known: (known.stored, _present_zones(known)), _nodes),
-        *(import_module(module).SOURCE for module in _OTHERS if find_spec(module)),
-    ]
+SOURCES = (
+    TripleSource(lambda known: known.files, _imported),
+    TripleSource(lambda known: known.files, _zones),
+    TripleSource(lambda known: (known.stored, _present_zones(known)), _nodes),
+)

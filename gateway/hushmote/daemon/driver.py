@@ -1,6 +1,7 @@
 """Drives the pipeline from the event loop: gives it the time, commits, and then lets receipts go."""
 
 import asyncio
+import time
 from collections.abc import Callable, Collection
 from typing import TypeVar
 
@@ -8,6 +9,7 @@ from hushmote.alerts.parts import note_part
 from hushmote.config.devices import canonical_id
 from hushmote.config.table import Table
 from hushmote.daemon.clock import Clock
+from hushmote.daemon.config_loader import LoadedConfig
 from hushmote.daemon.readers import RIGHT_OF_WAY, Readers
 from hushmote.ingest.devices.observation import Observation
 from hushmote.ingest.pipeline import Pipeline
@@ -152,6 +154,16 @@ class Driver:
         observed, self._observed = self._observed, []
         for observation in observed:
             self.pipeline.devices.observe(observation, now_ms)
+
+
+def open_store(site: Site, loaded: LoadedConfig) -> Store:
+    """For writing. A site that has keys or adopted devices, but no store, has lost an earlier one."""
+    is_lost = not site.store_file.exists() and (loaded.keys or loaded.config.devices)
+    store = Store.for_writing(site.store_file)
+    if is_lost:
+        store.note_replacement(time.time_ns() // 1_000_000)
+        store.commit()
+    return store
 
 
 def sync_store(site: Site) -> None:

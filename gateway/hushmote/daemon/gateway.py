@@ -20,9 +20,8 @@ from hushmote.config.devices import OVER_MQTT
 from hushmote.config.mqtt import MqttConfig
 from hushmote.config.settings import SiteConfig
 from hushmote.daemon import control, memory, periodic_tasks
-from hushmote.daemon.alone import open_store
 from hushmote.daemon.config_loader import ConfigLoader, LoadedConfig, declared_stamp
-from hushmote.daemon.driver import Driver, sync_store
+from hushmote.daemon.driver import Driver, open_store, sync_store
 from hushmote.daemon.health import health_of
 from hushmote.daemon.http_service import HttpService
 from hushmote.daemon.notifications import keep_notifying, part_names

@@ -3,7 +3,8 @@
 import asyncio
 import logging
 import os
-from importlib import import_module
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
 
 from hushmote.alerts.parts import HTTP
 from hushmote.backoff import Backoff
@@ -50,9 +51,8 @@ class HttpService:
             await backoff.wait()
 
     async def _serve(self, config: HttpConfig) -> None:
-        # On a thread, since the import takes longer than a node waits for its receipt.
-        server = await asyncio.to_thread(import_module, "hushmote.web.server")
-        async with self._port, server.listening(config, self._backend):
+        listening = await asyncio.to_thread(_load_server)
+        async with self._port, listening(config, self._backend):
             log.info("HTTP is at %s", _urls(config))
             self._driver.part_state(HTTP)
             if self._problem:
@@ -66,6 +66,13 @@ class HttpService:
             log.warning("%s. Trying again.", problem)
             self._driver.report(EventKind.HTTP_DOWN, problem)
         self._driver.part_state(HTTP, problem)
+
+
+def _load_server() -> Callable[[HttpConfig, Backend], AbstractAsyncContextManager[object]]:
+    """For a thread, since the import takes longer than a node waits for its receipt."""
+    from hushmote.web.server import listening
+
+    return listening
 
 
 def _urls(config: HttpConfig) -> str:

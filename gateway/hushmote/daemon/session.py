@@ -40,9 +40,9 @@ def _open(site: Site, loader: ConfigLoader, stack: ExitStack) -> Call:
 def _alone(site: Site, loader: ConfigLoader) -> Iterator[Call]:
     # Most of the gateway, so it is loaded only if none is running.
     from hushmote.actions.perform import perform
+    from hushmote.daemon.driver import open_store
     from hushmote.ingest.pipeline import Pipeline
     from hushmote.site.audit_log import log_settings
-    from hushmote.store.store import Store
 
     def reload() -> SiteConfig:
         loaded = loader.read()
@@ -56,7 +56,7 @@ def _alone(site: Site, loader: ConfigLoader) -> Iterator[Call]:
         store.commit()
         return result
 
-    with locked(site), Store.for_writing(site.store_file) as store, closing(asyncio.new_event_loop()) as loop:
+    with locked(site), open_store(site, loader.read()) as store, closing(asyncio.new_event_loop()) as loop:
         pipeline = Pipeline(store)
         log_settings(store, loader.read().config, time.time_ns() // 1_000_000)
         yield call

@@ -1,23 +1,23 @@
-"""The kinds of link. Each module has `configure(table)`, and is imported only if a site uses it."""
+"""The kinds of link. Each loads its radio's library only when it runs."""
 
-from importlib import import_module
+from collections.abc import Callable
 
 from hushmote.config.settings import SiteConfig
+from hushmote.config.table import Table
+from hushmote.links import ble, bridge, udp, zigbee
 from hushmote.links.link import Link
 
-KINDS = {
-    "ble": "hushmote.links.ble",
-    "bridge": "hushmote.links.bridge",
-    "zigbee": "hushmote.links.zigbee",
-    "udp": "hushmote.links.udp",
+KINDS: dict[str, Callable[[Table], Link]] = {
+    "ble": ble.configure,
+    "bridge": bridge.configure,
+    "zigbee": zigbee.configure,
+    "udp": udp.configure,
 }
 
 
 def configure_links(config: SiteConfig) -> dict[str, Link]:
     """A link that is named after its kind need not state it."""
     return {
-        name: import_module(KINDS[table.choice("kind", KINDS, name if name in KINDS else None)]).configure(
-            table
-        )
+        name: KINDS[table.choice("kind", KINDS, name if name in KINDS else None)](table)
         for name, table in config.links.items()
     }

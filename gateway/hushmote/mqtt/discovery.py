@@ -14,10 +14,10 @@ import orjson
 from hushmote.config.mqtt import MqttConfig
 from hushmote.config.settings import SiteConfig
 from hushmote.ingest.pipeline import Pipeline
-from hushmote.mqtt.connection import Connection
 from hushmote.mqtt.entities import ALERTS, EVENT_TYPES, EVENTS, OTHER, Fields, LiveUnits, announcements
 from hushmote.mqtt.messages import Message
 from hushmote.mqtt.sender import Sender
+from hushmote.mqtt.subscriber import Subscriber, stay_subscribed
 from hushmote.state.present import LiveValue
 from hushmote.store.alerts import Alert, Alerts
 from hushmote.store.events import Event
@@ -34,7 +34,7 @@ _FRESH_MS = 600_000  # Home Assistant dates an event by its arrival, so an older
 _json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
-class Source(Protocol):
+class Daemon(Protocol):
     """The daemon, as discovery sees it."""
 
     pipeline: Pipeline
@@ -56,15 +56,27 @@ class Retained(NamedTuple):
         return zlib.decompress(self.packed).decode()
 
 
+class _Births(Subscriber):
+    role, purpose = "births", "listening for Home Assistant"
+
+    def __init__(self, birth_topic: str, born: Callable[[], None]) -> None:
+        self.filters = [birth_topic]
+        self._born = born
+
+    def receive(self, topic: str, payload: bytes, retained: bool) -> None:
+        if payload == b"online" and not retained:
+            self._born()
+
+
 class Discovery:
     """Lasts for one connection. What it has left on the broker is noted in the store, for the next."""
 
-    def __init__(self, mqtt: MqttConfig, source: Source, sender: Sender) -> None:
+    def __init__(self, mqtt: MqttConfig, daemon: Daemon, sender: Sender) -> None:
         self._mqtt, self._prefix = mqtt, mqtt.prefix
-        self._source = source
+        self._daemon = daemon
         self._sender = sender
-        self._births: Connection | None = None
-        left = json.loads(source.pipeline.store.last_run.announced.get())
+        self._births: asyncio.Task[None] | None = None
+        left = json.loads(daemon.pipeline.store.last_run.announced.get())
         self._left = {name: Retained(b"", platforms) for name, platforms in left.items()}
         self._birth_topic = ""
         self._born = False
@@ -74,21 +86,21 @@ class Discovery:
             await self._keep_announcing()
         finally:
             if self._births:
-                self._births.close()
+                self._births.cancel()
 
     async def _keep_announcing(self) -> None:
-        source, announced = self._source, dict[str, Retained]()
+        daemon, announced = self._daemon, dict[str, Retained]()
         last_config, last_state = None, None
         while True:
-            config, store = source.pipeline.config, source.pipeline.store
+            config, store = daemon.pipeline.config, daemon.pipeline.store
             in_force = [alert for alert in store.table(Alerts).open() if alert.ended_ms is None]
-            units = _live_units(source.pipeline)
+            units = _live_units(daemon.pipeline)
             state = (config.devices and store.series.stamp(), units), in_force
-            await self._listen_for_birth(config)
+            self._listen_for_birth(config)
             # `config` is compared by identity, since a reload may have changed only an imported building.
             if changed := config is not last_config or not last_state or state[0] != last_state[0]:
-                announced = await source.read(
-                    partial(_announced, config, self._prefix, source.now_ms(), units)
+                announced = await daemon.read(
+                    partial(_announced, config, self._prefix, daemon.now_ms(), units)
                 )
             if changed or self._born or state != last_state:
                 again, self._born = self._born, False
@@ -97,7 +109,7 @@ class Discovery:
             await asyncio.sleep(_POLL_S)
 
     def event_messages(self, events: Sequence[Event]) -> Iterator[Message]:
-        config, now_ms = self._source.pipeline.config, self._source.now_ms()
+        config, now_ms = self._daemon.pipeline.config, self._daemon.now_ms()
         nodes = _announced_nodes(config) if events else ()
         for event in events:
             if event.node in nodes and now_ms - (event.end_ms or event.time_ms) < _FRESH_MS:
@@ -108,21 +120,18 @@ class Discovery:
                 fields |= {"channel": event.channel, "message": event.message}
                 yield Message(topic(self._prefix, EVENTS, event.node), _json({**event.details, **fields}))
 
-    async def _listen_for_birth(self, config: SiteConfig) -> None:
-        def receive(_: str, payload: bytes, retained: bool) -> None:
-            if payload == b"online" and not retained:
-                self._born = True
+    def _listen_for_birth(self, config: SiteConfig) -> None:
+        def born() -> None:
+            self._born = True
 
-        if self._births:
-            self._births.raise_if_lost()
         settings = config.home_assistant
         if settings.discovery and self._birth_topic != f"{settings.prefix}/status":
             self._birth_topic = f"{settings.prefix}/status"
-            if not self._births:
-                self._births = Connection(self._mqtt, role="births")
-                await self._births.open()
-            if await self._births.subscribe([self._birth_topic], receive):
-                log.warning("the MQTT broker does not let us read %s", self._birth_topic)
+            if self._births:
+                self._births.cancel()
+            self._births = asyncio.create_task(
+                stay_subscribed(self._mqtt, partial(_Births, self._birth_topic, born))
+            )
 
     def _alerts(self, config: SiteConfig, alerts: Iterable[Alert]) -> dict[str, Retained]:
         in_force: dict[str, list[str]] = {node: [] for node in _announced_nodes(config)}
@@ -147,9 +156,9 @@ class Discovery:
     def _note(self, topics: dict[str, Retained]) -> None:
         platforms = {name: retained.platforms for name, retained in topics.items()}
         noted = orjson.dumps(platforms, option=orjson.OPT_SORT_KEYS).decode()
-        if noted != self._source.pipeline.store.last_run.announced.get():
-            self._source.pipeline.store.last_run.announced.set(noted)
-            self._source.pipeline.store.commit()
+        if noted != self._daemon.pipeline.store.last_run.announced.get():
+            self._daemon.pipeline.store.last_run.announced.set(noted)
+            self._daemon.pipeline.store.commit()
 
 
 def _changes(left: dict[str, Retained], wanted: dict[str, Retained], again: bool) -> Iterator[Message]:

@@ -23,7 +23,7 @@ from hushmote.config.devices import OVER_MQTT, kind_of
 from hushmote.config.mqtt import MqttConfig
 from hushmote.config.settings import SiteConfig
 from hushmote.ingest.devices.observation import Observation
-from hushmote.mqtt.connection import Connection, reconnecting
+from hushmote.mqtt.subscriber import Subscriber, stay_subscribed
 from hushmote.topics import is_announcement
 
 log = logging.getLogger(__name__)
@@ -62,28 +62,13 @@ class Listener:
         return cls(site.mqtt, tuple(sorted(adopted))) if site.mqtt and site.mqtt.listen else None
 
     async def run(self, sink: Sink) -> None:
-        backoff = reconnecting()
-        while True:
-            inbox, connection = _Inbox(self, sink), Connection(self.config, role="listener")
-            try:
-                await connection.open()
-                sink.regain_touch(OVER_MQTT)
-                refused = await connection.subscribe(inbox.filters, inbox.receive)
-                if refused:
-                    log.warning("the MQTT broker does not let us read %s", ", ".join(refused))
-                log.info("listening for other makers' sensors over MQTT")
-                backoff.reset()
-                await connection.until_lost()
-            except OSError:  # the publisher says why
-                sink.lose_touch(OVER_MQTT)
-            finally:
-                inbox.close()
-                connection.close()
-            await backoff.wait()
+        await stay_subscribed(self.config, lambda: _Inbox(self, sink))
 
 
-class _Inbox:
+class _Inbox(Subscriber):
     """Reads messages on paho's thread, and hands what they say to the event loop."""
+
+    role, purpose = "listener", "listening for other makers' sensors"
 
     def __init__(self, listener: Listener, sink: Sink) -> None:
         config = self._config = listener.config
@@ -116,7 +101,12 @@ class _Inbox:
                     unforeseen = not isinstance(error, Unreadable)
                     log.warning("cannot read %r: %s", topic[:200], error, exc_info=unforeseen)
 
-    def close(self) -> None:
+    def opened(self) -> None:
+        self._sink.regain_touch(OVER_MQTT)
+
+    def closed(self, is_lost: bool) -> None:
+        if is_lost:
+            self._sink.lose_touch(OVER_MQTT)
         self._closed = True
         self._room.release()
 

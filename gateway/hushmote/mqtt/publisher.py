@@ -15,7 +15,6 @@ from hushmote.mqtt.messages import Message, gateway_message, news_message
 from hushmote.mqtt.outbox import next_batch
 from hushmote.mqtt.sender import Sender
 from hushmote.state.present import StateChange
-from hushmote.store.bookmarks import HISTORY_OFFERED
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +23,7 @@ _CLOCK_WAIT_S = 3600
 _MOST_BEHIND = 100_000  # messages
 
 
-class Source(discovery.Source, Protocol):
+class Daemon(discovery.Daemon, Protocol):
     """The daemon, as the publisher sees it."""
 
     def present(self) -> list[StateChange]: ...
@@ -33,9 +32,9 @@ class Source(discovery.Source, Protocol):
 
 
 class Publisher:
-    def __init__(self, config: MqttConfig, source: Source) -> None:
+    def __init__(self, config: MqttConfig, daemon: Daemon) -> None:
         self.config = config
-        self._source = source
+        self._daemon = daemon
         self._sender: Sender | None = None  # None with no broker: the present is worked out afresh then
         self._queue: list[StateChange | Message] = []
         self._most_queued = _MOST_BEHIND
@@ -49,7 +48,7 @@ class Publisher:
             self._queue.append(news)
 
     def flush(self) -> None:
-        if self._events_seen != (added := self._source.pipeline.store.events.added):
+        if self._events_seen != (added := self._daemon.pipeline.store.events.added):
             self._events_seen = added
             self._new_event.set()
         if self._queue and self._sender:
@@ -70,11 +69,11 @@ class Publisher:
                 log.info("connected to the MQTT broker at %s", place)
                 backoff.reset()
                 self.problem = ""
-                self._source.part_state(BROKER)
+                self._daemon.part_state(BROKER)
                 self._sender = sender
                 self._queue_the_present()
                 self.flush()
-                announcer = discovery.Discovery(self.config, self._source, sender)
+                announcer = discovery.Discovery(self.config, self._daemon, sender)
                 async with asyncio.TaskGroup() as tasks:
                     tasks.create_task(sender.until_lost())
                     tasks.create_task(self._publish_outbox(sender, announcer))
@@ -84,7 +83,7 @@ class Publisher:
                 if problem != self.problem:
                     log.warning("%s. Storing goes on, and it will catch up.", problem)
                 self.problem = problem
-                self._source.part_state(BROKER, problem)
+                self._daemon.part_state(BROKER, problem)
             finally:
                 self._sender, self._queue = None, []
                 sender.close()
@@ -92,21 +91,21 @@ class Publisher:
 
     def _queue_the_present(self) -> None:
         """It goes before `online`, so that nobody takes what the broker retained for it."""
-        self._queue = [*self._source.present(), gateway_message(self.config.prefix, online=True)]
+        self._queue = [*self._daemon.present(), gateway_message(self.config.prefix, online=True)]
         self._most_queued = len(self._queue) + _MOST_BEHIND
 
     async def _publish_outbox(self, sender: Sender, announcer: discovery.Discovery) -> None:
         """An event goes at once. History waits for more to gather, which makes it far cheaper."""
-        store, published = self._source.pipeline.store, None
+        store, published = self._daemon.pipeline.store, None
         while True:
             self._new_event.clear()
             last_chunk = self._offer_history()
             more = published != (published := (store.events.added, last_chunk))
             read = partial(next_batch, prefix=self.config.prefix, last_chunk=last_chunk)
-            while more and (batch := await self._source.read(read)):
-                await self._source.sync()  # or a power cut would give the same ids to others
+            while more and (batch := await self._daemon.read(read)):
+                await self._daemon.sync()  # or a power cut would give the same ids to others
                 await sender.send([*batch.messages, *announcer.event_messages(batch.events)])
-                batch.acknowledge(self._source.pipeline.store)
+                batch.acknowledge(self._daemon.pipeline.store)
                 more = batch.more
             with suppress(TimeoutError):
                 async with asyncio.timeout(_HISTORY_PAUSE_S):
@@ -118,10 +117,11 @@ class Publisher:
         A Pi that boots in the past usually has its clock set within minutes. The store's times are then
         corrected, which those of a published message cannot be, so history waits for that.
         """
-        pipeline = self._source.pipeline
+        pipeline = self._daemon.pipeline
         if pipeline.is_clock_in_doubt and time.monotonic() < self._began_s + _CLOCK_WAIT_S:
             return 0
         if (last_chunk := pipeline.store.chunks.last_id()) != self._offered:
-            self._source.bookmark({HISTORY_OFFERED: last_chunk})
+            pipeline.store.cursors.offered.set(last_chunk)
+            pipeline.store.commit()
             self._offered = last_chunk
         return last_chunk

@@ -15,8 +15,9 @@ from urllib.parse import unquote
 from hushmote.building.requests.request import MAX_BYTES, fields_in, id_in
 from hushmote.config.mqtt import MqttConfig
 from hushmote.errors import UserError
-from hushmote.mqtt.connection import Connection, reconnecting
+from hushmote.mqtt.connection import Connection
 from hushmote.mqtt.messages import answer_message
+from hushmote.mqtt.subscriber import Subscriber, stay_subscribed
 from hushmote.names import name_problem
 
 log = logging.getLogger(__name__)
@@ -27,27 +28,7 @@ Ask = Callable[[Mapping[str, Any]], Awaitable[dict[str, Any]]]
 
 
 async def serve_requests(config: MqttConfig, ask: Ask) -> None:
-    backoff = reconnecting()
-    while True:
-        connection, inbox = Connection(config, role="requests"), _Inbox()
-        try:
-            await connection.open()
-            if await connection.subscribe([f"{config.prefix}/ask/+"], inbox.receive):
-                log.warning("the MQTT broker does not let us read %s/ask/+", config.prefix)
-            else:
-                log.info("taking requests over MQTT")
-            backoff.reset()
-            async with asyncio.TaskGroup() as tasks:
-                tasks.create_task(connection.until_lost())
-                while True:
-                    requester, payload = await inbox.take()
-                    fields = await _answer(requester, payload, ask)
-                    await connection.reply(answer_message(config.prefix, requester, fields))
-        except* OSError:  # the publisher says why
-            pass
-        finally:
-            connection.close()
-        await backoff.wait()
+    await stay_subscribed(config, lambda: _Inbox(config.prefix, ask))
 
 
 async def _answer(requester: str, payload: bytes, ask: Ask) -> dict[str, Any]:
@@ -64,8 +45,13 @@ async def _answer(requester: str, payload: bytes, ask: Ask) -> dict[str, Any]:
         return {"id": id_in(fields), "error": "the gateway could not answer. Its log says why."}
 
 
-class _Inbox:
-    def __init__(self) -> None:
+class _Inbox(Subscriber):
+    role, purpose = "requests", "taking requests"
+
+    def __init__(self, prefix: str, ask: Ask) -> None:
+        self.filters = [f"{prefix}/ask/+"]
+        self._prefix = prefix
+        self._ask = ask
         self._loop = asyncio.get_running_loop()
         self._waiting: Queue[tuple[str, bytes]] = Queue(_MOST_WAITING)
         self._count = asyncio.Semaphore(0)
@@ -78,6 +64,8 @@ class _Inbox:
                 self._waiting.put_nowait((requester, payload[: MAX_BYTES + 1]))
                 self._loop.call_soon_threadsafe(self._count.release)
 
-    async def take(self) -> tuple[str, bytes]:
-        await self._count.acquire()
-        return self._waiting.get_nowait()
+    async def serve(self, connection: Connection) -> None:
+        while await self._count.acquire():
+            requester, payload = self._waiting.get_nowait()
+            fields = await _answer(requester, payload, self._ask)
+            await connection.reply(answer_message(self._prefix, requester, fields))

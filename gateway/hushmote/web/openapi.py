@@ -1,31 +1,30 @@
-"""The OpenAPI description, made from the routes themselves."""
+"""Lists every group of routes, and makes the OpenAPI description from them."""
 
 from collections.abc import Mapping
 from functools import cache
-from importlib.metadata import version
 from typing import Any
 
 from aiohttp import web
 
+from hushmote import __version__
+from hushmote.web import ask, dashboard, devices, metrics, sparql
 from hushmote.web.answers import JSON, answer, encoded
-from hushmote.web.registry import all_groups
 from hushmote.web.route import Group, Route, Schema, described, named, record
 
-_VERSION = version("hushmote")
 _ERROR = record(error=described("string", "What was wrong, and what to do."))
 
 
 def describe() -> dict[str, Any]:
     paths: dict[str, dict[str, object]] = {}
     schemas = {"Error": _ERROR}
-    for group in all_groups():
+    for group in ALL_GROUPS:
         schemas |= group.schemas
         for route in () if group.refusal_page else group.routes:
             paths.setdefault(route.path, {})[route.method.lower()] = _operation(route)
     token = {"type": "http", "scheme": "bearer", "description": "Needed if [http] has a `token`."}
     return {
         "openapi": "3.1.0",
-        "info": {"title": "Hushmote", "version": _VERSION},
+        "info": {"title": "Hushmote", "version": __version__},
         "paths": paths,
         "components": {"schemas": schemas, "securitySchemes": {"token": token}},
     }
@@ -71,3 +70,4 @@ async def get_description(request: web.Request) -> web.Response:
 
 _GIVES = {JSON: described("object", "An OpenAPI 3.1 document.")}
 GROUP = Group([Route("GET", "/api/openapi.json", get_description, "This description", _GIVES, public=True)])
+ALL_GROUPS = (GROUP, devices.GROUP, sparql.GROUP, ask.GROUP, dashboard.GROUP, metrics.GROUP)

@@ -16,7 +16,7 @@ from hushmote.site.owners_key import owners_key
 from hushmote.web.answers import Refusal, refused
 from hushmote.web.backend import Backend
 from hushmote.web.guard import HEADERS, Guard
-from hushmote.web.registry import all_groups
+from hushmote.web.openapi import ALL_GROUPS
 from hushmote.web.route import BACKEND, Group, Route
 
 log = logging.getLogger(__name__)
@@ -26,7 +26,6 @@ MOST_BODY_BYTES = 256_000
 MOST_URL_BYTES = 16_000
 PATIENCE_S = 30  # for each of: a request's headers, its body, its turn, and the taking of its answer
 
-_GROUPS = all_groups()  # here, so that they too are imported off the event loop
 _BACKLOG = 64
 _RETRY = {"Retry-After": "1"}
 
@@ -34,7 +33,7 @@ _RETRY = {"Retry-After": "1"}
 @asynccontextmanager
 async def listening(config: HttpConfig, backend: Backend) -> AsyncIterator[None]:
     loop = asyncio.get_running_loop()
-    app = application(config, backend, _GROUPS)
+    app = application(config, backend, ALL_GROUPS)
     runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.2)
     try:
         await runner.setup()

@@ -3,8 +3,8 @@
 import json
 
 from hushmote.config.mqtt import MqttConfig
-from hushmote.daemon.alone import open_store
 from hushmote.daemon.config_loader import read_declared
+from hushmote.daemon.driver import open_store
 from hushmote.mqtt.outbox import next_batch
 from hushmote.mqtt.publisher import Publisher
 from hushmote.site.folder import Site
@@ -22,14 +22,10 @@ class Outbox:
         self.pipeline = pipeline
         self._publisher = Publisher(MqttConfig("localhost", 1883, "h", "", "", False, None, None, None), self)
 
-    def bookmark(self, cursors):
-        for name, cursor in cursors.items():
-            self.pipeline.store.bookmarks.set(name, cursor)
-
     def history(self, is_acknowledged=True):
         batch = next_batch(self.pipeline.store, "h", self._publisher._offer_history())
         if batch and is_acknowledged:
-            self.bookmark(batch.cursors)
+            batch.acknowledge(self.pipeline.store)
         return [json.loads(it.payload) for it in (batch.messages if batch else []) if "/history/" in it.topic]
 
 

@@ -67,7 +67,7 @@ class Served:
 
 @pytest.fixture
 def serve(tmp_path, monkeypatch):
-    monkeypatch.setattr(server, "_GROUPS", [*server._GROUPS, EXTRA])
+    monkeypatch.setattr(server, "ALL_GROUPS", [*server.ALL_GROUPS, EXTRA])
 
     @asynccontextmanager
     async def served():

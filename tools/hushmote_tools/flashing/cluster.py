@@ -1,15 +1,13 @@
 """Checks the `cluster` table of a node's radio. docs/reference/site-toml.md describes each setting."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hushmote.config.settings import DEFAULT_HEARTBEAT_S, MAX_HEARTBEAT_S
 from hushmote.config.table import Table
 from hushmote.ingest.nodes.clock_tracking import BOARD_DRIFT
 from hushmote_node.core.cluster.packets import HEADER_SIZE
-
-if TYPE_CHECKING:
-    from hushmote_tools.flashing.radios import RadioPlan
+from hushmote_tools.flashing.radio_kinds import RadioPlan
 
 SHORTEST_HEARTBEAT_S = 1200  # with battery heads: the gateway must not take a wait for an outage
 
@@ -24,7 +22,7 @@ ESPNOW_PACE = {
 }
 
 
-def with_cluster(plan: "RadioPlan", node_table: Table, radio_table: Table) -> "RadioPlan":
+def with_cluster(plan: RadioPlan, node_table: Table, radio_table: Table) -> RadioPlan:
     """Makes room in each packet for a head's header."""
     if "cluster" not in radio_table:
         return plan

@@ -13,7 +13,8 @@ from hushmote.config.table import Table
 from hushmote.site.folder import Site
 from hushmote_node.sensors import LONGEST_MEASUREMENT_MS
 from hushmote_tools.flashing.boards import BoardPlan, check_board
-from hushmote_tools.flashing.radios import RadioPlan, check_radio
+from hushmote_tools.flashing.radio_kinds import RadioPlan
+from hushmote_tools.flashing.radios import check_radio
 from hushmote_tools.flashing.sensors import ADDRESS_KEYS, Bus, SensorPlan, check_sensor
 from hushmote_tools.flashing.sources import source_of
 from hushmote_tools.flashing.ulp.plan import SamplerPlan, plan_sampler, why_not_sampled

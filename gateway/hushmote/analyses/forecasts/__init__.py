@@ -1,7 +1,9 @@
 """Forecasts the next hour of each analogue channel, and warns of thresholds ahead."""
 
-from hushmote.analyses.forecasts.live import Forecasts
+from hushmote.analyses.base import Analysis
 
 
-def create() -> Forecasts:
+def create() -> Analysis:
+    from hushmote.analyses.forecasts.live import Forecasts  # only if the site has it turned on
+
     return Forecasts()

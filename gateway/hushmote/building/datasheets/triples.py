@@ -34,4 +34,4 @@ def _statements(known: SiteSnapshot) -> Iterator[Statement]:
                 yield NamedNode(iri("channel", each.node, name)), HM.measuredBy, sheet
 
 
-SOURCE = TripleSource(lambda known: known.store.table(Descriptions).revision(), _statements)
+DATASHEETS = TripleSource(lambda known: known.store.table(Descriptions).revision(), _statements)

@@ -74,4 +74,4 @@ def _likely_kept(a: Numbers, b: Numbers, bits: Bits, apart_m: NDArray[np.float64
     return a[kept], b[kept], bits[kept]
 
 
-SOURCE = TripleSource(_version, _statements)
+RELATIONSHIPS = TripleSource(_version, _statements)

@@ -13,9 +13,9 @@ from zigpy.application import ControllerApplication
 from zigpy.exceptions import APIException
 
 from hushmote.errors import UserError
-from hushmote.links.zigbee import ZigbeeLink
 from hushmote.links.zigbee.frames import CLUSTER, ENDPOINT, PROFILE
 from hushmote.links.zigbee.pan_id import read_pan_id, write_pan_id
+from hushmote.links.zigbee.settings import ZigbeeSettings
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +25,7 @@ _FEED_S, _ANSWER_LIMIT_S = 3, 10
 
 @asynccontextmanager
 async def opened(
-    application: type[ControllerApplication], link: ZigbeeLink, folder: Path
+    application: type[ControllerApplication], link: ZigbeeSettings, folder: Path
 ) -> AsyncIterator[ControllerApplication]:
     """With its database loaded, and its radio not yet started."""
     if not Path(link.serial).exists():
@@ -47,7 +47,7 @@ async def opened(
         await app.shutdown()
 
 
-async def start(app: ControllerApplication, link: ZigbeeLink, folder: Path) -> None:
+async def start(app: ControllerApplication, link: ZigbeeSettings, folder: Path) -> None:
     try:
         async with asyncio.timeout(_START_LIMIT_S):
             await app.startup(auto_form=True)
@@ -61,7 +61,7 @@ async def start(app: ControllerApplication, link: ZigbeeLink, folder: Path) -> N
     await asyncio.to_thread(write_pan_id, folder, pan_id)
 
 
-async def watch(app: ControllerApplication, link: ZigbeeLink, lost: asyncio.Event) -> None:
+async def watch(app: ControllerApplication, link: ZigbeeSettings, lost: asyncio.Event) -> None:
     """Raises once the stick is unplugged or falls silent."""
     while True:
         try:
@@ -76,7 +76,7 @@ async def watch(app: ControllerApplication, link: ZigbeeLink, lost: asyncio.Even
             raise UserError(f"the coordinator on {link.serial} has stopped answering") from None
 
 
-def _config(link: ZigbeeLink, database: Path) -> dict[str, Any]:
+def _config(link: ZigbeeSettings, database: Path) -> dict[str, Any]:
     """zigpy draws a new network's key from os.urandom."""
     network: dict[str, Any] = {"channel": link.channel}
     if pan_id := read_pan_id(database.parent):  # so that nodes can join a spare stick as they are

@@ -12,9 +12,10 @@ from zigpy.zdo.types import ZDOCmd
 
 from hushmote.actions.context import Pairing
 from hushmote.links.link import Port
-from hushmote.links.zigbee import ZigbeeLink, coordinator
+from hushmote.links.zigbee import coordinator
 from hushmote.links.zigbee.frames import PROFILE, Frames, is_frame
 from hushmote.links.zigbee.sensors import Sensors, describe, device_id
+from hushmote.links.zigbee.settings import ZigbeeSettings
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +34,7 @@ class Network:
         self._joined: dict[t.EUI64, None] = {}  # since the network was last opened, in order
         self._open_until_s = 0.0
 
-    async def run(self, application: type[ControllerApplication], link: ZigbeeLink) -> None:
+    async def run(self, application: type[ControllerApplication], link: ZigbeeSettings) -> None:
         folder = self._port.folder
         async with coordinator.opened(application, link, folder) as app:
             await coordinator.start(app, link, folder)

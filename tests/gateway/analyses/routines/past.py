@@ -5,7 +5,7 @@ from unittest.mock import patch
 import numpy as np
 
 from hushmote.analyses.base import take_step
-from hushmote.analyses.routines import Routines
+from hushmote.analyses.routines.analysis import Routines
 from hushmote.analyses.routines.knowledge import Knowledge
 from hushmote.config.settings import Kind
 from hushmote.series.recording import Points

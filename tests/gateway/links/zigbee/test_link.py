@@ -9,7 +9,8 @@ from random import Random
 import pytest
 
 from hushmote.errors import UserError
-from hushmote.links.zigbee import LIBRARIES, ZigbeeLink, coordinator, reporting, sensors
+from hushmote.links.zigbee import ZigbeeLink, coordinator, reporting, sensors
+from hushmote.links.zigbee.settings import LIBRARIES
 from tests.end_to_end.rig import until
 from tests.firmware.radios.xbee_module import DIGI, LINK_KEY, Station, framed
 from tests.gateway.links.zigbee.emulated_sensor import (

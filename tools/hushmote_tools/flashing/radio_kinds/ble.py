@@ -3,7 +3,7 @@
 from hushmote.config.settings import SiteConfig
 from hushmote.config.table import Table
 from hushmote_tools.flashing.boards import CHIPS
-from hushmote_tools.flashing.radios import RadioPlan
+from hushmote_tools.flashing.radio_kinds import RadioPlan
 
 BOARDS = tuple(CHIPS)
 

@@ -5,8 +5,8 @@ from hushmote.config.table import Table
 from hushmote.links import bridge
 from hushmote_node.core.bridging import CHANNELS
 from hushmote_tools.flashing.boards import CHIPS
+from hushmote_tools.flashing.radio_kinds import RadioPlan
 from hushmote_tools.flashing.radio_kinds.wifi import tx_power
-from hushmote_tools.flashing.radios import RadioPlan
 
 BOARDS = tuple(CHIPS)
 

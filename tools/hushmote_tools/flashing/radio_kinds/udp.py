@@ -6,7 +6,7 @@ from typing import Any
 from hushmote.config.settings import SiteConfig
 from hushmote.config.table import Table
 from hushmote.links.udp import DEFAULT_PORT
-from hushmote_tools.flashing.radios import RadioPlan
+from hushmote_tools.flashing.radio_kinds import RadioPlan
 
 BOARDS = ("host",)
 

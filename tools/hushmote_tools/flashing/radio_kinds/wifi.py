@@ -5,8 +5,8 @@ from ipaddress import IPv4Address, IPv4Interface
 from hushmote.config.settings import SiteConfig
 from hushmote.config.table import Table
 from hushmote_tools.flashing.boards import CHIPS
+from hushmote_tools.flashing.radio_kinds import RadioPlan
 from hushmote_tools.flashing.radio_kinds.udp import destination, ip_address
-from hushmote_tools.flashing.radios import RadioPlan
 
 BOARDS = (*CHIPS, "pico_w")
 

@@ -9,7 +9,7 @@ from hushmote.links.zigbee.pan_id import read_pan_id
 from hushmote_node.core.frame import MAX_FRAME_SIZE, MIN_FRAME_SIZE
 from hushmote_node.radios.xbee_setup import BAUD_CODES
 from hushmote_tools.flashing.boards import CHIPS
-from hushmote_tools.flashing.radios import RadioPlan
+from hushmote_tools.flashing.radio_kinds import RadioPlan
 
 BOARDS = (*CHIPS, "mica", "qemu")
 
