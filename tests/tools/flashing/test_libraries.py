@@ -75,7 +75,7 @@ LAYOUTS = {
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_a_library_imports_on_micropython_from_the_bundle_alone(build, tmp_path, micropython, layout):
     imports, files = LAYOUTS[layout]
-    bundle = build(imports, files | {"mip/unused.py": "", "mip/time.py": ""})
+    bundle = build(imports, files | {"mip/unused.py": "#" * 300_000, "mip/time.py": ""})
     assert not {"unused.mpy", "time.mpy"} & set(bundle)
     for path, data in bundle.items():
         (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)

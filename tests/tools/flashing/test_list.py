@@ -4,6 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from hushmote.config.parsing import load_config
+from hushmote.ingest.files.options import ReadOptions
 from hushmote.site.folder import Site
 from hushmote.site.keys import load_keys
 from hushmote_tools.flashing import batch, ports
@@ -34,7 +35,7 @@ def site(tmp_path):
 
 def declare(site, text):
     (path := site.folder / "nodes.csv").write_text(text, encoding="utf-8")
-    declare_nodes(site, read_nodes(path, load_config(site.config_file)), False, False)
+    declare_nodes(site, read_nodes(path, ReadOptions(), load_config(site.config_file)), False, False)
     config = load_config(site.config_file)
     return list(config.nodes), {room.name: room.nodes for room in config.building.rooms}
 
@@ -74,6 +75,13 @@ def test_a_mistake_in_a_list_is_named_and_changes_nothing(site, hushmote, rows, 
     before = {it: it.read_bytes() for it in site.folder.iterdir()}
     assert complaint in hushmote("flash", "--list", path, "--site", site.folder, fails=True)
     assert {it: it.read_bytes() for it in site.folder.iterdir()} == before
+
+
+def test_a_list_that_excel_saved_for_windows_is_read_with_the_option_that_the_message_names(site, hushmote):
+    (path := site.folder / "nodes.csv").write_bytes("name;template\nKüche;room\n".encode("cp1252"))
+    command = "flash", "--list", path, "--dry-run", "--site", site.folder
+    assert "--encoding cp1252" in hushmote(*command, fails=True)
+    assert hushmote(*command, "--encoding", "cp1252").startswith("Küche (new")
 
 
 def test_boards_are_flashed_as_they_are_plugged_in_and_none_twice(desk, hushmote, micropython, monkeypatch):

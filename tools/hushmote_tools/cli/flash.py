@@ -4,7 +4,9 @@ import argparse
 from functools import partial
 from pathlib import Path
 
+from hushmote.config.parsing import load_config
 from hushmote.errors import UserError
+from hushmote.ingest.files.options import ReadOptions
 from hushmote_tools.cli.flash_options import add_board_options, flash_extra
 from hushmote_tools.cli.site_option import site_of
 
@@ -22,6 +24,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     option("--sda", type=int, metavar="PIN", help="with --scan: the bus's data pin (default: the usual ones)")
     option("--scl", type=int, metavar="PIN", help="with --scan: its clock pin")
+    option("--encoding", default="utf-8", metavar="NAME", help="with --list: such as cp1252 (default: utf-8)")
+    option("--sheet", metavar="NAME", help="with --list: the sheet of an .xlsx workbook")
     option("--dry-run", action="store_true", help="with --list: check it, and change nothing")
     option("--frozen", action="store_true", help="the board's image holds the firmware, so copy none")
     option(
@@ -38,6 +42,7 @@ def run(args: argparse.Namespace) -> None:
     _check_together(args)
     with flash_extra():
         from hushmote_tools.flashing.batch import flash_list
+        from hushmote_tools.flashing.node_list import read_nodes
         from hushmote_tools.flashing.procedure import Request, flash
         from hushmote_tools.flashing.scan import scan
     site, say = site_of(args), partial(print, flush=True)
@@ -46,7 +51,9 @@ def run(args: argparse.Namespace) -> None:
         pins = None if args.sda is None else (args.sda, args.scl)
         print(scan(site, args.node or "new", args.port, pins), end="")
     elif args.list:
-        flash_list(site, args.list, request, args.dry_run, say)
+        options = ReadOptions(encoding=args.encoding, sheet=args.sheet)
+        nodes = read_nodes(args.list, options, load_config(site.require().config_file))
+        flash_list(site, nodes, request, args.dry_run, say)
     else:
         flash(site, request, say)
 

@@ -6,7 +6,6 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from hushmote.config.parsing import load_config
 from hushmote.config.settings import SiteConfig
@@ -19,7 +18,7 @@ from hushmote_tools.flashing.bundle import build_bundle
 from hushmote_tools.flashing.console import Console
 from hushmote_tools.flashing.handover import NODE_FOLDER
 from hushmote_tools.flashing.image import check_image
-from hushmote_tools.flashing.node_list import declare_nodes, read_nodes
+from hushmote_tools.flashing.node_list import ListedNode, declare_nodes
 from hushmote_tools.flashing.ports import boards_plugged_in, port_clear_of_links
 from hushmote_tools.flashing.procedure import Request, Say, chip, flash
 from hushmote_tools.flashing.stand_in import gateway_running
@@ -29,9 +28,8 @@ SETTLING_S = 2  # for a board to boot once it is plugged in, or to get its port 
 _POLL_S = 0.1
 
 
-def flash_list(site: Site, path: Path, request: Request, dry_run: bool, say: Say) -> None:
+def flash_list(site: Site, nodes: list[ListedNode], request: Request, dry_run: bool, say: Say) -> None:
     """Skips the nodes whose boards have been heard, so a run that was cut short can be repeated."""
-    nodes = read_nodes(path, load_config(site.require().config_file))
     declare_nodes(site, nodes, request.frozen, dry_run)
     done = _heard_nodes(site)
     waiting = [node for node in nodes if node.name not in done]

@@ -98,7 +98,6 @@ def _listed_in(manifest: Path) -> Iterator[tuple[PurePosixPath, Path]]:
 def _read(files: Iterable[tuple[PurePosixPath, Path]]) -> Iterator[Module]:
     for name, path in files:
         if name.suffix in (".py", ".mpy") and all(map(str.isidentifier, name.with_suffix("").parts)):
-            if path.stat().st_size > MAX_SOURCE_BYTES:
-                raise UserError(f"{path} is larger than the limit of {MAX_SOURCE_BYTES // 1000} kB")
-            source = path.read_bytes().removeprefix(BOM_UTF8)  # which MicroPython takes for a name
+            with path.open("rb") as file:  # one that is too large is refused only if it is imported
+                source = file.read(MAX_SOURCE_BYTES + 4).removeprefix(BOM_UTF8)  # a name, to MicroPython
             yield Module(str(name.with_suffix(".py")), source, str(path), True, name.suffix == ".mpy")

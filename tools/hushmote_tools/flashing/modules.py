@@ -13,6 +13,7 @@ from pathlib import Path
 
 import mpy_cross
 
+from hushmote.config.driver_file import MAX_SOURCE_BYTES
 from hushmote.errors import UserError
 
 PACKAGE = "hushmote_node"
@@ -113,6 +114,8 @@ def compiled(module: Module) -> bytes:
 
 @cache
 def _imported_by(module: Module) -> frozenset[str]:
+    if len(module.source) > MAX_SOURCE_BYTES:
+        raise UserError(f"{module.origin} is larger than the limit of {MAX_SOURCE_BYTES // 1000} kB")
     if module.is_compiled:  # each name in it has a byte for its length before it, and a zero after
         words = [word.decode() for word in re.findall(rb"[\w.]+(?=\0)", module.source)]
         return frozenset(words) | {word[1:] for word in words}

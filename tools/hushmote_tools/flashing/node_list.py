@@ -40,7 +40,7 @@ class ListedNode:
     template: str  # empty if site.toml has the node already
 
 
-def read_nodes(path: Path, config: SiteConfig) -> list[ListedNode]:
+def read_nodes(path: Path, options: ReadOptions, config: SiteConfig) -> list[ListedNode]:
     """Names of nodes, rooms and templates are spelled as the site has them, whatever their case here."""
     assert config.table, "it comes from site.toml"
     templates = config.table.table("templates").names()
@@ -49,7 +49,7 @@ def read_nodes(path: Path, config: SiteConfig) -> list[ListedNode]:
     rooms = _by_folded_name([room.name for room in config.building.rooms])
     nodes: dict[str, ListedNode] = {}
     with blamed_on(path):
-        for line, row in read_list(path, ReadOptions(), _FORMAT):
+        for line, row in read_list(path, options, _FORMAT):
             for cell in row.values():
                 if SPREADSHEET_ERROR.fullmatch(checked_name(cell, line)):
                     raise FileProblem("is a spreadsheet's error. Mend the cell.", line, cell)
