@@ -1,7 +1,14 @@
 """The daemon, Mosquitto and Apprise, with webhooks on loopback."""
 
+import asyncio
 import json
 
+import pytest
+
+from hushmote.alerts import parts
+from hushmote.daemon.config_loader import ConfigLoader
+from hushmote.daemon.gateway import Gateway
+from hushmote.store.store import Store
 from tests.end_to_end.rig import Rig, until
 from tests.gateway.alerts.hook import Hook
 
@@ -94,3 +101,33 @@ def test_two_gateways_announce_apart_answer_a_birth_and_withdraw_what_has_gone(t
             {"platform": "sensor"},
         ]
         assert sum(not each[-1] for each in announcements(subscriber).values()) == 1
+
+
+def test_a_broker_or_link_that_stays_down_is_told_and_so_is_the_last_notifiers_removal(tmp_path, monkeypatch):
+    monkeypatch.setattr(parts, "_GRACE_MS", 200)
+
+    async def told(hook, words):
+        async with asyncio.timeout(120):
+            while not any(words in f"{it['title']} {it['message']}" for it in hook.taken):
+                await asyncio.sleep(0.05)
+
+    async def scenario(rig, hook, store):
+        loader = ConfigLoader(rig.site)
+        async with asyncio.TaskGroup() as tasks:
+            gateway = Gateway(rig.site, store, loader, tasks)
+            gateway.start(loader.read(), None)
+            await told(hook, "no MQTT broker")
+            await told(hook, "link stick is down")
+            rig.start_broker()
+            while {it.name for it in gateway.driver.pipeline.alerts.in_force} != {"link stick"}:
+                await asyncio.sleep(0.05)
+            rig.declare(SHED)
+            await told(hook, "nobody is told of alerts any more")
+            gateway.driver.close()
+            raise EOFError
+
+    with Rig(tmp_path) as rig, Hook() as hook, Store.for_writing(rig.site.store_file) as store:
+        link = f'[links.stick]\nkind = "bridge"\nserial = "{tmp_path}/unplugged"\n'
+        rig.declare(f'{SHED}{link}[alerts]\nnotify = ["{hook.url}"]')
+        with pytest.RaisesGroup(EOFError):
+            asyncio.run(scenario(rig, hook, store))

@@ -120,3 +120,21 @@ def test_a_raw_intel_mote_replays_with_its_gaps(tmp_path, hushmote, shared):
     exported = hushmote("export", "--site", tmp_path / "site", "--channel", "voltage")
     assert exported.count(",good,") == report["samples"] > 40_000
     assert exported.count(",gap,") > 10_000
+
+
+def test_a_threshold_can_be_tried_on_a_recording_with_an_outage(tmp_path, hushmote):
+    warm = range(200, 260)
+    truth = {("fridge", START_MS + at * 30_000): 12 if at in warm else 5 for at in range(600)}
+    hushmote("init", site := tmp_path / "site")
+    (site / "site.toml").write_text(
+        '[thresholds.warm]\nchannel = "level"\nabove = 8\nduration_s = 600\n'
+        '[thresholds.typo]\nchannel = "levle"\nabove = 8\n'
+    )
+    began, ended, back = (iso(START_MS + at * 30_000) for at in (warm.start, warm.stop, 280))
+    outage = f"{iso(START_MS + 180 * 30_000)}/{back}"
+    trace = write(tmp_path / "trace.csv", truth)
+    done = json.loads(hushmote("replay", trace, *BOUNDS, "--outage", outage, "--site", site, "--json"))
+    (alert,) = (each for each in done["alerts"] if each["kind"] == "threshold")
+    assert f"from {began} to {ended}" in alert["message"]
+    assert alert["time"] >= back
+    assert done["idle_thresholds"] == ["typo"]
