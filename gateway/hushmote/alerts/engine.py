@@ -1,6 +1,7 @@
 """Raises and ends alerts, and announces those that have no event of their own."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from hushmote.store.alerts import BATTERY, DOWN, FAULT, OFFLINE, Alerts, Subject
 from hushmote.store.events import Event, EventKind
@@ -8,6 +9,14 @@ from hushmote.store.store import Store
 from hushmote.times import iso
 
 _ANNOUNCED_ELSEWHERE = (OFFLINE, FAULT, BATTERY)
+
+
+class Raised(NamedTuple):
+    time_ms: int
+    subject: Subject
+    message: str
+    began_ms: int
+    ended_ms: int | None = None  # if it was over before it was learnt of
 
 
 class AlertEngine:
@@ -20,7 +29,7 @@ class AlertEngine:
         self.in_force = {alert.subject for alert in stored if alert.ended_ms is None}
         self._delayed: dict[Subject, tuple[int, int, str]] = {}  # when each is due, since when, its message
         self.due_ms: int | None = None  # when to call `advance`
-        self.on_raise: Callable[[int, Subject, str], None] = lambda now_ms, subject, message: None
+        self.on_raise: Callable[[Raised], None] = lambda raised: None
 
     def begin(self, subject: Subject, message: str, now_ms: int, began_ms: int | None = None) -> None:
         if self.on_duty and subject not in self.in_force:
@@ -29,7 +38,7 @@ class AlertEngine:
             began_ms = now_ms if began_ms is None else began_ms
             self._alerts.add(subject, message, now_ms, began_ms)
             self._announce(subject, message, now_ms, began=iso(began_ms))
-            self.on_raise(now_ms, subject, message)
+            self.on_raise(Raised(now_ms, subject, message, began_ms))
 
     def begin_after(self, delay_ms: int, subject: Subject, message: str, now_ms: int) -> None:
         """Raises it unless it is ended within the delay. Calling this again does not put it off."""
@@ -56,7 +65,7 @@ class AlertEngine:
             self._announce(subject, message, now_ms, began=iso(began_ms), ended=iso(ended_ms))
             if subject not in self.in_force:  # so that whatever the first event has switched on goes off
                 self._announce(subject, f"over: {message}", now_ms, "_over")
-            self.on_raise(now_ms, subject, message)
+            self.on_raise(Raised(now_ms, subject, message, began_ms, ended_ms))
 
     def backdate(self, subject: Subject, began_ms: int) -> None:
         """The alert in force turns out to have begun earlier."""

@@ -135,6 +135,6 @@ def test_a_threshold_can_be_tried_on_a_recording_with_an_outage(tmp_path, hushmo
     trace = write(tmp_path / "trace.csv", truth)
     done = json.loads(hushmote("replay", trace, *BOUNDS, "--outage", outage, "--site", site, "--json"))
     (alert,) = (each for each in done["alerts"] if each["kind"] == "threshold")
-    assert f"from {began} to {ended}" in alert["message"]
+    assert (alert["began"], alert["ended"]) == (began, ended)
     assert alert["time"] >= back
     assert done["idle_thresholds"] == ["typo"]

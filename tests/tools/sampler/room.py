@@ -51,7 +51,7 @@ class Room(Bench):
 
         self.store = Store.in_memory()
         self.pipeline = Pipeline(self.store, self._note, alerts=True)
-        self.pipeline.alerts.on_raise = lambda *alert: self.alerts.append(alert)
+        self.pipeline.alerts.on_raise = lambda raised: self.alerts.append(raised[:3])
         self._now_ms, self._key = START_MS, None
         self.declare(entry, rest)
         self.wiring = check_wiring(self.site, self.config, self.node)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from tabulate import tabulate
 
+from hushmote.alerts.engine import Raised
 from hushmote.config.charge import CHIPS, RADIOS, describe
 from hushmote.config.limits import check_limits
 from hushmote.config.sampler import who_samples
@@ -36,6 +37,7 @@ from hushmote_tools.simulator.plan import Plan, Wishes, make_plan
 from hushmote_tools.simulator.replay import replay
 from hushmote_tools.simulator.trace import gather
 
+_ALERT_COLUMNS = ["time", "message", "began", "ended"]
 _MOST_LISTED = 20
 
 
@@ -169,10 +171,7 @@ def _facts(plan: Plan, thresholds: Thresholds, outcome: Outcome) -> dict[str, ob
             | ({"live": each.live, "history": each.history} if each.kind is Kind.ANALOGUE else {})
             for name, each in channels.items()
         ],
-        "alerts": [
-            {"time": iso(time_ms), **subject._asdict(), "message": message}
-            for time_ms, subject, message in sorted(outcome.alerts)
-        ],
+        "alerts": [_alert(each) for each in sorted(outcome.alerts, key=lambda each: each[:-1])],
         "idle_thresholds": [each.name for each in thresholds if each not in at_work],
     }
 
@@ -205,9 +204,9 @@ def _summary(facts: dict) -> str:  # type: ignore[type-arg]
         lines.append(f"{facts['out_of_range']:,} values were too large for a node, and are gaps.")
     lines += (f'Threshold "{name}" matches no channel in the file.' for name in facts["idle_thresholds"])
     if alerts := facts["alerts"]:
-        listed = [[each["time"], each["message"]] for each in alerts[:_MOST_LISTED]]
+        listed = [[each[key] for key in _ALERT_COLUMNS] for each in alerts[:_MOST_LISTED]]
         lines += ["", f"A gateway would have raised these alerts, {len(alerts):,} in all:", ""]
-        lines.append(tabulate(listed, ["time", "alert"], disable_numparse=True))
+        lines.append(tabulate(listed, _ALERT_COLUMNS, disable_numparse=True))
         if len(alerts) > _MOST_LISTED:
             lines.append("--json lists them all.")
     else:
@@ -245,3 +244,9 @@ def _within(low: float, high: float, kind: type = int) -> Callable[[str], float]
         return value  # type: ignore[no-any-return]
 
     return parse
+
+
+def _alert(raised: Raised) -> dict[str, str | None]:
+    ended = None if raised.ended_ms is None else iso(raised.ended_ms)
+    times = {"time": iso(raised.time_ms), "began": iso(raised.began_ms), "ended": ended}
+    return {**times, **raised.subject._asdict(), "message": raised.message}

@@ -14,13 +14,13 @@ from typing import Any
 import numpy as np
 
 from hushmote.actions.provision import board_files
+from hushmote.alerts.engine import Raised
 from hushmote.alerts.excursions import SETTLING_MS
 from hushmote.config.charge import Activity, charges_uc
 from hushmote.config.settings import NodeConfig, SiteConfig
 from hushmote.config.thresholds import Thresholds
 from hushmote.ingest.pipeline import Pipeline
 from hushmote.site.keys import new_key
-from hushmote.store.alerts import Subject
 from hushmote.store.store import Store
 from hushmote_node.core.channel import DUE
 from hushmote_node.core.contact import exchange
@@ -53,7 +53,7 @@ class Outcome:
     samples: int = 0  # the frames of nodes that never keep quiet
     out_of_range: int = 0
     asked_by: Counter[str] = field(default_factory=Counter)  # frames that each channel called for
-    alerts: list[tuple[int, Subject, str]] = field(default_factory=list)  # when, about what, and the message
+    alerts: list[Raised] = field(default_factory=list)
     activity: Activity = field(default_factory=Activity)  # this and the next only if the nodes have a board
     charges_uc: Counter[str] = field(default_factory=Counter)  # by what drew it
 
@@ -99,7 +99,7 @@ class _Run:
         self._board: ReplayBoard | None = None
         self.outcome = Outcome()
         self._pipeline = Pipeline(store, subscriber.tell if subscriber else None, drift=0, alerts=True)
-        self._pipeline.alerts.on_raise = lambda *alert: self.outcome.alerts.append(alert)
+        self._pipeline.alerts.on_raise = self.outcome.alerts.append
         thresholds = Thresholds(
             each
             for channel in config.channels
