@@ -61,7 +61,8 @@ def test_samples_that_the_broker_may_have_come_again_under_the_same_ids(tmp_path
         home.wait(61)
         if minute in (0, 40, 89):  # the connection is lost twice before any acknowledgement
             for message in outbox.history(is_acknowledged=minute == 89):
-                received.setdefault(message["id"], [it["value"] for it in message["samples"]])
+                values = [it["value"] for it in message["samples"]]
+                assert received.setdefault(message["id"], values) == values
     assert sorted(value for values in received.values() for value in values) == list(range(90))
     assert len(received) < 45, "the others are still joined"
 
