@@ -5,7 +5,6 @@ import runpy
 from pathlib import Path
 
 import pytest
-from hushmote.web.registry import all_groups
 
 from hushmote import __version__
 from hushmote.config.driver_file import built_in_driver, built_in_paths
@@ -15,6 +14,7 @@ from hushmote.config.wiring import BOARD_KEYS, RADIO_KEYS
 from hushmote.links.registry import configure_links
 from hushmote.store.events import EventKind
 from hushmote.web import dashboard
+from hushmote.web.openapi import ALL_GROUPS
 from hushmote_tools.cli import main
 
 ROOT = Path(__file__).parents[1]
@@ -63,7 +63,7 @@ def test_the_mqtt_reference_names_every_kind_of_event():
 
 def test_the_http_reference_names_every_route_for_programs():
     page = prose(ROOT / "docs/reference/http.md").lower()
-    paths = {route.path for group in all_groups() if group is not dashboard.GROUP for route in group.routes}
+    paths = {route.path for group in ALL_GROUPS if group is not dashboard.GROUP for route in group.routes}
     assert "/health" in paths
     assert [path for path in paths if re.sub("[{}]", "", path) + "`" not in page] == []
 
