@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from hushmote_tools.cli import main
+
 TRACE = """time,node,temperature,door
 2024-05-01T10:00:00Z,hall,20.5,off
 2024-05-01T10:00:30.250Z,hall,,on
@@ -22,6 +24,16 @@ def site(tmp_path, hushmote):
 
 def cells(text, *columns):
     return [tuple(row[column] for column in columns) for row in csv.DictReader(text.splitlines())]
+
+
+def test_local_times_take_the_sites_zone_and_the_command_says_so(site, hushmote, tmp_path, capsys):
+    (tmp_path / "shed.csv").write_text("time,t\n2024-05-01 12:00,1\n2024-05-01 12:01,2\n")
+    assert "no time zone" in hushmote("import", tmp_path / "shed.csv", *site, fails=True)
+    with (site[1] / "site.toml").open("a") as settings:
+        settings.write('\n[local]\ntime_zone = "Europe/Rome"\n')
+    assert not main(["import", str(tmp_path / "shed.csv"), "--site", str(site[1])])
+    assert capsys.readouterr().err.count("in Europe/Rome, the site's time zone") == 1
+    assert cells(hushmote("export", *site, "--node", "shed"), "time")[0] == ("2024-05-01T10:00:00Z",)
 
 
 def test_a_file_is_stored_as_it_is(site, hushmote):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from hushmote.ingest.files.names import MAX_NAME_CHARS, unescaped
+from hushmote.ingest.files.names import MAX_NAME_CHARS, PLAIN_BRACKETS, unescaped
 from hushmote.ingest.files.units import DEGREES, header_symbol, is_unit
 from hushmote.quantities import quantity_of
 from hushmote.units import find_unit, symbol
@@ -14,8 +14,8 @@ from hushmote.units import find_unit, symbol
 _LOWER_CASE_NAMES = {"temperature", "humidity", "light", "voltage", "co2", "pressure", "state"}
 # As in "(LGR S/N: 1234, SEN S/N: 1234, LBL: shelf)", "(S-THB 2048771:2051190-1)" and "#9724974".
 _SERIAL = re.compile(r"\s*(?:\((?=[^()]*(?:S/N|\d{6}))(?:[^()]|\([^()]*\))*\)|(?:#|\bS/?N:? ?)\d{5,})")
-_INPUT_NUMBER = re.compile(r"Ch: ?(\d+) - (?=\S)")
-_BRACKETS = re.compile(r"(.*?)[\s_,]*[(\[（]([^()\[\]]{1,20})[)\]）]")
+_INPUT_NUMBER = re.compile(r"Ch: ?(\d+) - (?=\S)", re.IGNORECASE)
+_BRACKETS = re.compile(r"(.*?)[\s_,]*[(\[]([^()\[\]]{1,20})[)\]]")
 _LAST_WORD = re.compile(r"(.*?[^\s_])(\s+|_|(?=[°º℃℉%]))((?:(?i:deg(?:rees?)?|[°º%]) )?[^\s_]+)")
 _ALSO_WORDS = ("in", "min", "bar", "year", "bit", "pH", "mw", "mwh")  # mw may be milliwatts or megawatts
 _ELECTRICAL = ("voltage", "current", "power", "energy")  # whose phases are A, B and C
@@ -47,7 +47,7 @@ def channel_names(headers: Sequence[str], units: Sequence[str]) -> list[ChannelN
 @lru_cache(maxsize=8192)
 def parse_header(header: str, is_lettered: bool = False) -> ChannelName:
     """`is_lettered` says that its last letter counts columns, as in "Phase (A)" beside "Phase (B)"."""
-    text, marks = unescaped(header), []
+    text, marks = unescaped(header).translate(PLAIN_BRACKETS), []
     if len(text) > MAX_NAME_CHARS:
         return ChannelName(text)
     if (serial := _SERIAL.search(text)) and serial.start():

@@ -102,6 +102,10 @@ def read_header(rows: list[list[str]], separator: str, options: ReadOptions) -> 
             break
         if names.key(row[0]) in _LABELS or not any(map(is_reading, row)):
             count = at
+    later = [at for at in range(1, count) if has_time_header(rows[at]) and not _units_in(rows[at])]
+    if later and not any(cell and _NUMBERED.fullmatch(cell) for cell in cells):  # this table has no rows
+        header, count = read_header(rows[later[-1] :], separator, options)
+        return header, later[-1] + count
     below = [(row + [""] * len(cells))[: len(cells)] for row in rows[1:count]]
     units = next(filter(None, map(_units_in, below)), ())
     cells = _best_names(cells, below)
@@ -125,7 +129,7 @@ def _best_names(cells: list[str], below: list[list[str]]) -> list[str]:
     places, uses, found = labelled.get("description", cells), Counter(better), cells.copy()
     pairs = Counter(zip(places, better, strict=True))
     for at, (place, name) in enumerate(zip(places, better, strict=True)):
-        if at and name and _NUMBERED.fullmatch(cells[at]):
+        if name and _NUMBERED.fullmatch(cells[at]) and (at or names.key(name) not in _LABELS):
             is_enough = place and pairs[place, name] == 1
             found[at] = name if uses[name] == 1 else f"{place if is_enough else cells[at]} {name}"
     return found

@@ -185,7 +185,7 @@ class _Columns:
             i for i in self.free if time_formats.is_clock(self._first[i]) or self.keys[i] in ("time", "hour")
         ]
         if pairs := [(date, clock) for date in dates for clock in clocks if date != clock]:
-            return self._take(*pairs[0])
+            return self._take(*max(pairs, key=lambda pair: sum(i in named for i in pair)))
         likely = named[:1] or [i for i in self.free if kinds[i] in ("moment", "date")]
         likely = likely or [i for i in self.free[:1] if kinds[i]]
         if len(likely) != 1:

@@ -6,6 +6,7 @@ from functools import lru_cache
 from hushmote.ingest.files.problems import FileProblem
 
 MAX_NAME_CHARS = 256
+PLAIN_BRACKETS = str.maketrans("（）", "()")  # a Chinese or Japanese keyboard types wide ones
 TIME_KEYS = (
     *("time", "timestamp", "datetime", "createdat", "lastchanged", "lastupdated"),
     *("ts", "unixtime", "epoch", "date"),
@@ -20,12 +21,12 @@ _BESIDE_TIME_WORDS = re.compile(r"stamp|local|utc|gmt|iso|and|et|y|e|data|[mn]?s
 @lru_cache(maxsize=8192)
 def key(header: str) -> str:
     """A header without letter case, punctuation or anything in brackets, to look its role up by."""
-    return re.sub(r"[\W_]", "", re.split(r"[(\[]", header)[0].casefold())
+    return re.sub(r"[\W_]", "", re.split(r"[(\[（]", header)[0].casefold())
 
 
 def words(header: str) -> list[str]:
     """A header's words in lower case, up to any bracket."""
-    parted = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", re.split(r"[(\[]", header[:MAX_NAME_CHARS])[0])
+    parted = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", re.split(r"[(\[（]", header[:MAX_NAME_CHARS])[0])
     return re.findall(r"[^\W_]+", parted.casefold())
 
 

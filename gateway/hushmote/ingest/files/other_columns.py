@@ -12,7 +12,9 @@ from hushmote.ingest.files.table import Chunk
 from hushmote.quantities import quantity_of
 
 _ROW_NUMBER = re.compile(r"#|(record|rec|row|line|scan)[\s_.]*(#|no\.?|nr\.?|number)?", re.IGNORECASE)
-_PERHAPS_ROW_NUMBER = re.compile(r"(sample|reading|point|entry|seq|sequence)?(no|nr|number|index|id|n|sn)?")
+_PERHAPS_ROW_NUMBER = re.compile(
+    r"(sample|reading|point|entry|seq|sequence)?(no|nr|anz|number|index|id|n|sn)?"
+)
 _LABEL = re.compile(r"(logger|device|sensor)?(serial(number|no)?|sn|firmware(version)?|model)")
 _REMARK = re.compile(
     r"(^|_)(status|alarms?|events?|marks?|flags?|quality|trend|dir|direction|conditions?|summary|icon)$"
@@ -86,15 +88,22 @@ def describes(header: str, contents: Contents) -> bool:
 
 
 def is_row_number(chunk: Chunk, index: int, time: tuple[int, ...]) -> bool:
-    header, cells = chunk.header[index], [cell.strip() for cell in chunk.columns[index][:_ROWS_TO_JUDGE]]
-    if not header or not all(cell.isdecimal() and len(cell) < 12 for cell in cells if cell) or not cells[0]:
+    """The less its header says so, the more plainly the column must count the rows."""
+    header, cells = chunk.header[index], chunk.columns[index][:_ROWS_TO_JUDGE]
+    is_named = bool(_PERHAPS_ROW_NUMBER.fullmatch(key := names.key(header)))
+    is_sure = bool(_ROW_NUMBER.fullmatch(header))
+    if not (is_sure or is_named or index == 0) or not header or parse_header(header).unit:
         return False
-    if _ROW_NUMBER.fullmatch(header):
-        return True
-    steps = [int(after) - int(before) for before, after in pairwise(filter(None, cells))]
+    try:
+        numbers = [float(cell.replace(",", ".")) for cell in cells if cell.strip()]
+    except ValueError:
+        return False
+    if not numbers or not all(map(float.is_integer, numbers)):
+        return False
+    steps = [after - before for before, after in pairwise(numbers)]
     moments = set(zip(*(chunk.columns[at][: len(cells)] for at in time), strict=True))
     counts = max(steps.count(1), steps.count(-1)) >= 0.9 * len(steps) and len(moments) >= 0.9 * len(cells)
-    is_first = index == 0 and cells[0] in ("0", "1")
-    if _PERHAPS_ROW_NUMBER.fullmatch(names.key(header)) and not parse_header(header).unit:
-        return counts and (len(steps) > 1 or (is_first and names.key(header) != "id"))
-    return counts and is_first and len(steps) > 1 and not (parse_header(header).unit or quantity_of(header))
+    is_long, starts_count = len(steps) > 1, numbers[0] in (0, 1)
+    if is_named:  # "id" may number nodes, and "NO" is a gas
+        return is_sure or (counts and (is_long or (starts_count and key != "id" and header != "NO")))
+    return is_sure or (counts and is_long and starts_count and not quantity_of(header))

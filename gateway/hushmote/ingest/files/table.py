@@ -28,6 +28,7 @@ from hushmote.ingest.files.source import MAX_LINE_CHARS
 
 MAX_COLUMNS = 4096
 MAX_REMARKS = 2**20  # more lines of comments than of data. Blocks of blank rows are not counted
+_HEADER_COST = 32  # in comments, for each of a long run of headers, which take that much longer to read
 _CELLS_PER_CHUNK = 200_000
 _ANNOTATIONS = ("#group", "#default")  # InfluxDB's
 _INFLUX_SCREEN = re.compile(r"name: .*\n(tags: .*\n)?time .*\n---- ")
@@ -132,7 +133,11 @@ class _Splitter:
                     raise FileProblem("InfluxDB broke off this export with an error. Export it again.", line)
                 if _is_remark(row) and not (row[1:] and self._starts_header(row)):
                     self._pass_over(row, line)
-                elif not self._is_timed(row) and len(self._untimed) < SAMPLE_LINES:
+                elif not self._is_timed(row):
+                    if len(self._untimed) == SAMPLE_LINES:
+                        yield from self._settle_untimed([])
+                        self._count_remarks(0 if self._rows else _HEADER_COST * SAMPLE_LINES, line)
+                        yield from self._flush()
                     self._untimed[line] = row
                 else:
                     if self._untimed:
@@ -161,10 +166,13 @@ class _Splitter:
         known = (*self._options.time_columns, self._header.names[self._time_at])
         return has_time_header(row, known) and not holds_readings(row[:1])
 
-    def _pass_over(self, row: list[str], line: int) -> None:
-        self._spare_remarks -= 1
+    def _count_remarks(self, count: int, line: int) -> None:
+        self._spare_remarks -= count
         if self._spare_remarks < 0:
-            raise FileProblem(f"over {MAX_REMARKS:,} lines hold no readings. Is this a table?", line)
+            raise FileProblem("too many lines hold no readings. Is this a table?", line)
+
+    def _pass_over(self, row: list[str], line: int) -> None:
+        self._count_remarks(1, line)
         if row and row[0] in _ANNOTATIONS:
             self._annotations[row[0]] = row
         elif row and len(row[0]) > 2:
@@ -182,7 +190,6 @@ class _Splitter:
             header, count = read_header([*rows[start:], *following], self._separator, self._options)
             self._next_zone_remark = zones.remark_in(map(" ".join, rows)) or self._next_zone_remark
             self._set_header(header, lines[start])
-            self._spare_remarks -= count
             self._rows = {line: self._fitted(self._untimed[line], line) for line in lines[start + count :]}
         self._untimed.clear()
 

@@ -26,7 +26,7 @@ def is_unit(text: str) -> bool:
     if len(text) > _MAX_UNIT_CHARS:
         return False
     ratio = _RATIO.fullmatch(text)
-    return bool(find_unit(text) or (ratio and base_unit(ratio[1]) in ("m", "s", "g", "L")))
+    return bool(find_unit(text) or (ratio and base_unit(ratio[1].lower()) in ("m", "s", "g", "L")))
 
 
 def usual_spelling(unit: str) -> str:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hushmote.ingest.files.batch import groups
+from hushmote.ingest.files.names import PLAIN_BRACKETS
 from hushmote.ingest.files.problems import FileProblem
 
 Integers = NDArray[np.int64]
@@ -53,7 +54,7 @@ def parse_zone(name: str) -> tzinfo:
 @lru_cache(maxsize=256)
 def zone_in_header(header: str, own: tzinfo | None = None) -> tzinfo | None:
     """The zone in a header such as "time_utc" or "Date-Time (PDT)". `own` is the user's zone."""
-    header = _SPELLED_OUT.sub(lambda name: f"({name[1][0]}{name[2][0]}T)", header[-100:])
+    header = _SPELLED_OUT.sub(lambda name: f"({name[1][0]}{name[2][0]}T)", _tidied(header))
     if match := _IN_HEADER.search(header):
         return _parsed(match[1])
     if not (match := _ABBREVIATION.search(header)):
@@ -66,7 +67,7 @@ def zone_in_header(header: str, own: tzinfo | None = None) -> tzinfo | None:
 
 def hints_at_zone(header: str) -> bool:
     """Whether a header seems to name a zone, though perhaps not one that can be told from it."""
-    return bool(_ABBREVIATION.search(header) or re.search(r"(?i)utc|gmt| time\)", header))
+    return bool(_ABBREVIATION.search(_tidied(header)) or re.search(r"(?i)utc|gmt| time[)）]", header))
 
 
 def remark_in(lines: Iterable[str]) -> str:
@@ -85,6 +86,13 @@ def abbreviated_zone(name: str, own: tzinfo | None) -> tzinfo | None:
     """The fixed offset that an abbreviation such as PDT stands for."""
     places = filter(None, (own, *(() if name in _AMBIGUOUS else map(ZoneInfo, _PLACES))))
     return next((timezone(found[name]) for it in places if name in (found := _abbreviations(it))), None)
+
+
+def _tidied(header: str) -> str:
+    """Its end, with plain brackets, and capitals for an abbreviation in them."""
+    return re.sub(
+        r"\([a-zA-Z/]{3,9}\)$", lambda name: name[0].upper(), header[-100:].translate(PLAIN_BRACKETS)
+    )
 
 
 def _abbreviations(zone: tzinfo) -> dict[str | None, timedelta]:

@@ -90,8 +90,8 @@ EXPORTS = {
         {"temperature": "°C", "humidity": "%"},
     ),
     "logtag": Export(
-        "Index,Date,Time,Elapsed Time,Readings (°C),Type\n1,5/14/2026,10:00:00 AM,00:00:00,4.5,Start\n"
-        "2,5/14/2026,10:10:00 AM,00:10:00,6.0,\n3,5/14/2026,10:12:00 AM,00:12:00,,Download Mark\n",
+        "Index,Date,Elapsed Time,Time,Readings (°C),Type\n1,5/14/2026,00:00:00,10:00:00 AM,4.5,Start\n"
+        "2,5/14/2026,00:10:00,10:10:00 AM,6.0,\n3,5/14/2026,00:12:00,10:12:00 AM,,Download Mark\n",
         {"Readings": "°C"},
         "UTC",
     ),

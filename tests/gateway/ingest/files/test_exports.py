@@ -78,8 +78,14 @@ def test_a_count_is_a_row_number_only_where_it_numbers_rows(tmp_path):
     rows = "".join(f"{1778752800 + row},{row},{row + 7},{row * 2}\n" for row in (1, 2, 3))
     assert {name for _, name in read(tmp_path, f"time,pulses,id,NO\n{rows}")} == {"pulses", "NO"}
     assert ("site", "id") in read(tmp_path, f"time,pulses,id,NO\n{rows}", keep=("id",), node="site")
+    assert list(read(tmp_path, f"time,No.,t\n{A},1.0,5\n{B},2.0,5\n")) == [("site", "t")]
     numbered = "".join(f"{row},{1778752800 + row},5\n" for row in (1, 2, 3))
     assert list(read(tmp_path, f"My logger,time,t\n{numbered}")) == [("site", "t")]
+
+
+def test_rows_belong_to_the_last_of_several_headers(tmp_path):
+    text = f"time,a\ntime,t\n{A},4.5\n" + "time,b\n" * 450 + f"time,t\n{B},6\n"
+    assert read(tmp_path, text) == {("site", "t"): READINGS}
 
 
 def test_a_workbooks_sheet_of_events_is_passed_over(tmp_path):
@@ -93,6 +99,7 @@ def test_a_workbooks_sheet_of_events_is_passed_over(tmp_path):
     [
         ("Time (PDT)", {}, 17),  # a logger keeps the offset that it was started with
         ("Time (PST/PDT)", {}, 18),
+        ("Time（Pst/Pdt）", {}, 18),
         ("Time (Eastern Standard Time)", {}, 15),
         ("Time (-03)", {}, 13),
         ("Time (CST)", {"site_zone": ZoneInfo("Asia/Shanghai")}, 2),
