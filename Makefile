@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 STUBS := .venv/micropython-stubs
 NUMPY := .venv/numpy-for-types
+# The tests start hundreds of commands, and each would compile the project again.
+unexport PYTHONDONTWRITEBYTECODE
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
 .PHONY: install demo test lint wheels docs

@@ -28,6 +28,7 @@ class AlertEngine:
         stored = self._alerts.open() if on_duty else []
         self.in_force = {alert.subject for alert in stored if alert.ended_ms is None}
         self._delayed: dict[Subject, tuple[int, int, str]] = {}  # when each is due, since when, its message
+        self.changes = 0  # rises when an alert is raised or ends
         self.due_ms: int | None = None  # when to call `advance`
         self.on_raise: Callable[[Raised], None] = lambda raised: None
 
@@ -86,6 +87,7 @@ class AlertEngine:
     def _announce(
         self, subject: Subject, message: str, now_ms: int, suffix: str = "", **details: str
     ) -> None:
+        self.changes += 1
         if subject.kind not in _ANNOUNCED_ELSEWHERE:
             details |= {"part" if subject.kind == DOWN else "threshold": subject.name} if subject.name else {}
             names = subject.node, subject.channel

@@ -36,6 +36,7 @@ class Driver:
         self._is_stirred = self._has_jumped = False
         self._alarm: asyncio.TimerHandle | None = None
         self._alarm_ms = 0
+        self._waiting: dict[asyncio.Future[None], Callable[[], object]] = {}
         # Each kind of work has threads of its own, so that none waits behind another.
         self.analyses = Readers(site.store_file, "analysis", len(pipeline.analyses))
         self.requests = Readers(site.store_file, "request", 2)
@@ -92,6 +93,20 @@ class Driver:
         finally:
             self._failed = None
 
+    async def until(self, condition: Callable[[], object], timeout_s: float | None = None) -> None:
+        """Waits without polling. The condition is tried after each turn, so it must be quick."""
+        if not condition():
+            self._waiting[met := self._loop.create_future()] = condition
+            try:
+                await asyncio.wait([met], timeout=timeout_s)
+            finally:
+                del self._waiting[met]
+
+    async def until_changed(
+        self, value: Callable[[], object], before: object, timeout_s: float | None = None
+    ) -> None:
+        await self.until(lambda: value() != before, timeout_s)
+
     async def sync(self) -> None:
         """Puts all that is committed on the disk, and only then lets nodes forget it."""
         pending, self.pipeline.devices.unsynced = self.pipeline.durable_offsets.pending(), False
@@ -140,6 +155,9 @@ class Driver:
         for reply, receipt in receipts:
             if receipt:
                 reply(receipt)
+        for met, condition in self._waiting.items():
+            if not met.done() and condition():
+                met.set_result(None)
         if (due_ms := pipeline.next_due()) is not None and (not self._alarm or due_ms != self._alarm_ms):
             if self._alarm:
                 self._alarm.cancel()
