@@ -25,7 +25,7 @@ from hushmote.adapters.payloads import (
 from hushmote.config.devices import split_id
 from hushmote.ingest.devices.observation import Observation
 
-_SENDER_KEY = re.compile(r"(dev|device|sensor|node|station|tag)_?(id|eui)|mac(_?address)?", re.IGNORECASE)
+_SENDER_KEY = re.compile(r"(dev|device|sensor|node|station|tag)_?(id|eui)|mac(_?address)?|id", re.IGNORECASE)
 _MAC = re.compile(r"([0-9a-f]{2}:){5}[0-9a-f]{2}", re.IGNORECASE)
 _RTL_433_IDENTITY = ("model", "subtype", "channel", "id")
 
@@ -111,22 +111,24 @@ def _plain(topic_filter: str, topic: str, content: Any) -> Report:
     """A channel is named by the levels that wildcards stood for, and then by its keys in the JSON."""
     levels, wanted = topic.split("/"), topic_filter.split("/")
     start = [level for at, level in enumerate(levels) if wanted[min(at, len(wanted) - 1)] in ("+", "#")]
-    fields = content.items() if isinstance(content, dict) else ()
-    key, sender = next(((key, _text(value)) for key, value in fields if _is_sender(key, value)), ("", ""))
+    key, sender = _sender_of(content) if isinstance(content, dict) else ("", "")
     unit = "" if isinstance(content, dict | list) else shelly.topic_unit(topic)
     readings = {
         "_".join([*start, *path]) or levels[-1] or "value": replace(reading, unit=unit) if unit else reading
         for path, value in leaves(content)
         if not (sender and path == (key,)) and (reading := reading_of(value, path[-1] if path else ""))
     }
-    return Report(readings, sender="" if _names(topic, sender) else sender)
+    return Report(readings, sender="" if not sender or _names(topic, sender) else sender)
 
 
-def _is_sender(key: str, value: Any) -> bool:
-    """A plain `id` may count messages, so it is taken only if it is a MAC address."""
-    if not isinstance(value, str | float):
-        return False
-    return bool(_MAC.fullmatch(str(value)) if key == "id" else _SENDER_KEY.fullmatch(key))
+def _sender_of(content: dict[str, Any]) -> tuple[str, str]:
+    """The key of the sender's id, and the id. A plain `id` may count messages, so only a MAC counts."""
+    for key in filter(_SENDER_KEY.fullmatch, content):
+        if isinstance(value := content[key], str | float) and (
+            key.lower() != "id" or _MAC.fullmatch(str(value))
+        ):
+            return key, _text(value)
+    return "", ""
 
 
 def _text(value: Any) -> str:

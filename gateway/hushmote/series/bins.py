@@ -32,9 +32,9 @@ def one_each(samples: Samples) -> Bins:
 
 def merged(bins: Bins, width_ms: int) -> Bins:
     """One for each multiple of the width that has any."""
-    if not len(bins):
-        return bins
     starts = np.append(0, np.flatnonzero(np.diff(bins["time_ms"] // width_ms)) + 1)
+    if len(starts) >= len(bins):  # each is alone in its bin
+        return bins
     wide: Bins = bins[starts]
     wide["readings"] = np.add.reduceat(bins["readings"], starts)
     wide["missing"] = np.logical_or.reduceat(bins["missing"], starts)

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -39,8 +40,10 @@ def rolled_up(reader: Reader, series: int, start_ms: int, end_ms: int) -> Iterat
     for name in ("mean", "low", "high", "last"):
         hours[name] = np.clip(hours[name], -_LARGEST, _LARGEST)
     distinct, starts = np.unique(days, return_index=True)
-    for day, part in zip(distinct.tolist(), np.split(hours.astype(_PACKED), starts)[1:], strict=True):
-        yield day, part.tobytes()
+    packed = hours.astype(_PACKED).tobytes()
+    edges = pairwise([*(starts * _PACKED.itemsize).tolist(), len(packed)])
+    for day, (start, end) in zip(distinct.tolist(), edges, strict=True):
+        yield day, packed[start:end]
 
 
 def hourly(store: Store, reader: Reader, series: Series, start_ms: int, end_ms: int, now_ms: int) -> Bins:

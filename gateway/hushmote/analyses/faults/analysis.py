@@ -104,10 +104,12 @@ class Faults:
             end = min(midnight + length, last)
             span = midnight - PAST_HOURS, end + 1
             hours = np.array([self._summaries.hours(context.reader, series, *span) for series in members])
-            length *= 2
-            is_full = length > min(_MOST_HOURS, _MOST_SENSOR_HOURS // len(members))
-            if end == last or is_full or np.nansum(hours[..., COUNT], axis=1).max() > _FEW_SAMPLES:
+            samples = np.nansum(hours[..., COUNT], axis=1).max()
+            longest = min(_MOST_HOURS, _MOST_SENSOR_HOURS // len(members))
+            if end == last or length * 2 > longest or samples > _FEW_SAMPLES:
                 return end, hours
+            # Each read has a cost of its own, so a sparse file's hours come in two reads and not in four.
+            length *= 8 if 0 < samples * 8 <= _FEW_SAMPLES and length * 8 <= longest else 2
 
     def _judge_group(
         self,
