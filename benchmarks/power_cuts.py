@@ -32,7 +32,7 @@ from hushmote_node.core.flash import PAGE_PREFIX
 from hushmote_node.core.page import open_page
 from hushmote_node.core.record import split
 from hushmote_node.core.sealing import read_header
-from hushmote_node.upkeep import fresh_files
+from hushmote_node.maintenance import fresh_files
 from hushmote_tools.flashing import install
 from hushmote_tools.flashing.bundle import Bundle, build_bundle
 from hushmote_tools.flashing.console import open_console

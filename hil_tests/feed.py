@@ -1,11 +1,11 @@
 """The bench's sensor driver. It runs on the board, playing a file and saying which row it has reached."""
 
-from hushmote_node import updating
+from hushmote_node import ota_update
 from hushmote_node.sensors.playback import Playback
 
 QUANTITIES = {"row": ("", "counter"), "temperature": "°C"}
 
-updating.PROOF_MS = 3000  # so that a trial of new firmware takes seconds, not minutes
+ota_update.PROOF_MS = 3000  # so that a trial of new firmware takes seconds, not minutes
 
 
 class Feed(Playback):

@@ -1,4 +1,4 @@
-"""A world whose node is out of reach: it starts through the real loader, on real files, and has upkeep.
+"""A world whose node is out of reach: it starts through the real loader, on real files, and has maintenance.
 
 The firmware in a slot is not run. It is a set of files, one of which says how it behaves.
 """
@@ -25,7 +25,7 @@ from hushmote_node import folder as folder_module
 from hushmote_node.core.contact import exchange
 from hushmote_node.core.reporter import Reporter
 from hushmote_node.core.snapshot import freeze, thaw
-from hushmote_node.upkeep import Restart, Upkeep, record_crash
+from hushmote_node.maintenance import Maintenance, Restart, record_crash
 from hushmote_tools.simulator.hardware import seal_from
 from tests.world import MINUTE, World
 
@@ -135,11 +135,13 @@ class Ceiling(World):
         monkeypatch.setitem(sys.modules, "machine", machine)
         monkeypatch.setitem(sys.modules, "deflate", deflate)
         monkeypatch.setattr(sys, "print_exception", print_exception, raising=False)
-        self._loader, fetching = (import_module(f"hushmote_node.{name}") for name in ("loader", "fetching"))
-        for module in (self._loader, fetching, folder_module):
+        self._loader, ota_download = (
+            import_module(f"hushmote_node.{name}") for name in ("loader", "ota_download")
+        )
+        for module in (self._loader, ota_download, folder_module):
             monkeypatch.setattr(module, "open", self.files.open, raising=False)
             monkeypatch.setattr(module, "os", self.files.os)
-        monkeypatch.setattr(fetching, "deflate", deflate)
+        monkeypatch.setattr(ota_download, "deflate", deflate)
         monkeypatch.setattr(self._loader, "machine", machine)
         monkeypatch.setattr(
             self._loader,
@@ -227,8 +229,8 @@ class Ceiling(World):
         if cold:
             self.boot, self.node_ms = self.reporter.backlog.tail.boot, 0
             self.utc_ms += 2000
-        self.upkeep = Upkeep(self.reporter, self.flash, slot)
-        self.upkeep.woke(self.node_ms, cold)
+        self.maintenance = Maintenance(self.reporter, self.flash, slot)
+        self.maintenance.woke(self.node_ms, cold)
         raise Started
 
     def run(self, duration_ms, until=lambda: False):
@@ -265,7 +267,7 @@ class Ceiling(World):
             self.connected = connected
             self._pass_time(min(self.node_ms + EXCHANGE_MS, reporter.next_sample_ms()))
             try:
-                self.fetching_frames += self.upkeep.contacted(self.node_ms, receipt)
+                self.fetching_frames += self.maintenance.contacted(self.node_ms, receipt)
             except Restart:
                 reporter.spill()
                 raise Reset(HARD) from None

@@ -39,7 +39,7 @@ def start(path: str, slot: str | None = None) -> None:
         raise
     except Exception as error:
         run.save_history()
-        from .upkeep import Restart, record_crash
+        from .maintenance import Restart, record_crash
 
         crashed = not isinstance(error, Restart)
         if crashed:
@@ -68,7 +68,7 @@ class _Run:
         self._board = board
         self._slot = slot
         self._reporter: Any = None
-        self._upkeep: Any = None
+        self._maintenance: Any = None
         self._sampler: Any = None
         self._cold = True
 
@@ -86,7 +86,7 @@ class _Run:
         board.allow_ctrl_c(self._cold or not ulp)  # or else only once the core has the ULP's samples
         sensors = {name: _sensor(board, options) for name, options in wiring["sensors"].items()}
         if self._cold:
-            self._keep_up()
+            self._maintain()
 
         def tell(index: int, reason: str) -> None:
             self._log("%s: %s" % (sources[index][0], reason))
@@ -133,20 +133,20 @@ class _Run:
 
     def _contacted(self, now_ms: int, receipt: "Receipt | None") -> bool:
         self.flash.catch_up()
-        return bool(self._keep_up("contacted", now_ms, receipt))
+        return bool(self._maintain("contacted", now_ms, receipt))
 
     def _log(self, text: str) -> None:
-        self._keep_up("error", self._board.now_ms(), text)
+        self._maintain("error", self._board.now_ms(), text)
 
-    def _keep_up(self, method: str = "", *arguments: "Any") -> "Any":
-        """A silent wake never loads the upkeep, and its trouble with flash never stops the node."""
+    def _maintain(self, method: str = "", *arguments: "Any") -> "Any":
+        """A silent wake never needs maintenance, and its trouble with flash never stops the node."""
         try:
-            if not self._upkeep:
-                from .upkeep import Upkeep
+            if not self._maintenance:
+                from .maintenance import Maintenance
 
-                self._upkeep = Upkeep(self._reporter, self.flash, self._slot)
-                self._upkeep.woke(self._board.now_ms(), self._cold)
-            return method and getattr(self._upkeep, method)(*arguments)
+                self._maintenance = Maintenance(self._reporter, self.flash, self._slot)
+                self._maintenance.woke(self._board.now_ms(), self._cold)
+            return method and getattr(self._maintenance, method)(*arguments)
         except OSError:
             return None
 

@@ -14,10 +14,10 @@ from tests.conftest import ROOT
 from tests.end_to_end.rig import Rig, until
 
 DRIVER = """
-from hushmote_node import updating
+from hushmote_node import ota_update
 
 QUANTITIES = {"temperature": "°C"}
-updating.PROOF_MS = 1000
+ota_update.PROOF_MS = 1000
 
 
 class Constant:
@@ -109,7 +109,7 @@ def test_the_manuals_wrapper_of_a_two_file_library_is_flashed_and_then_updated(
             channels.distance = {{ unit = "cm", decimals = 0, live = 0, history = 0 }}
         """)
         for name, source in {
-            "drivers/tank.py": wrapper + "from hushmote_node import updating\nupdating.PROOF_MS = 1000\n",
+            "drivers/tank.py": wrapper + "from hushmote_node import ota_update\nota_update.PROOF_MS = 1000\n",
             "mip/sonar/__init__.py": SONAR,
             "mip/sonar/units.py": "def to_cm(us): return us / 58",
         }.items():

@@ -9,7 +9,7 @@ from ..core.cluster.route import WITH_BATTERY_HEADS, WITH_MAINS_HEADS, Allowance
 from ..core.cluster.schedule import CYCLE_MS, SLOT_MS, HeadClock
 from ..core.contact import exchange
 from ..node import Node
-from . import serving, visiting
+from . import head_radio, member_radio
 from .air import Air
 
 TYPE_CHECKING = False
@@ -239,9 +239,9 @@ class ClusteredNode(Node):
             if slot is None:
                 self._pass_on(head)
             elif slot >= 0:
-                serving.serve_slot(self._air, head, at_ms, slot)
+                head_radio.serve_slot(self._air, head, at_ms, slot)
             elif self.member or not self._route.far:
-                serving.send_beacon(self._air, head, at_ms)
+                head_radio.send_beacon(self._air, head, at_ms)
 
         return at_ms, serve
 
@@ -315,7 +315,9 @@ class ClusteredNode(Node):
 
     def _call(self) -> bool:
         """The choice is left to chance, so that a stranger cannot win every time by answering first."""
-        offers = [offer for offer in visiting.call(self._air, self._address).items() if self._suits(*offer)]
+        offers = [
+            offer for offer in member_radio.call(self._air, self._address).items() if self._suits(*offer)
+        ]
         if offers:
             chance = Chance(self._address + self._board.now_ms())
             self._choose([self._new_member(*offers[chance.below(len(offers))])])
@@ -340,14 +342,14 @@ class ClusteredNode(Node):
             self._relay(head, heard[1])
         elif self._beacon_until_ms and self.member and self.member.take_beacon(*heard):
             self._beacon_until_ms = 0
-        elif self._scan_until_ms and (offer := visiting.read_beacon(heard[1])) and self._suits(*offer):
+        elif self._scan_until_ms and (offer := member_radio.read_beacon(heard[1])) and self._suits(*offer):
             self._consider(self._new_member(*offer), heard)
 
     def _consider(self, member: Member, beacon: tuple[int, bytes]) -> None:
         if len(self._choices) >= _MOST_HEARD or any(each.head == member.head for each in self._choices):
             return
         member.take_beacon(*beacon)
-        visiting.greet(self._air, member)
+        member_radio.greet(self._air, member)
         now_ms = self._board.now_ms()
         if member.replied or not member.next_meeting(now_ms)[2]:  # on a poor clock, another try is dear
             self._choices.append(member)
@@ -376,9 +378,9 @@ class ClusteredNode(Node):
         if not self.member:
             self._air.open()
             if head.prompt:
-                serving.uplink(self._air, head, visiting.RELAY_MS)
+                head_radio.uplink(self._air, head, member_radio.RELAY_MS)
             else:
-                serving.uplink(self._air, head)
+                head_radio.uplink(self._air, head)
         elif self.member.prompt():
             self._visit()
 
@@ -388,7 +390,7 @@ class ClusteredNode(Node):
             self._meet(self.member, self._board.now_ms() + self._air.linger_ms)
 
     def _meet(self, member: Member, until_ms: int) -> None:
-        visiting.meet(self._air, member, self._parcels, until_ms, self._post, self._deliver)
+        member_radio.meet(self._air, member, self._parcels, until_ms, self._post, self._deliver)
         own, now_ms = self._parcels.of(self._address), self._board.now_ms()
         if own and member.prompt():
             self._parcels.drop(own)

@@ -75,7 +75,7 @@ def test_a_restart_for_an_update_keeps_history_and_is_no_crash():
 
     def restarting(data):
         if bench.chip.now_ms > MINUTE_MS and not bench.boots(HARD_RESET):
-            raise load("upkeep").Restart
+            raise load("maintenance").Restart
         return write(data)
 
     bench.gateway.write = restarting

@@ -63,9 +63,9 @@ def test_node_time_never_goes_back_or_leaps_when_the_rtc_does():
     assert abs(gateway.heard_ms[-1] - times[-1]) < MINUTE_MS
 
 
-def test_a_silent_wake_loads_no_radio_or_upkeep_and_writes_nothing():
+def test_a_silent_wake_loads_no_radio_or_maintenance_and_writes_nothing():
     bench, seen = Bench("esp32", DEEP, radio=WIFI), []
-    rare = ("radios.wifi", "radios.udp", "upkeep", "error_log", "boards.line")
+    rare = ("radios.wifi", "radios.udp", "maintenance", "error_log", "boards.line")
 
     def at_boot():
         seen.append([name for name in rare if sys.modules.pop("hushmote_node." + name, None)])

@@ -40,7 +40,7 @@ def modules(bundle):
 def test_a_bundle_has_what_the_node_may_ever_import_and_no_other_driver(build):
     shipped = modules(build(ROOM))
     assert shipped >= {"start", "boards/esp32c3", "radios/wifi", "sensors/bme280", "sensors/__init__"}
-    assert shipped >= {"core/coarsening", "updating", "fetching"}, "these are imported inside functions"
+    assert shipped >= {"core/coarsening", "ota_update", "ota_download"}, "these are imported inside functions"
     assert not shipped & {"loader", "boards/esp32s3", "radios/uart", "sensors/sht4x", "sensors/sensirion"}
 
 

@@ -16,7 +16,7 @@ from hushmote.errors import UserError
 from hushmote.site.folder import Site
 from hushmote.site.keys import Key, load_keys
 from hushmote_node.core.flash import IDENTITY
-from hushmote_node.upkeep import fresh_files
+from hushmote_node.maintenance import fresh_files
 from hushmote_tools.flashing import install
 from hushmote_tools.flashing.bundle import Bundle, build_bundle
 from hushmote_tools.flashing.console import Console, NoAnswer, open_console

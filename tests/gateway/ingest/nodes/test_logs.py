@@ -32,7 +32,7 @@ def test_errors_from_an_outage_arrive_once_each_with_their_times(
     world = Ceiling(tmp_path, monkeypatch, config=CONFIG, frame_size=frame_size, deep_sleep=deep_sleep)
     world.run(10 * MINUTE)
     world.connected, fault_ms, fault = False, world.now_ms, "air: " + "no answer at 0x76; " * 8
-    world.upkeep.error(world.node_ms, fault)
+    world.maintenance.error(world.node_ms, fault)
     world.run(HOUR)
     crash(world, "out of cheese")
     world.run(HOUR)
@@ -57,14 +57,14 @@ def test_errors_from_an_outage_arrive_once_each_with_their_times(
 
 def test_a_fault_at_every_sample_is_logged_once_a_day(tmp_path, monkeypatch):
     world = Ceiling(tmp_path, monkeypatch, config=replace(CONFIG, period_s=600), deep_sleep=True)
-    world.after_sample = lambda readings: world.upkeep.error(world.node_ms, "air: absent")
+    world.after_sample = lambda readings: world.maintenance.error(world.node_ms, "air: absent")
     world.run(DAY + HOUR)
     assert world.log() == [("fault", "air: absent")] * 2
 
 
 def test_ever_new_faults_cannot_wear_the_flash(tmp_path, monkeypatch):
     world = Ceiling(tmp_path, monkeypatch, config=CONFIG)
-    world.after_sample = lambda readings: world.upkeep.error(world.node_ms, f"air: read {world.node_ms}")
+    world.after_sample = lambda readings: world.maintenance.error(world.node_ms, f"air: read {world.node_ms}")
     world.run(5 * HOUR)
     assert len(world.log()) == 8
 
@@ -96,7 +96,7 @@ def test_the_command_shows_a_nodes_text_as_text(tmp_path, monkeypatch, hushmote)
     assert hushmote("logs", "room", "--site", tmp_path) == "room has reported no errors.\n"
     assert "Did you mean `room`?" in hushmote("logs", "rom", "--site", tmp_path, fails=True)
     world = Ceiling(tmp_path, monkeypatch, config=CONFIG)
-    world.upkeep.error(0, "21 °C \x1b[2J\r\n\u202e\x9b" + "é" * 100)
+    world.maintenance.error(0, "21 °C \x1b[2J\r\n\u202e\x9b" + "é" * 100)
     world.run(MINUTE)
     (line,) = hushmote("logs", "room", "--site", tmp_path).splitlines()
     assert line.isprintable()

@@ -1,4 +1,4 @@
-"""Firmware over the air, between the real pipeline, core, upkeep and loader."""
+"""Firmware over the air, between the real pipeline, core, maintenance and loader."""
 
 import stat
 from dataclasses import replace

@@ -9,7 +9,7 @@ import binascii
 from .core import notes
 from .core.retry import QUICK_TRIES
 from .error_log import ErrorLog, describe
-from .fetching import Fetch, sweep
+from .ota_download import OtaDownload, sweep
 from .slots import Restart, end_trial, read_state, spare, write_state
 
 TYPE_CHECKING = False
@@ -33,13 +33,13 @@ _STAGES = {
 }
 
 
-class Updating:
+class OtaUpdate:
     def __init__(self, reporter: "Reporter", flash: "Flash", slot: str) -> None:
         self._reporter = reporter
         self._flash = flash
         self._slot = slot
         self._state = read_state(flash)
-        self._fetch: Fetch | None = None
+        self._fetch: OtaDownload | None = None
         self._missed = self._pieces = 0
 
     def on_trial(self) -> bool:
@@ -60,7 +60,7 @@ class Updating:
         try:
             if offer and not (fetch and fetch.name == name):
                 fetch = self._fetch = None  # frees its memory first
-                fetch = self._fetch = Fetch(name, index_size, self._slot, spare(self._slot))
+                fetch = self._fetch = OtaDownload(name, index_size, self._slot, spare(self._slot))
             if not fetch:
                 return False
             name = fetch.name
@@ -74,7 +74,7 @@ class Updating:
             return False
         raise Restart
 
-    def _download(self, fetch: Fetch, now_ms: int, receipt: "Receipt | None") -> bool:
+    def _download(self, fetch: OtaDownload, now_ms: int, receipt: "Receipt | None") -> bool:
         reporter = self._reporter
         if not receipt:
             self._missed += 1

@@ -1,4 +1,4 @@
-"""A head's work on the air."""
+"""What a cluster head sends and listens for: its beacon, its members' slots, and its uplink."""
 
 from ..core.cluster.schedule import OPEN_SLOT, SLOT_MS
 

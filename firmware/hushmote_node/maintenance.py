@@ -1,4 +1,4 @@
-"""What keeps a node from needing a ladder: updates over the air, and telling the gateway its errors."""
+"""Remote maintenance: error reports and updates over the air."""
 
 import gc
 
@@ -12,20 +12,20 @@ if TYPE_CHECKING:
     from .core.flash import Flash
     from .core.receipt import Receipt
     from .core.reporter import Reporter
-    from .updating import Updating
+    from .ota_update import OtaUpdate
 
 _AROUND_A_NOTE = 40
 _HOUR_MS = 3_600_000
 _REMEMBERED_FAULTS = 16
 
 
-class Upkeep:
+class Maintenance:
     def __init__(self, reporter: "Reporter", flash: "Flash", slot: str | None) -> None:
         """A node without a slot was not started by the loader, and takes no updates."""
         self._reporter = reporter
         self._flash = flash
         self._slot = slot
-        self._updating: Updating | None = None
+        self._update: OtaUpdate | None = None
         self._looked_for_trial = self._fetching = False
         self._untold = True  # until flash has been looked at, which waits until the radio is on anyway
         self._telling = False
@@ -51,14 +51,14 @@ class Upkeep:
     def contacted(self, now_ms: int, receipt: "Receipt | None") -> bool:
         """Is an update being fetched? Raises Restart when the other slot is to run."""
         offered = receipt is not None and UPDATE in receipt.sections
-        if self._slot and not self._updating:
+        if self._slot and not self._update:
             on_trial = not self._looked_for_trial and "left" in read_state(self._flash)
             self._looked_for_trial = True
             if on_trial or offered:
-                from .updating import Updating  # seldom needed, so not worth its memory until then
+                from .ota_update import OtaUpdate  # seldom needed, so not worth its memory until then
 
-                self._updating = Updating(self._reporter, self._flash, self._slot)
-        fetching = bool(self._updating and self._updating.contacted(now_ms, receipt))
+                self._update = OtaUpdate(self._reporter, self._flash, self._slot)
+        fetching = bool(self._update and self._update.contacted(now_ms, receipt))
         if (offered or self._fetching) and not fetching:  # a download that failed has logged why
             self._untold = True
         self._fetching = fetching

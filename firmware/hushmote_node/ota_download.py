@@ -26,7 +26,7 @@ _INFLATER_SIZE = 2300  # its tables and its window, and some to spare
 _FOLDER = 0x4000
 
 
-class Fetch:
+class OtaDownload:
     def __init__(self, name: bytes, index_size: int, running: str, spare: str) -> None:
         self.name = name
         self._running, self._spare = running, spare

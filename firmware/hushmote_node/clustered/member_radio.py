@@ -1,4 +1,4 @@
-"""A member's work on the air."""
+"""What a cluster member sends and listens for: finding a head, joining it, and using its slot."""
 
 from ..core.cluster import packets
 from ..core.cluster.packets import BEACON, CALL
