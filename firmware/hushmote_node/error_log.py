@@ -10,6 +10,8 @@ from .core.wire import Cursor, pack, sized
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from .core.flash import Flash
 
 ERRORS = "errors"
@@ -72,16 +74,24 @@ def describe(exception: BaseException) -> str:
         return "%s: %s" % (type(exception).__name__, exception)
     trace = io.StringIO()
     sys.print_exception(exception, trace)
-    return essentials(trace.getvalue())
+    return essentials(trace.getvalue(), getattr(sys.modules["hushmote_node"], "ORIGINS", ()))
 
 
-def essentials(trace: str) -> str:
-    """From a traceback: `OSError: 5 at udp.py:31 < contact.py:24 < node.py:43`."""
+def essentials(trace: str, origins: "Sequence[tuple[int, str]]" = ()) -> str:
+    """From a traceback: `OSError: 5 at udp.py:31 < contact.py:24 < node.py:43`.
+
+    Flashing may link modules into the package's `__init__.py`. `origins` has the line at which each begins.
+    """
     calls, message = [], ""
     for line in trace.split("\n"):
         if line.startswith('  File "') and '", line ' in line:
             path, place = line[8:].split('", line ', 1)
-            calls.append("%s:%s" % (path.split("/")[-1], place.split(",")[0]))
+            name, number = path.split("/")[-1], place.split(",")[0]
+            for first, origin in reversed(origins) if path == "__init__.py" else ():
+                if first <= int(number):
+                    name, number = origin, str(int(number) + 1 - first)
+                    break
+            calls.append("%s:%s" % (name, number))
             message = ""
         elif not message:
             message = line

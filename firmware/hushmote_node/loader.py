@@ -10,13 +10,19 @@ with every later firmware. That is JSON, and keys that are not listed here are k
 """
 
 import gc
-import io
-import json
-import os
 import sys
-import time
 
-import machine
+# A file could override these, so each import would search the file system first, for about 10 ms.
+_path, sys.path[:] = sys.path[:], [".frozen"]
+try:
+    import io
+    import json
+    import os
+    import time
+
+    import machine
+finally:
+    sys.path[:] = _path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

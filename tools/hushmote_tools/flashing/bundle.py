@@ -9,6 +9,7 @@ from hushmote.errors import UserError
 from hushmote.site.folder import Site
 from hushmote_tools.flashing.boards import BoardPlan
 from hushmote_tools.flashing.libraries import check_imports, site_modules
+from hushmote_tools.flashing.linker import link
 from hushmote_tools.flashing.modules import PACKAGE, Module, compiled, firmware_modules, needed
 from hushmote_tools.flashing.wiring import Wiring, check_wiring
 
@@ -42,6 +43,8 @@ def build_bundle(
     files = {WIRING: json.dumps(wiring.for_the_node(), sort_keys=True, separators=(",", ":")).encode()}
     built_in = tuple(module.name for module in modules) if frozen and not whole else ()
     if not built_in:
+        if "deep_from_ms" in wiring.board.options:  # it boots at each wake
+            modules = link(modules, (f"{PACKAGE}.{name}" for name in _at_every_wake(wiring)))
         files |= {module.path.removesuffix("py") + "mpy": compiled(module) for module in modules}
     elif drivers := [plan.source_file for plan in wiring.sensors.values() if plan.source_file]:
         # In a slot, it would hide the whole frozen package.
@@ -60,15 +63,21 @@ def build_bundle(
     )
 
 
+def _at_every_wake(wiring: Wiring) -> list[str]:
+    names = ["start", f"boards.{wiring.board.options['kind']}"]
+    names += [f"sensors.{plan.options['kind']}" for plan in wiring.sensors.values()]
+    names += ["sensors.powered" for plan in wiring.sensors.values() if plan.power]
+    if not isinstance(wiring.sampler, str):  # then nearly every wake sends
+        names += ["sampler.schedule", "sampler.ulp", f"radios.{wiring.radio.options['kind']}", "maintenance"]
+    return names
+
+
 def _modules_for(wiring: Wiring, site: Site) -> list[Module]:
     available = dict(firmware_modules())
     if any(plan.source_file for plan in wiring.sensors.values()):
         available |= site_modules(site.folder)
-    roots = ["start", f"boards.{wiring.board.options['kind']}", f"radios.{wiring.radio.options['kind']}"]
-    roots += [f"sensors.{plan.options['kind']}" for plan in wiring.sensors.values()]
-    roots += ["sensors.powered" for plan in wiring.sensors.values() if plan.power]
+    roots = [*_at_every_wake(wiring), f"radios.{wiring.radio.options['kind']}"]
     roots += ["clustered"] if "cluster" in wiring.radio.options else []
-    roots += [] if isinstance(wiring.sampler, str) else ["sampler.schedule", "sampler.ulp"]
     modules = needed([f"{PACKAGE}.{root}" for root in roots], available)
     check_imports(modules, site.folder)
     return modules

@@ -122,6 +122,7 @@ def _imported_by(module: Module) -> frozenset[str]:
     return frozenset(_imports_in(module))
 
 
+@cache
 def parsed(module: Module) -> ast.Module:
     try:
         return ast.parse(module.source, module.origin)
