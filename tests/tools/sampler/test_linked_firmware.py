@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -32,7 +31,7 @@ def test_a_silent_wake_loads_one_module_and_errors_name_the_true_line(tmp_path, 
         channels.temperature = {{}}
     """)
     write(tmp_path / "slot", build_bundle(site, load_config(site.config_file), "room").files)
-    script = Path(__file__).with_name("wakes_on_micropython.py").read_text()
+    script = (ROOT / "tests/firmware/sampler/linked_wakes.py").read_text()
     environment = {"MICROPYPATH": f"{ROOT}:{ROOT / 'firmware'}"}
     command = [micropython, "-X", "heapsize=16M", "-c", script]
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)

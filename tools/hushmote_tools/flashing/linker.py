@@ -168,7 +168,7 @@ class _Part:
         return self._names[name]
 
     def _rename(self, node: ast.AST, names: Mapping[str, str], in_class: bool = False) -> Iterator[Edit]:
-        """A local that hides a renamed global is renamed with it, unless it is an argument or an attribute."""
+        """A local that hides a renamed global is renamed too, unless it is an argument or an attribute."""
         match node:
             case ast.Name(name) if names.get(name, name) != name:
                 if not (in_class and isinstance(node.ctx, ast.Store)):

@@ -42,13 +42,17 @@ class VirtualBoard:
         left_ms = time_ms - self._node_ms
         if left_ms <= 0:
             return
-        profile = self.profile
         # The firmware's own rule, as `hushmote flash` works it out.
         if self.wake_mc and left_ms * self._nap_ma / 1000 >= self.wake_mc and save(False) is not None:
             self.pass_time(self.true_duration_ms(left_ms))
             self.charge(WAKING, self.wake_mc)
         else:
             self.wait(left_ms)
+        self.wander()
+
+    def wander(self) -> None:
+        """Moves the clock's rate, once an hour."""
+        profile = self.profile
         if self.true_ms >= self._wander_ms:
             self._wander_ms += _HOUR_MS
             self._rate += self._chance.uniform(-1, 1) * profile.wander

@@ -16,6 +16,7 @@ from hushmote_tools.simulator.network.links import Links
 from hushmote_tools.simulator.network.medium import Medium, Station
 from hushmote_tools.simulator.network.mote import Mote, WatchedReporter
 from hushmote_tools.simulator.network.radios import EspNowChip, PacketRadio, espnow_driver
+from hushmote_tools.simulator.network.sampled import SampledSleep
 from hushmote_tools.simulator.network.scenario import DRAIN_H, Scenario
 from hushmote_tools.simulator.network.timeline import Timeline
 
@@ -57,6 +58,7 @@ class Network:
         self._scenario = scenario
         self._gateway = gateway
         self._clustered = clustered
+        self._build_sampled = None if clustered or every_sample else scenario.sampled_build
         self.timeline = Timeline()
         self.medium = Medium(self.timeline, links, Random(f"{scenario.seed} air"))
         self.heads_killed = 0
@@ -123,10 +125,15 @@ class Network:
 
     def _run_node(self, device: _Device) -> None:
         mote, board = device.mote, device.mote.board
+        sampled = SampledSleep(mote, device.reporter, self._build_sampled) if self._build_sampled else None
         while True:
             if device.restart:
                 device.node, device.restart = self._build(device), False
-            board.sleep_until(device.node.wake(), _saved)
+            wake_ms = device.node.wake()
+            if sampled:
+                sampled.sleep()
+                wake_ms = device.node.next_wake_ms()
+            board.sleep_until(wake_ms, _saved)
             if not mote.running():
                 self.timeline.wait_until(board.true_ms)
                 mote.wind_up(device.reporter)

@@ -42,6 +42,16 @@ class Links:
             reached = wider
         return reached
 
+    def only_ways(self, bridges: Sequence[int]) -> list[int]:
+        """The places without which some other place has no way to a bridge."""
+        reached, found = self.connected(bridges).sum(), []
+        for place in sorted(set(range(len(self.quality))) - set(bridges)):
+            without = self.quality.copy()
+            without[place] = 0
+            if Links(without, self.signal_dbm).connected(bridges).sum() < reached - 1:
+                found.append(place)
+        return found
+
 
 def by_distance(places: Sequence[Place], loss: PathLoss, seed: int) -> Links:
     """Log-distance path loss, with a fixed loss for each floor and log-normal shadowing."""

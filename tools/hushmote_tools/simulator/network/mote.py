@@ -38,14 +38,24 @@ class Mote:
 
     def read(self, channels: object) -> list[int]:
         board, profile = self.board, self.board.profile
-        number = board.now_ms() // self._period_ms
-        if board.true_ms < self._end_ms:
-            while len(self.sampled_ms) <= number:
-                self.sampled_ms.append(board.true_ms)
+        row = self.measure()
         board.charge(WAKING, profile.sample_ms * profile.cpu_ma / 1000)
-        board.charge(SENSING, profile.sense_mc)
         board.wait(profile.sense_ms)
-        row: list[int] = self.counts[min(number, len(self.counts) - 1)].tolist()
+        return row
+
+    def measure(self) -> list[int]:
+        """The sensors' part of a sample."""
+        board = self.board
+        if board.true_ms < self._end_ms:
+            while len(self.sampled_ms) <= board.now_ms() // self._period_ms:
+                self.sampled_ms.append(board.true_ms)
+        board.charge(SENSING, board.profile.sense_mc)
+        return self.present_row()
+
+    def present_row(self) -> list[int]:
+        row: list[int] = self.counts[
+            min(self.board.now_ms() // self._period_ms, len(self.counts) - 1)
+        ].tolist()
         return row
 
     def running(self) -> bool:
@@ -76,6 +86,8 @@ class WatchedReporter(Reporter):
 
     def sample(self, now_ms: int, values: Sequence[Any]) -> None:
         mote = self._mote
+        if now_ms + self._period_ms <= mote.board.now_ms():  # from the ULP's buffer, with the battery held
+            mote.counts[min(now_ms // self._period_ms, len(mote.counts) - 1)] = values
         super().sample(now_ms, values)
         if self._every_sample and mote.running():
             for channel in self.channels.all:

@@ -25,7 +25,7 @@ from hushmote.quantities import default_bounds
 from hushmote_node.core.bridging import CHANNELS
 from hushmote_node.core.settings import MAX_CHANNELS, MAX_PERIOD_S
 from hushmote_tools.flashing import cluster
-from hushmote_tools.simulator.equipment import SENSORS, Equipment, equip
+from hushmote_tools.simulator.equipment import SENSORS, Build, Equipment, build_node, equip
 from hushmote_tools.simulator.network.links import PathLoss, Place
 from hushmote_tools.simulator.network.profiles import PROFILES, Profile, with_sensors
 from hushmote_tools.simulator.network.readings import Recorded, read_recorded
@@ -64,6 +64,7 @@ class Scenario:
     end_ms: float
     profile: Profile
     equipment: Equipment
+    sampled_build: Build | None  # if the ULP can sample
     config: NodeConfig  # of every node, but for the name
     cluster: dict[str, int]
     nodes: list[NodePlace]
@@ -96,6 +97,7 @@ def load_scenario(path: Path, seed: int | None = None, hours: float | None = Non
     every_h = _within(failures, "head_every_hours", 0.1, _MOST_HOURS) if "head_every_hours" in failures else 0
     root.table("cluster").allow(*CLUSTER_KEYS)
     readings, equipment = root.file("readings"), _equipment(root, config)
+    build = build_node(root.choice("board", PROFILES, "esp32c3"), "espnow", equipment, config)
     return Scenario(
         path.stem,
         seed,
@@ -103,6 +105,7 @@ def load_scenario(path: Path, seed: int | None = None, hours: float | None = Non
         hours * _HOUR_MS,
         _profile(root, equipment),
         equipment,
+        build if build.plan else None,
         config,
         cluster.cluster_options(root.table("cluster"), root),
         nodes,
