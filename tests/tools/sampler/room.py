@@ -40,8 +40,9 @@ _SETTLED_MS = 10_000  # after a sample's time, its frame has arrived
 class Room(Bench):
     """`readings(n)` gives what the sensors measure in the nth period. Without a temperature, none answers."""
 
-    def __init__(self, folder, kind, readings, entry=AIR, rest="", air=i2c_chips.Sht4x):
+    def __init__(self, folder, kind, readings, entry=AIR, rest="", air=i2c_chips.Sht4x, board=""):
         super().__init__(kind, {"sleep": "auto"})
+        self._board = f'board = {{ kind = "{kind}"{board} }}'
         self.readings, self.site = readings, Site(folder)
         self.chip = self.gateway.chip = UlpChip(kind)
         self.chip.serial, self.gateway.hear = self.gateway, self._hear
@@ -61,7 +62,7 @@ class Room(Bench):
         self.disk.files["slot_a/wiring.json"] = wiring
 
     def declare(self, entry, rest=""):
-        text = f'[links.bridge]\nserial = "bridge"\n[nodes.room]\nboard = "{self.chip.kind}"\n{entry}\n{rest}'
+        text = f'[links.bridge]\nserial = "bridge"\n[nodes.room]\n{self._board}\n{entry}\n{rest}'
         self.site.config_file.write_text(text, encoding="utf-8")
         self.config = load_config(self.site.config_file)
         self.node = self.config.nodes["room"]

@@ -7,6 +7,7 @@ from random import Random
 import numpy as np
 import pytest
 
+from hushmote.series.reader import Reader
 from hushmote_tools.simulator import node_replay
 from hushmote_tools.simulator.equipment import Build
 from hushmote_tools.simulator.node_replay import Conditions, replay_node
@@ -187,6 +188,19 @@ def test_a_timer_that_runs_one_percent_slow_is_trimmed(tmp_path):
     room.play(340)
     assert room.errors() == b""
     assert not room.misses(range(100, 200))
+
+
+def test_at_the_shortest_period_a_slow_boot_costs_no_sample(tmp_path):
+    """This is the node of hil_tests/test_sampler.py."""
+    room = Room(tmp_path, "esp32s3", calm, "period_s = 5\nheartbeat_s = 120\n" + AIR, board=", wake_mc = 5")
+    room.at_boot = lambda: room.chip.run(1500, "awake")
+    room.play(12)
+    (series,) = room.store.series.named("room", "temperature")
+    samples = Reader(room.store).read(series.id)
+    assert len(samples) > 40
+    assert not np.isnan(samples.value).any()
+    assert 3 <= len([ms for ms in room.wakes() if ms < 240_000]) <= 8
+    assert room.errors() == b""
 
 
 def test_a_door_wakes_it_at_once_and_the_battery_is_read_at_wakes(tmp_path):
