@@ -15,10 +15,14 @@ chip = bench.chip = bench.gateway.chip = UlpChip("esp32s3")
 chip.serial, sensor, wakes = bench.gateway, Sht4x(chip.sensors, 0x44), []
 
 
-def wake():
-    sensor.measurement = with_checksums(0x6666 + chip.now_ms // HOUR_MS * 1000, 0x8000)
+def forget_modules():
     for name in list(filter(is_ours, sys.modules)):
         del sys.modules[name]
+
+
+def wake():
+    sensor.measurement = with_checksums(0x6666 + chip.now_ms // HOUR_MS * 1000, 0x8000)
+    forget_modules()
     frames = len(bench.gateway.frames)
     try:
         start = load("start")
@@ -30,6 +34,10 @@ def wake():
 
 
 def trace():
+    """First it loads each module that is not linked, as if a wake had needed it and nothing else."""
+    for name in sys.argv[1:]:
+        forget_modules()
+        load(name)
     try:
         load("core.wire").Cursor(b"").number()
     except ValueError as error:

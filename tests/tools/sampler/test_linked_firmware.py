@@ -30,10 +30,14 @@ def test_a_silent_wake_loads_one_module_and_errors_name_the_true_line(tmp_path, 
         sensors.air = {{ driver = "sht4x", {BUS} }}
         channels.temperature = {{}}
     """)
-    write(tmp_path / "slot", build_bundle(site, load_config(site.config_file), "room").files)
+    write(tmp_path / "slot", files := build_bundle(site, load_config(site.config_file), "room").files)
+    apart = [
+        path.partition("/")[2][:-4].replace("/", ".") for path in files if "__" not in path and "/" in path
+    ]
+    assert "core.excursions" in apart
     script = (ROOT / "tests/firmware/sampler/linked_wakes.py").read_text()
     environment = {"MICROPYPATH": f"{ROOT}:{ROOT / 'firmware'}"}
-    command = [micropython, "-X", "heapsize=16M", "-c", script]
+    command = [micropython, "-X", "heapsize=16M", "-c", script, *apart]
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     wakes, levels, errors, trace = json.loads(done.stdout)

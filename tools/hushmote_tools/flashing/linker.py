@@ -22,12 +22,14 @@ _EXTENSIBLE |= {"socket", "struct", "time"}
 _PROLOGUE = """\
 import sys
 ORIGINS = {origins!r}  # the line at which each part begins, for error_log.py
-_linked = globals()
-class _LinkedPart:
+_linked, _packages = globals(), []
+class _LinkedPackage:  # MicroPython looks for a submodule only if this lacks the name without raising
+    pass
+class _LinkedModule:
     def __getattr__(self, name):
-        name = self._names.get(name, "" if self._is_package else name)
+        name = self._names.get(name, name)
         if name not in _linked:
-            raise AttributeError
+            raise AttributeError("%s has no %s" % (self.__name__, name))
         return _linked[name]
 def _link(built_in, parts):
     path, sys.path[:] = sys.path[:], [".frozen"]
@@ -40,15 +42,21 @@ def _link(built_in, parts):
     finally:
         sys.path[:] = path
     for name, is_package, names in parts:
-        part = sys.modules[name] = _LinkedPart()
-        part.__name__, part._is_package, part._names = name, is_package, names
+        part = sys.modules[name] = _LinkedPackage() if is_package else _LinkedModule()
+        part.__name__, part._names = name, names
         if is_package:
             part.__path__ = __path__ + name[len(__name__):].replace(".", "/")
+            _packages.append(part)
         package, child = name.rsplit(".", 1)
         setattr(sys.modules[package], child, part)
+def _fill_packages():
+    for package in _packages:
+        for name, here in package._names.items():
+            setattr(package, name, _linked[here])
 _link({built_in!r}, {parts!r})
 """
-_PROLOGUE_NAMES = {"ORIGINS", "_linked", "_LinkedPart", "_link"}
+_EPILOGUE = b"_fill_packages()\n"
+_OWN_NAMES = {"ORIGINS", "_linked", "_packages", "_LinkedPackage", "_LinkedModule", "_link", "_fill_packages"}
 
 Edit = tuple[int, int, int, int, str]  # from a line and a byte in it, to another, and the new text
 
@@ -89,7 +97,7 @@ def _linked(parts: tuple[Module, ...], everything: tuple[Module, ...]) -> Module
         if isinstance(node, ast.Import)
         for alias in node.names
     }
-    taken = {*dir(builtins), *_PROLOGUE_NAMES, *children, *built_in, "sys"}
+    taken = {*dir(builtins), *_OWN_NAMES, *children, *built_in, "sys"}
     names: dict[str, dict[str, str]] = {}  # for each part, what its own names are called here
     body, origins, line = b"", [], _PROLOGUE.count("\n") + 1
     for part in parts:
@@ -104,7 +112,7 @@ def _linked(parts: tuple[Module, ...], everything: tuple[Module, ...]) -> Module
     prologue = _PROLOGUE.format(
         origins=tuple(origins), built_in=tuple(sorted(built_in & _EXTENSIBLE)), parts=tuple(entries)
     )
-    return Module(f"{PACKAGE}/__init__.py", prologue.encode() + body, "the linked firmware")
+    return Module(f"{PACKAGE}/__init__.py", prologue.encode() + body + _EPILOGUE, "the linked firmware")
 
 
 class _Part:
