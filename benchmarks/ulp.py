@@ -143,7 +143,7 @@ def _compile(components: Path, chip: str, facts: list[str], folder: Path) -> cty
 
 
 def _run_cases(library: ctypes.CDLL, chip: str) -> tuple[int, int]:
-    @ctypes.CFUNCTYPE(ctypes.c_uint32, ctypes.c_int, ctypes.c_uint32, ctypes.c_uint32)
+    @ctypes.CFUNCTYPE(ctypes.c_uint32, ctypes.c_int, ctypes.c_uint32, ctypes.c_uint32)  # type: ignore[untyped-decorator]
     def emulator(operation: int, first: int, second: int) -> int:
         match operation:
             case 0:

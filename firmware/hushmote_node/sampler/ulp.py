@@ -131,7 +131,7 @@ class Ulp:
         time.sleep_ms(_START_UP_MS)
         self._await_halt()
         # If the first sample is overdue it is taken at the first tick, and the rest keep their spacing.
-        first = max(-((now_ms - first_ms) // TICK_MS), 1)
+        first = max((first_ms - now_ms + TICK_MS // 2) // TICK_MS, 1)
         deadline = first + max(-((first_ms - until_ms) // TICK_MS), 0) + self._options["wait_ticks"]
         for address, value in (
             (layout.NEXT, first),

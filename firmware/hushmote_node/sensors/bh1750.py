@@ -22,6 +22,7 @@ _POWER_ON, _MEASURE_ONCE, _EXPOSURE_HIGH, _EXPOSURE_LOW = 0x01, 0x20, 0x40, 0x60
 
 # At the nominal exposure. Both grow in proportion to it.
 _NOMINAL_EXPOSURE, _COUNTS_PER_LX, _MEASURING_MS = 69, 1.2, 180
+_WAIT_MS = 198  # a tenth more, for a clock that runs fast: until it is done, the chip gives its last reading
 
 
 def sampling(options: "dict[str, Any]") -> "dict[str, Any]":
@@ -30,7 +31,7 @@ def sampling(options: "dict[str, Any]") -> "dict[str, Any]":
     high, low = _EXPOSURE_HIGH | exposure >> 5, _EXPOSURE_LOW | exposure & 31
     return {
         "commands": [[_POWER_ON], [high], [low], [_MEASURE_ONCE]],
-        "wait_ms": _MEASURING_MS * exposure // _NOMINAL_EXPOSURE + 1,
+        "wait_ms": _WAIT_MS * exposure // _NOMINAL_EXPOSURE + 1,
         "words": ["light"],
     }
 

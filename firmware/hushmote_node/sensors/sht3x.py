@@ -20,7 +20,7 @@ def sampling(options: "dict[str, Any]") -> "dict[str, Any]":
     """A single shot at high repeatability, without clock stretching."""
     return {
         "commands": [[0x24, 0x00]],
-        "wait_ms": 16,
+        "wait_ms": 18,  # it takes up to 15.5, and the clock may run fast
         "words": ["temperature", "humidity"],
         "checksum": "sensirion",
     }

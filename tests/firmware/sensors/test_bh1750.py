@@ -50,3 +50,11 @@ def test_a_line_held_low_is_not_darkness():
     assert sample(bench, sensor, "light") == 0
     bench.sda_held_low = True
     assert sample(bench, sensor, "light") == Fault(WIRING)
+
+
+def test_a_fast_clock_never_gives_the_previous_reading():
+    for exposure in (31, 69, 254):
+        bench, sensor, chip = wired(exposure)
+        bench.clock_rate = 1.05
+        for chip.lux in (100, 1000):
+            assert near(sample(bench, sensor, "light"), chip.lux, 1)
