@@ -4,6 +4,7 @@ import asyncio
 import os
 import shutil
 import socket
+import subprocess
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -23,6 +24,8 @@ from hushmote.series.damage import problem_with
 from hushmote.site.folder import Site
 from hushmote.store.store import Store
 
+INTERFACES = Path("/sys/class/net")
+
 
 class Finding(NamedTuple):
     subject: str
@@ -40,6 +43,8 @@ def check_up(
     if declared:
         yield from _who_is_told(declared.config)
         yield from _parts(site, declared)
+        if any(isinstance(link, UdpLink) for link in declared.links.values()):
+            yield from _wifi_power_saving()
     in_step = Clock().is_synchronised()
     yield Finding("clock", "" if in_step else "nothing keeps it in step. Run `sudo timedatectl set-ntp true`")
     yield Finding("disk", _disk(site))
@@ -89,6 +94,19 @@ def _parts(site: Site, declared: LoadedConfig) -> Iterator[Finding]:
         yield Finding("HTTP", max(_port(address, http.port, socket.SOCK_STREAM) for address in http.listen))
     if declared.config.mqtt:
         yield Finding("broker", asyncio.run(_broker(declared.config.mqtt)))
+
+
+def _wifi_power_saving() -> Iterator[Finding]:
+    """It holds a node's frame back for up to half a second, while the node listens at about 100 mA."""
+    iw = shutil.which("iw", path=f"{os.environ.get('PATH', '')}:/usr/sbin:/sbin")
+    for interface in sorted(path.parent for path in INTERFACES.glob("*/wireless")):
+        if not iw or (interface / "operstate").read_text().strip() != "up":
+            continue
+        command = [iw, "dev", interface.name, "get", "power_save"]
+        if subprocess.run(command, capture_output=True, text=True, check=False).stdout.split()[-1:] == ["on"]:
+            advice = "Run `sudo nmcli connection modify NAME wifi.powersave disable`, and reconnect"
+            remark = f"it saves power, so Wi-Fi nodes spend more on waiting for receipts. {advice}"
+            yield Finding(f"Wi-Fi {interface.name}", remark=remark)
 
 
 def _health(site: Site) -> Health | None:

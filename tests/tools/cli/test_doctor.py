@@ -1,5 +1,6 @@
 import re
 
+from hushmote import doctor
 from hushmote.site.folder import Site
 from hushmote_tools.settings_check import check_settings
 
@@ -82,3 +83,19 @@ def test_an_own_driver_that_a_board_cannot_compile_is_reported(tmp_path):
     (tmp_path / "drivers/mine.py").write_text(source, encoding="utf-8")
     (problem,) = problems(tmp_path, SOUND.replace('"bme280"', '"mine"'))
     assert "mine.py" in problem
+
+
+def test_it_names_a_wifi_interface_that_saves_power(tmp_path, monkeypatch):
+    for name, state in (("wlan0", "up"), ("wlan1", "up"), ("wlan2", "down")):
+        (tmp_path / name / "wireless").mkdir(parents=True)
+        (tmp_path / name / "operstate").write_text(f"{state}\n")
+    iw = '[ "$3 $4" = "get power_save" ] && [ $2 != wlan1 ] && echo "Power save: on" || echo off'
+    (tmp_path / "iw").write_text(f"#!/bin/sh\n{iw}\n")
+    (tmp_path / "iw").chmod(0o700)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(doctor, "INTERFACES", tmp_path)
+    site = Site(tmp_path / "site").ensure()
+    site.config_file.write_text(SOUND.replace("[links.udp]", '[links.udp]\nlisten = "127.0.0.1"'))
+    (found,) = (each for each in doctor.check_up(site, check_settings) if each.subject.startswith("Wi-Fi"))
+    assert found.subject == "Wi-Fi wlan0"
+    assert "wifi.powersave disable" in found.remark
