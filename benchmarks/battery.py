@@ -86,6 +86,7 @@ def _currents(figures: Figures) -> None:
         "Send-on-delta in MicroPython, C3": (c3.hardware, expected_day(Sleep.LIGHT, PERIOD_S, reports)),
         "Send-on-delta in C, waking for each sample, C3": (in_c, expected_day(Sleep.DEEP, PERIOD_S, reports)),
         "Send-on-delta in MicroPython with a ULP, S3": (s3.hardware, delta_on_ulp),
+        "Send-on-delta in C with a ULP, S3": (replace(s3.hardware, wake_mc=_C_WAKE_MC), delta_on_ulp),
         "A Wi-Fi report every 10 minutes in C, C3": (replace(in_c, radio="wifi"), every_ten),
     }
     table = [[name, *_daily(did), *_life(hardware, did)] for name, (hardware, did) in rows.items()]
