@@ -114,7 +114,7 @@ REQUESTS = [
     Request("GET", "/routines", "motion"),
     Request("GET", "/devices", "garden/shed"),
     Request("GET", f"/query?query={_ROOMS}", "node:n0"),
-    Request("GET", "/static/uplot.js", "uPlot"),
+    Request("GET", "/static/chart.js", "keepDrawn"),
     Request("GET", "/health", '"healthy": true'),
     Request("GET", "/metrics", 'node="{node}"'),
     Request("GET", "/relationships", "Relationships"),
@@ -129,7 +129,7 @@ NEEDS = (*APPLICATIONS, *SERVICES)  # each is asked for over MQTT
 def uncovered(commands: Iterable[str]) -> list[str]:
     """The product's commands and routes that have no case here."""
     timed = {each.line.split()[0] for each in (*WHILE_RUNNING, *WHILE_STOPPED, *WITHOUT_A_SITE)}
-    asked = {(each.method, each.url.partition("?")[0].replace("uplot.js", "{name}")) for each in REQUESTS}
+    asked = {(each.method, each.url.partition("?")[0].replace("chart.js", "{name}")) for each in REQUESTS}
     routes = [(route.method, route.path) for group in ALL_GROUPS for route in group.routes]
     return [
         *(name for name in commands if name not in timed | UNTIMED.keys()),

@@ -121,7 +121,7 @@ def test_names_stay_text_in_pages_topics_queries_and_csv(page, rig, hushmote):
         page.goto(rig.root)
         page.locator("h3").get_by_role("link", name=name, exact=True).click()
         expect(page.locator("h1")).to_have_text(name)
-        expect(page.locator("canvas")).to_be_visible()
+        expect(page.locator(".chart > svg")).to_be_visible()
     page.goto(f"{rig.root}/query")
     page.get_by_role("button", name="Run").click()
     expect(page.locator("td").first).to_be_visible()

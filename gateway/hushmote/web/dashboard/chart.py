@@ -2,6 +2,8 @@
 
 import json
 import math
+from bisect import bisect_left
+from datetime import datetime, timedelta, tzinfo
 from threading import Lock
 
 import numpy as np
@@ -28,6 +30,7 @@ from hushmote.web.route import BACKEND, Parameter, Route
 COLUMNS = 800
 _MOST_SAMPLES = 100_000  # that are read from the history itself
 _SILENT_SPACINGS = 5  # as for the event `gap`
+_FORTNIGHT_S = 14 * 86_400  # no clocks change twice within one
 _STATES = (Kind.BINARY, Kind.STATE)
 
 
@@ -40,7 +43,7 @@ async def get_chart(request: web.Request) -> web.Response:
 
 
 def chart(view: View, number: int, window: Window) -> dict[str, object]:
-    """Times are in seconds, as uPlot takes them."""
+    """Times are in seconds."""
     if not (series := next((each for each in view.store.series.all() if each.id == number), None)):
         raise Refusal(404, f"there is no series {number}")
     start_ms, end_ms = window.range_ms(view.now_ms)
@@ -61,7 +64,8 @@ def chart(view: View, number: int, window: Window) -> dict[str, object]:
     forecast = _forecast(view, series) if is_current and end_ms - start_ms <= DAY_MS else None
     faults = faults_among(view.store.marks.within(series.id, start_ms, end_ms))
     return {
-        "zone": getattr(view.config.time_zone, "key", "UTC"),
+        "name": f"{series.node} {series.channel}",
+        "offsets": _offsets(view.config.time_zone, start_ms // 1000, (end_ms + DAY_MS) // 1000),
         "range": [start_ms / 1000, max([end_ms / 1000, *(forecast[0] if forecast else ())])],
         "stepped": is_state,
         "binary": series.kind == Kind.BINARY,
@@ -159,6 +163,22 @@ def _forecast(view: View, series: Series) -> list[list[float]] | None:
         return None
     times = [start_s + step * step_s for step in range(len(fields["value"]))]
     return [times, fields["value"], fields["low"], fields["high"]]
+
+
+def _offsets(zone: tzinfo, start_s: int, end_s: int) -> list[tuple[int, float]]:
+    """The zone's offset from UTC at the start, and at each change of the clocks."""
+
+    def offset_s(time_s: int) -> float:
+        return (datetime.fromtimestamp(time_s, zone).utcoffset() or timedelta()).total_seconds()
+
+    found = [(start_s, offset_s(start_s))]
+    for first_s in range(start_s, end_s, _FORTNIGHT_S):
+        if (later_s := offset_s(first_s + _FORTNIGHT_S)) != found[-1][1]:
+            seconds = range(first_s, first_s + _FORTNIGHT_S + 1)
+            found.append(
+                (seconds[bisect_left(seconds, True, key=lambda it: offset_s(it) == later_s)], later_s)
+            )
+    return found
 
 
 def _listed(values: NDArray[np.float64]) -> list[float | None]:

@@ -1,9 +1,7 @@
-"""Scripts and styles: our own, and uPlot's from the installed package that ships them."""
+"""Scripts and styles."""
 
 import asyncio
-from importlib.metadata import distribution
 from importlib.resources import files
-from pathlib import Path
 
 from aiohttp import web
 
@@ -13,17 +11,12 @@ from hushmote.web.route import Route
 _TYPES = {"js": "text/javascript", "css": "text/css", "svg": "image/svg+xml"}
 _KEPT = {"Cache-Control": "max-age=300"}  # for a visit, and not long past an upgrade
 _FILES = {each.name: each for each in (files(__package__) / "static").iterdir()}
-_UPLOT = {"uplot.js": "youplot/vendor/uplot.iife.min.js", "uplot.css": "youplot/vendor/uplot.min.css"}
-_LOADERS = {name: each.read_bytes for name, each in _FILES.items()}
-_LOADERS |= {
-    name: Path(str(distribution("youplot").locate_file(path))).read_bytes for name, path in _UPLOT.items()
-}
 
 
 async def get_file(request: web.Request) -> web.Response:
-    if (name := request.match_info["name"]) not in _LOADERS:
+    if (name := request.match_info["name"]) not in _FILES:
         raise Refusal(404, f"there is nothing at {request.path}")
-    body = await asyncio.to_thread(_LOADERS[name])
+    body = await asyncio.to_thread(_FILES[name].read_bytes)
     media_type = _TYPES[name.rpartition(".")[2]]
     return web.Response(body=body, headers=_KEPT, content_type=media_type, charset="utf-8")
 
