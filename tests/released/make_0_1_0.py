@@ -17,6 +17,7 @@ from random import Random
 
 from hushmote.daemon.declared import read_declared
 from hushmote.pipeline.pipeline import Pipeline
+from hushmote_node.upkeep import fresh_files
 
 from hushmote.adapters.payloads import Received
 from hushmote.adapters.tasmota import Tasmota
@@ -25,7 +26,6 @@ from hushmote.store.store import Store
 from hushmote_node.core.contact import exchange
 from hushmote_node.core.notes import CRASH
 from hushmote_node.error_log import ErrorLog
-from hushmote_node.upkeep import fresh_files
 from hushmote_tools.cli import main
 from hushmote_tools.simulator.hardware import MemoryFlash, power_on
 
