@@ -37,6 +37,7 @@ WHILE_RUNNING = [
     Command("logs {node}", "no errors"),
     Command("alerts", "temperature"),
     Command("alerts --acknowledge", r"Acknowledged \d"),
+    Command("snooze {node} 1h", "is snoozed until"),
     Command("mark {node} light fault:dark --from {yesterday} --to {today}", "^$"),
     Command("export --node {node}", _ROW),
     Command("export --node {node} --format senml", '"hushmote/{node}/temperature"'),

@@ -11,5 +11,9 @@ def is_announcement(name: str) -> bool:
     return bool(_ANNOUNCEMENT.search(name))
 
 
+def level(name: str) -> str:
+    return name.translate(_ESCAPES)
+
+
 def topic(prefix: str, *levels: str) -> str:
-    return "/".join([prefix, *[level.translate(_ESCAPES) for level in levels]])
+    return "/".join([prefix, *map(level, levels)])

@@ -1,13 +1,16 @@
 """Finds every mistake in a site's settings that the gateway, `flash` or `alerts` would meet."""
 
 import logging
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from hushmote.alerts.coverage import unmatched
 from hushmote.alerts.notifier import notifiers_of
 from hushmote.building.files import load_plan
+from hushmote.building.places import with_rooms
 from hushmote.config.parsing import load_config
 from hushmote.config.settings import NodeConfig, SiteConfig
 from hushmote.config.table import Table, suggestion
@@ -91,13 +94,14 @@ def _check_thresholds(site: Site, config: SiteConfig, root: Table) -> None:
     """One that names no channel of a node, a device or an imported file would never alert."""
     channels = {(node.name, channel.name) for node in config.nodes.values() for channel in node.channels}
     with suppress(UserError), Store.for_reading(site.store_file) as store:  # the store has its own check
+        config = with_rooms(config, store, time.time_ns() // 1_000_000)
         channels |= {(it.node, it.channel) for it in store.series.all() if it.node not in config.nodes}
     by_node: dict[str, set[str]] = {"": {channel for _, channel in channels}}
     for node, channel in channels:
         by_node.setdefault(node, set()).add(channel)
     declared = {*root.table("nodes").names(), *root.table("devices").names()}
     for each in config.thresholds:
-        known, table = sorted(by_node.get(each.node, ())), root.table("thresholds").table(each.name)
+        known, table = sorted(by_node.get(each.node, ())), root.table("thresholds").table(each.table_name)
         if each.node not in by_node and each.node not in declared:
             problem = f'there is no node or device "{each.node}". {suggestion(each.node, sorted(declared))}'
             root.attempt(partial(table.fail, "node", problem[:300]), None)
@@ -105,6 +109,12 @@ def _check_thresholds(site: Site, config: SiteConfig, root: Table) -> None:
             problem = f'"{each.node}" has no such channel' if each.node else "nothing has this channel"
             problem += f". {suggestion(each.channel, known)}"
             root.attempt(partial(table.fail, "channel", problem[:300]), None)
+        elif each.scope:
+            nodes = [
+                node for node, channel in channels if channel == each.channel and each.scope.covers(node)
+            ]
+            if problem := unmatched(each, nodes):
+                root.attempt(partial(table.fail, None, problem), None)
 
 
 def _check_notifiers(config: SiteConfig, root: Table) -> None:

@@ -1,5 +1,6 @@
 """What an action may work on."""
 
+import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Protocol, TypedDict, TypeVar
@@ -44,6 +45,8 @@ class RunningGateway(Protocol):
 
     def health(self) -> Health: ...
 
+    def now_ms(self) -> int: ...
+
 
 @dataclass(frozen=True)
 class Context:
@@ -55,6 +58,9 @@ class Context:
     gateway: RunningGateway | None = None
     # On a thread, it reads the files so that `reload` need not hold up the gateway to do so.
     read: Callable[[], object] = lambda: None
+
+    def now_ms(self) -> int:
+        return self.gateway.now_ms() if self.gateway else time.time_ns() // 1_000_000
 
     def running(self, needed: str = "the gateway") -> RunningGateway:
         if not self.gateway:

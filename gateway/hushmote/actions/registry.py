@@ -4,7 +4,7 @@ from hushmote.actions import alerts, building, describe, devices, history, provi
 from hushmote.actions.context import Action
 
 _ALL: tuple[Action[..., object], ...] = (
-    *(alerts.acknowledge, alerts.test_alert),
+    *(alerts.acknowledge, alerts.snooze, alerts.test_alert),
     *(building.import_building, building.relate),
     describe.describe,
     *(devices.adopt, devices.pair),

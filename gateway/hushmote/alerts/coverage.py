@@ -5,10 +5,22 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from hushmote.alerts.engine import AlertEngine
+from hushmote.config.limits import overload
+from hushmote.config.scope import described
 from hushmote.config.settings import SiteConfig
 from hushmote.config.thresholds import Threshold, Thresholds
 from hushmote.quantities import quantity_of
-from hushmote.store.alerts import BATTERY, CLONED, FAULT, OFFLINE, UNRELIABLE, UNWATCHED, Subject, Watched
+from hushmote.store.alerts import (
+    BATTERY,
+    CLONED,
+    FAULT,
+    OFFLINE,
+    UNRELIABLE,
+    UNWATCHED,
+    Subject,
+    Watch,
+    Watched,
+)
 from hushmote.store.store import Store
 from hushmote.units import symbol
 
@@ -28,14 +40,14 @@ def with_threshold_units(store: Store, config: SiteConfig, channels: Channels | 
     if channels is not None:
         seen = _units_seen(declared, channels)
         units = {
-            each.name: unit
+            each.table_name: unit
             for each in declared
-            if not each.unit and (unit := known.get(each.name) or _first_unit(each, seen[each.name]))
+            if not each.unit and (unit := known.get(each.table_name) or _first_unit(each, seen[each.name]))
         }
         if units != known:
             table.set_units(units)
     assumed = Thresholds(
-        each if each.unit else replace(each, assumed_unit=units.get(each.name, "")) for each in declared
+        each if each.unit else replace(each, assumed_unit=units.get(each.table_name, "")) for each in declared
     )
     return config if assumed == declared else replace(config, thresholds=assumed)
 
@@ -50,22 +62,24 @@ def review_coverage(
 ) -> None:
     """`keyed` are the names that boards hold keys for."""
     thresholds, table = config.thresholds, store.table(Watched)
-    watched = {(device.name, "", False): "" for device in config.devices.values()}
-    at_work = set()
+    watched = {Watch(device.name) for device in config.devices.values()}
     for (node, channel), unit in channels.items():
-        for each in thresholds.watching(node, channel, unit):
-            watched[node, channel, each.above] = each.name
-            at_work.add(each.name)
+        watched |= {
+            Watch(node, channel, it.above, it.table_name) for it in thresholds.watching(node, channel, unit)
+        }
 
-    lost = defaultdict(list)
+    lost = defaultdict[str, list[str]](list)
     if (before := table.all()) != watched:
         table.replace(watched)
-        for node, channel, above in sorted(before.keys() - watched.keys()):
-            lost[before[node, channel, above]].append(f"{node} {channel}".strip())
+        taken_over = {each[:3] for each in watched - before}  # as by the same threshold under a new name
+        for name, what in sorted(
+            {(it.threshold, f"{it.node} {it.channel}") for it in before - watched if it[:3] not in taken_over}
+        ):
+            lost[name].append(what.strip())
 
     problems = {Subject(UNWATCHED, node): _orphan(node) for node in keyed if node not in config.nodes}
-    problems |= _unit_problems(thresholds, channels)
-    idle = _idle(store, config, [each for each in thresholds if each.name not in at_work])
+    problems |= _unit_problems(thresholds, channels) | _room_problems(config, engine.rooms, watched)
+    idle = _idle(store, config, watched)
     engine.end_all(lambda it: it.kind == UNWATCHED and it not in problems and it not in idle, now_ms)
     for name, names in lost.items():
         subject, what = Subject(UNWATCHED, name=name), f'threshold "{name}"' if name else "site.toml"
@@ -123,30 +137,57 @@ def _unit_problems(thresholds: Thresholds, channels: Channels) -> dict[Subject, 
     problems = {}
     for (node, channel), unit in channels.items():
         for each in thresholds.naming(node, channel):
-            start = f'{node} {channel} is in {unit}, and threshold "{each.name}"'
+            start = f'{node} {channel} is in {unit}, and threshold "{each.table_name}"'
             if not each.in_unit(unit):
                 problem = f"{start} cannot watch it, being in {each.unit or each.assumed_unit}"
             elif each.assumed_unit and symbol(unit) not in ("", each.assumed_unit):
                 problem = f"{start} is taken to be in {each.assumed_unit}. Give it a `unit` to be sure"
             else:
                 continue
-            problems[Subject(UNWATCHED, node, channel, each.name)] = problem
+            problems[Subject(UNWATCHED, node, channel, each.table_name)] = problem
     return problems
 
 
-def _idle(store: Store, config: SiteConfig, thresholds: list[Threshold]) -> dict[Subject, str]:
-    """Leaves out those that serve the reports on imported files."""
-    if thresholds:
+def _room_problems(config: SiteConfig, rooms: Mapping[str, str], watched: set[Watch]) -> dict[Subject, str]:
+    """What depends on where nodes are cannot be refused when site.toml is read."""
+    problems = {}
+    if any(each.scope.has_rooms for each in config.thresholds):
+        for node, declared in config.nodes.items():
+            if problem := overload(config, declared):
+                problems[Subject(UNWATCHED, node)] = f"some thresholds will alert late: {problem}"
+    switches = {each.table_name: each.switch for each in config.thresholds if each.switch}
+    for node, channel, _, name in watched:
+        if name in switches and not switches[name].of(node, rooms.get(node, "")):
+            problem = f'{node} is in no room, so threshold "{name}" has no topic to publish on'
+            problems[Subject(UNWATCHED, node, channel, name)] = problem
+    return problems
+
+
+def unmatched(threshold: Threshold, nodes: Collection[str]) -> str:
+    """Given the nodes that a threshold watches, says what it names in vain. One slip in a list counts."""
+    missed = [group for group in threshold.scope if not any(map(group.has, nodes))]
+    if nodes and not missed:
+        return ""
+    who = f"nothing {described(missed)}".strip()
+    start = f'"{threshold.node}" reports no' if threshold.node else f"{who} reports a"
+    return f'watches {"less than it names" if nodes else "nothing"}: {start} channel "{threshold.channel}"'
+
+
+def _idle(store: Store, config: SiteConfig, watched: set[Watch]) -> dict[Subject, str]:
+    """Leaves out the thresholds that serve the reports on imported files."""
+    nodes = defaultdict[str, set[str]](set)
+    for each in watched:
+        nodes[each.threshold].add(each.node)
+    doubted = [it for it in config.thresholds if unmatched(it, nodes[it.table_name])]
+    if doubted:
         live = {series.node for series in store.series.ever_live()} | config.nodes.keys()
-        imported = [series for series in store.series.all() if series.node not in live]
-        named = config.thresholds.naming
-        reported = {each.name for series in imported for each in named(series.node, series.channel)}
-        thresholds = [each for each in thresholds if each.name not in reported]
+        for series in store.series.all():
+            for it in () if series.node in live else config.thresholds.naming(series.node, series.channel):
+                nodes[it.table_name].add(series.node)
     return {
-        Subject(UNWATCHED, name=each.name): f'threshold "{each.name}" watches nothing: '
-        + (f'"{each.node}" reports no' if each.node else "nothing reports a")
-        + f' channel "{each.channel}"'
-        for each in thresholds
+        Subject(UNWATCHED, name=it.table_name): f'threshold "{it.table_name}" {problem}'
+        for it in doubted
+        if (problem := unmatched(it, nodes[it.table_name]))
     }
 
 

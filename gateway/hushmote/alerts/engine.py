@@ -1,10 +1,27 @@
-"""Raises and ends alerts, and announces those that have no event of their own."""
+"""Raises, ends, snoozes and acknowledges alerts, and announces those that have no event of their own."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from hushmote.store.alerts import BATTERY, DOWN, FAULT, OFFLINE, Alerts, Subject
+from hushmote.alerts.switching import Switches
+from hushmote.config.thresholds import Severity, Threshold
+from hushmote.store.alerts import (
+    ACKNOWLEDGED,
+    BATTERY,
+    DOWN,
+    FAULT,
+    OFFLINE,
+    RESUMED,
+    SNOOZED,
+    THRESHOLD,
+    Alert,
+    Alerts,
+    Response,
+    Subject,
+)
 from hushmote.store.events import Event, EventKind
+from hushmote.store.snoozes import Snooze, Snoozes
 from hushmote.store.store import Store
 from hushmote.times import iso
 
@@ -23,23 +40,44 @@ class AlertEngine:
     def __init__(self, store: Store, on_duty: bool = True) -> None:
         """Off duty, as under a command while no gateway runs, it raises and ends nothing."""
         self._events = store.events
-        self._alerts = store.table(Alerts)
+        self._alerts, self._snoozes = store.table(Alerts), store.table(Snoozes)
+        self._switches = Switches(store)
         self.on_duty = on_duty
         stored = self._alerts.open() if on_duty else []
         self.in_force = {alert.subject for alert in stored if alert.ended_ms is None}
+        self.snoozed = {each.node: each for each in self._snoozes.unfinished()}
+        self.rooms: Mapping[str, str] = {}  # the name of each node's
+        self.watching = defaultdict[str, dict[str, list[Threshold]]](dict)  # by node and channel
         self._delayed: dict[Subject, tuple[int, int, str]] = {}  # when each is due, since when, its message
-        self.changes = 0  # rises when an alert is raised or ends
         self.due_ms: int | None = None  # when to call `advance`
         self.on_raise: Callable[[Raised], None] = lambda raised: None
+        self.changes = 0  # rises with each change of an alert, a snooze, the settings or the clock
 
-    def begin(self, subject: Subject, message: str, now_ms: int, began_ms: int | None = None) -> None:
+    def follow_settings(self, now_ms: int) -> None:
+        """After `watching` has been filled afresh. The alerts in force take their thresholds' severity."""
+        for alert in self._alerts.open():
+            severity = self._severity(alert.subject) if self.concerned(alert.subject) else alert.severity
+            if alert.ended_ms is None and severity != alert.severity:
+                self._alerts.amend(alert.subject, severity=severity)
+        self._changed(now_ms)
+
+    def concerned(self, subject: Subject) -> list[Threshold]:
+        """An alert's own threshold, or else those that cannot be judged while it lasts."""
+        return [
+            each
+            for channel, thresholds in self.watching.get(subject.node, {}).items()
+            if subject.channel in ("", channel)
+            for each in thresholds
+            if subject.name in ("", each.name, each.table_name)
+        ]
+
+    def begin(
+        self, subject: Subject, message: str, now_ms: int, began_ms: int | None = None, reading: str = ""
+    ) -> None:
         if self.on_duty and subject not in self.in_force:
             self._delayed.pop(subject, None)
             self.in_force.add(subject)
-            began_ms = now_ms if began_ms is None else began_ms
-            self._alerts.add(subject, message, now_ms, began_ms)
-            self._announce(subject, message, now_ms, began=iso(began_ms))
-            self.on_raise(Raised(now_ms, subject, message, began_ms))
+            self._raise(Raised(now_ms, subject, message, now_ms if began_ms is None else began_ms), reading)
 
     def begin_after(self, delay_ms: int, subject: Subject, message: str, now_ms: int) -> None:
         """Raises it unless it is ended within the delay. Calling this again does not put it off."""
@@ -52,45 +90,131 @@ class AlertEngine:
         self._delayed.pop(subject, None)
         if subject in self.in_force:
             self.in_force.remove(subject)
-            ended = self._alerts.end(subject, now_ms)
-            self._announce(subject, message or f"over: {ended}", now_ms, "_over")
+            for alert in self._alerts.end(subject, now_ms):
+                self._announce(alert, message or f"over: {alert.message}", now_ms, "_over")
+                self._close_if_snoozed(alert, now_ms)
+            self._changed(now_ms)
 
     def end_all(self, is_gone: Callable[[Subject], bool], now_ms: int) -> None:
         for subject in sorted(filter(is_gone, {*self.in_force, *self._delayed})):
             self.end(subject, now_ms)
 
-    def record(self, subject: Subject, message: str, now_ms: int, began_ms: int, ended_ms: int) -> None:
+    def record(
+        self, subject: Subject, message: str, now_ms: int, began_ms: int, ended_ms: int, reading: str = ""
+    ) -> None:
         """Raises an alert for something that is over already. It stays open until it is acknowledged."""
         if self.on_duty:
-            self._alerts.add(subject, message, now_ms, began_ms, ended_ms)
-            self._announce(subject, message, now_ms, began=iso(began_ms), ended=iso(ended_ms))
+            alert = self._raise(Raised(now_ms, subject, message, began_ms, ended_ms), reading)
             if subject not in self.in_force:  # so that whatever the first event has switched on goes off
-                self._announce(subject, f"over: {message}", now_ms, "_over")
-            self.on_raise(Raised(now_ms, subject, message, began_ms, ended_ms))
+                self._announce(alert, f"over: {message}", now_ms, "_over")
+            self._close_if_snoozed(alert, now_ms)
 
     def backdate(self, subject: Subject, began_ms: int) -> None:
         """The alert in force turns out to have begun earlier."""
-        self._alerts.backdate(subject, began_ms)
+        self._alerts.amend(subject, began_ms=began_ms)
+
+    def acknowledge(self, numbers: Sequence[int], person: str, note: str, now_ms: int) -> None:
+        for number in numbers:
+            self._alerts.respond(number, Response(now_ms, ACKNOWLEDGED, person, note))
+        self._changed(now_ms)
+
+    def snooze(self, node: str, until_ms: int, person: str, note: str, now_ms: int) -> None:
+        """Holds back a node's alerts until then. If it is snoozed already, this moves the end."""
+        self._finish_snoozes(now_ms)
+        if last := self.snoozed.get(node):
+            if until_ms > now_ms:
+                last = last._replace(person=person or last.person, note=note or last.note)
+            self.snoozed[node] = last._replace(end_ms=until_ms)
+            self._snoozes.save(self.snoozed[node])
+        elif until_ms > now_ms:
+            self.snoozed[node] = self._snoozes.add(node, now_ms, until_ms, person, note)
+        self._changed(now_ms)
 
     def advance(self, now_ms: int) -> None:
-        if self.due_ms is not None and self.due_ms <= now_ms:
-            for subject, (due_ms, since_ms, message) in list(self._delayed.items()):
-                if due_ms <= now_ms:
-                    self.begin(subject, message, now_ms, since_ms)
-            self.due_ms = min((due_ms for due_ms, _, _ in self._delayed.values()), default=None)
+        if self.due_ms is None or now_ms < self.due_ms:
+            return
+        for subject, (due_ms, since_ms, message) in list(self._delayed.items()):
+            if due_ms <= now_ms:
+                self.begin(subject, message, now_ms, since_ms)
+        self._finish_snoozes(now_ms)
+        self._switch(now_ms)
+        times = [due_ms for due_ms, _, _ in self._delayed.values()]
+        self.due_ms = min(times + [each.end_ms for each in self.snoozed.values()], default=None)
 
     def clock_jumped(self, by_ms: int, now_ms: int) -> None:
         for subject, (due_ms, since_ms, message) in self._delayed.items():
             self._delayed[subject] = due_ms + by_ms, since_ms + by_ms, message
+        self._changed(now_ms)
+
+    def _changed(self, now_ms: int) -> None:
+        """The next `advance` sees to what follows, once for all the changes of a moment."""
+        self.changes += 1
+        if self.on_duty:
             self.due_ms = now_ms
 
-    def _announce(
-        self, subject: Subject, message: str, now_ms: int, suffix: str = "", **details: str
-    ) -> None:
+    def _raise(self, raised: Raised, reading: str) -> Alert:
+        now_ms, subject, message, began_ms, ended_ms = raised
+        alert = self._alerts.add(
+            subject, message, now_ms, began_ms, ended_ms, self._severity(subject), reading
+        )
+        ended = "" if ended_ms is None else iso(ended_ms)
+        self._announce(alert, message, now_ms, began=iso(began_ms), ended=ended, reading=reading)
+        self.on_raise(raised)
+        self._changed(now_ms)
+        return alert
+
+    def _severity(self, subject: Subject) -> Severity:
+        """To lose sight of what a critical threshold watches is critical too."""
+        severities = [each.severity for each in self.concerned(subject)]
+        if subject.kind == THRESHOLD and severities:
+            return severities[0]
+        return Severity.CRITICAL if Severity.CRITICAL in severities else Severity.WARNING
+
+    def _close_if_snoozed(self, alert: Alert, now_ms: int) -> None:
+        """One that fell due and ended within a snooze needs nobody, and is kept only for the record."""
+        if alert.times > 1 or alert.acknowledged_ms is not None or alert.ended_ms is None:
+            return
+        due_ms = alert.raised_ms
+        if alert.kind == THRESHOLD:  # it may have been learnt of late
+            duration_s = max((each.duration_s for each in self.concerned(alert.subject)), default=0)
+            due_ms = min(alert.began_ms + duration_s * 1000, due_ms)
+        if snooze := self._snoozes.covering(alert.node, min(due_ms, alert.ended_ms), alert.ended_ms):
+            self._alerts.respond(alert.id, Response(now_ms, SNOOZED, snooze.person, snooze.note))
+
+    def _finish_snoozes(self, now_ms: int) -> None:
+        """One that seems not to have begun is finished too, since the clock cannot be trusted then."""
+        for snooze in [each for each in self.snoozed.values() if not each.holds_at(now_ms)]:
+            self._finish(snooze, now_ms)
+
+    def _finish(self, snooze: Snooze, now_ms: int) -> None:
+        del self.snoozed[snooze.node]
         self.changes += 1
-        if subject.kind not in _ANNOUNCED_ELSEWHERE:
-            details |= {"part" if subject.kind == DOWN else "threshold": subject.name} if subject.name else {}
-            names = subject.node, subject.channel
-            self._events.add(
-                Event(EventKind(subject.kind + suffix), now_ms, message, *names, details=details)
-            )
+        end_ms = max(min(snooze.end_ms, now_ms), snooze.start_ms)
+        self._snoozes.save(snooze._replace(end_ms=end_ms, is_finished=True))
+        for alert in self._alerts.open():
+            if alert.node == snooze.node and alert.ended_ms is None:
+                self._alerts.respond(alert.id, Response(now_ms, RESUMED))
+
+    def _switch(self, now_ms: int) -> None:
+        wanted = (
+            each.switch.of(subject.node, self.rooms.get(subject.node, ""))
+            for subject in self.in_force
+            if subject.kind == THRESHOLD
+            for each in self.concerned(subject)
+            if each.switch
+        )
+        self._switches.set(set(filter(None, wanted)), now_ms)
+
+    def _announce(self, alert: Alert, message: str, now_ms: int, suffix: str = "", **details: str) -> None:
+        if alert.kind in _ANNOUNCED_ELSEWHERE:
+            return
+        snooze = self.snoozed.get(alert.node)
+        details |= {
+            "part" if alert.kind == DOWN else "threshold": alert.name,
+            "severity": alert.severity,
+            "room": self.rooms.get(alert.node, ""),
+            "snoozed_until": iso(snooze.end_ms) if snooze else "",
+        }
+        given = {name: value for name, value in details.items() if value}
+        kind = EventKind(alert.kind + suffix)
+        self._events.add(Event(kind, now_ms, message, alert.node, alert.channel, details=given))

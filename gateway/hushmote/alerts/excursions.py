@@ -15,8 +15,11 @@ from numpy.typing import NDArray
 
 from hushmote.alerts.engine import AlertEngine
 from hushmote.alerts.timer import Timer, Zone, zones
+from hushmote.alerts.wording import condition, reading_in_words
+from hushmote.config.settings import Kind
 from hushmote.config.thresholds import Threshold
 from hushmote.series.clock import clock_map, utc_at
+from hushmote.series.reader import Reader
 from hushmote.store.alerts import Subject, Timers
 from hushmote.store.store import Store
 from hushmote.units import base_unit, convert
@@ -54,6 +57,8 @@ class Stretch(NamedTuple):
 @dataclass
 class _State:
     level: str = ""  # what the timers have counted against
+    is_binary: bool = False
+    reading: float | None = None  # the latest live value, if it is past the level
     live: Timer = field(default_factory=Timer)  # in UTC
     history: Timer = field(default_factory=Timer)  # in node time
     began: Moment | None = None  # of the excursion that the history is in
@@ -104,9 +109,10 @@ class Excursions:
         times = self._state.live.due_ms(self.threshold.duration_s), self._settled_ms
         return min((each for each in times if each is not None), default=None)
 
-    def take_verdict(self, zone: Zone | None, at: Moment, now_ms: int) -> None:
+    def take_verdict(self, zone: Zone | None, value: float, at: Moment, now_ms: int) -> None:
         """What a frame says: past the level for the duration, back, neither, or nothing at all."""
         self._state.heard, self._state.verdict = at, zone
+        self._note_reading(value)
         if zone is Zone.PAST:
             self._begin(at, now_ms, now_ms - self.threshold.duration_s * 1000)
         elif zone is Zone.BACK:
@@ -121,11 +127,15 @@ class Excursions:
             state.reported.append((min(began for began, _ in same), max(ended for _, ended in same)))
             self._settled_ms = now_ms + SETTLING_MS
 
-    def take_value(self, value: float, time_ms: int, now_ms: int, at: Moment | None = None) -> None:
+    def take_value(
+        self, value: float, kind: Kind, time_ms: int, now_ms: int, at: Moment | None = None
+    ) -> None:
         """A value that holds until the next. `at` is given for a node's."""
         zone, timer = Zone(int(zones(self.threshold, value))), self._state.live
         if timer.past_ms is not None and zone is not Zone.PAST:
             self._hold(time_ms - 1, now_ms)
+        self._state.is_binary = kind is Kind.BINARY
+        self._note_reading(value)
         if timer.past_ms is None or zone is not Zone.PAST:
             timer.take(time_ms, zone, self.threshold.duration_s)
         if at:
@@ -236,7 +246,8 @@ class Excursions:
     def _begin(self, at: Moment | None, now_ms: int, began_ms: int | None) -> None:
         if self.subject not in self._engine.in_force:
             self._state.raised += [(at, _LAST)] if at else []
-            self._engine.begin(self.subject, self._message("is"), now_ms, began_ms)
+            reading = self._in_words(self._state.reading)
+            self._engine.begin(self.subject, self._message("is"), now_ms, began_ms, reading)
 
     def _end(self, at: Moment | None, now_ms: int) -> None:
         if self.subject in self._engine.in_force:
@@ -251,11 +262,11 @@ class Excursions:
             self._state.raised.append(span)
             boot, node_ms = span[0]
             error_s = clock_map(self._store, boot, "node_ms", node_ms, node_ms).time_error_s(node_ms)
-            message = self._message("was") + (
-                ", at a time that is only a guess" if error_s > _GUESS_S else ""
-            )
             began_ms, ended_ms = self._utc(span[0]), self._utc(over_by or span[1])
-            self._engine.record(self.subject, message, now_ms, min(began_ms, ended_ms), ended_ms)
+            times_ms = min(began_ms, ended_ms), ended_ms
+            reading = self._in_words(self._worst(*times_ms))
+            doubt = ", at a time that is only a guess" if error_s > _GUESS_S else ""
+            self._engine.record(self.subject, self._message("was") + doubt, now_ms, *times_ms, reading)
 
     def _was_raised(self, span: Span) -> bool:
         """If it was, this may tell that it began earlier than was known."""
@@ -270,12 +281,25 @@ class Excursions:
     def _utc(self, moment: Moment) -> int:
         return utc_at(self._store, *moment)
 
+    def _note_reading(self, value: float) -> None:
+        self._state.reading = float(value) if self.threshold.excess(value) > 0 else None
+
+    def _worst(self, start_ms: int, end_ms: int) -> float | None:
+        """Among the history that has arrived."""
+        for series in self._store.series.named(self.subject.node, self.subject.channel)[-1:]:
+            values = Reader(self._store).read(series.id, start_ms, end_ms).value
+            if (
+                series.unit == self.threshold.unit
+                and (past := values[self.threshold.excess(values) > 0]).size
+            ):
+                return float(past.max() if self.threshold.above else past.min())
+        return None
+
+    def _in_words(self, value: float | None) -> str:
+        return "" if value is None or self._state.is_binary else reading_in_words(value, self.threshold.unit)
+
     def _message(self, verb: str) -> str:
-        it = self.threshold
-        level = f"{it.level:.15g} {it.unit}".strip()
-        return (
-            f"{self.subject.node} {it.channel} {verb} {'above' if it.above else 'below'} {level} ({it.name})"
-        )
+        return condition(self.subject.node, self.threshold, verb, self._state.is_binary)
 
 
 def _overlap(one: Span, other: Span) -> bool:

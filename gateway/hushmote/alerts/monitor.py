@@ -28,7 +28,9 @@ class Monitor:
         earlier |= self._stored.keys() | {it for it in self.engine.in_force if it.kind == THRESHOLD}
         self._of_channel = {names: found for names, found in self._of_channel.items() if names in units}
         self._units.clear()
+        self.engine.watching.clear()
         kept = {each for names, unit in units.items() for each in self._find(*names, unit)}
+        self.engine.follow_settings(now_ms)
         for subject in sorted(earlier - {each.subject for each in kept}):
             self._store.table(Timers).set(subject, None)
             _, node, channel, name = subject
@@ -73,7 +75,8 @@ class Monitor:
         names = node, channel
         if self._units.get(names) != unit and self.engine.on_duty:
             self._units[names], earlier = unit, self._of_channel.pop(names, {})
-            for threshold in self.thresholds.watching(node, channel, unit):
+            watching = self.engine.watching[node][channel] = self.thresholds.watching(node, channel, unit)
+            for threshold in watching:
                 subject = Subject(THRESHOLD, node, channel, threshold.name)
                 each = earlier.get(threshold.name) or Excursions(
                     self._store, self.engine, subject, self._stored.get(subject)

@@ -1,14 +1,16 @@
 """Where each node is, and was. Nodes, adopted devices and imported series are all known by name."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from hushmote.building.files import load_plan
 from hushmote.building.naming import local_name
 from hushmote.building.plan import Form, Plan, Zone
 from hushmote.config.settings import SiteConfig
+from hushmote.config.thresholds import Thresholds
 from hushmote.errors import UserError
 from hushmote.series.reader import ALWAYS
 from hushmote.store.events import Event, EventKind
@@ -52,6 +54,14 @@ class Places:
                 return Place(room, self.plan.around(zone.iri, Form.STOREY))
         return Place()
 
+    def rooms(self, time_ms: int) -> dict[str, Zone]:
+        """Of each node that is in one."""
+        return {node: room for node in self.arrivals if (room := self.at(node, time_ms).room)}
+
+    def next_move_ms(self, time_ms: int) -> int | None:
+        times = (each.from_ms for arrivals in self.arrivals.values() for each in arrivals)
+        return min((each for each in times if time_ms < each < _FOR_EVER_MS), default=None)
+
     def hops(self, start: Zone | None, end: Zone | None) -> int | None:
         return self.plan.hops(start.iri, end.iri) if start and end else None
 
@@ -67,24 +77,41 @@ def locate(config: SiteConfig, store: Store, now_ms: int | None = None) -> Place
         return Places(Plan(), _nodes(config, store, Plan()), {}, str(problem))
     nodes = _nodes(config, store, plan)
     arrivals = _with_edits(plan, nodes, store.table(Stays), _FOR_EVER_MS if now_ms is None else now_ms)
-    for node, moves in plan.moves.items():
-        arrivals[node] = _with_moves(arrivals.get(node, []), moves)
-    return Places(plan, nodes, arrivals)
+    return _places(plan, nodes, arrivals)
 
 
-def keep_places(store: Store, config: SiteConfig, now_ms: int) -> None:
+def with_rooms(config: SiteConfig, places: Places | Store, time_ms: int) -> SiteConfig:
+    """Gives the thresholds and routes that name a room the nodes that are in it at this time."""
+    if not any(each.scope.has_rooms for each in config.thresholds):
+        return config
+    places = places if isinstance(places, Places) else locate(config, places, time_ms)
+    if places.problem:
+        return config
+    by_room = defaultdict(set)
+    for node, room in places.rooms(time_ms).items():
+        by_room[room.iri].add(node)
+
+    def occupants(name: str) -> frozenset[str]:
+        return frozenset().union(*(by_room[it.iri] for it in places.plan.named(name, Form.ROOM, Form.LIFT)))
+
+    thresholds = Thresholds(replace(it, scope=it.scope.with_rooms(occupants)) for it in config.thresholds)
+    return replace(config, thresholds=thresholds)
+
+
+def keep_places(store: Store, config: SiteConfig, now_ms: int) -> Places:
     """Notes the moves that the owner has made by editing, since only the present can be read from a file."""
     try:
         plan = load_plan(config)
     except (UserError, OSError) as problem:
         store.events.add(Event(EventKind.BAD_SETTINGS, now_ms, str(problem)))
-        return
-    stays = store.table(Stays)
-    arrivals = _with_edits(plan, _nodes(config, store, plan), stays, now_ms)
+        return Places(Plan(), _nodes(config, store, Plan()), {}, str(problem))
+    stays, nodes = store.table(Stays), _nodes(config, store, plan)
+    arrivals = _with_edits(plan, nodes, stays, now_ms)
     # A building that is taken away for a while is neither forgotten nor, on its return, new.
     zones = set(plan.zones) or stays.zones()
     if (arrivals, zones) != (stays.all(), stays.zones()):
         stays.replace(arrivals, zones)
+    return _places(plan, nodes, arrivals)
 
 
 def room_in_name(plan: Plan, node: str) -> tuple[str, str]:
@@ -94,6 +121,11 @@ def room_in_name(plan: Plan, node: str) -> tuple[str, str]:
         if rooms := plan.named(name[:end], Form.ROOM, Form.LIFT):
             return (rooms[0].iri, name[end + 1 :]) if len(rooms) == 1 else ("", name)
     return "", name
+
+
+def _places(plan: Plan, nodes: frozenset[str], edits: Arrivals) -> Places:
+    moved = {node: _with_moves(edits.get(node, []), moves) for node, moves in plan.moves.items()}
+    return Places(plan, nodes, edits | moved)
 
 
 def _nodes(config: SiteConfig, store: Store, plan: Plan) -> frozenset[str]:

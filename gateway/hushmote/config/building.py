@@ -72,11 +72,11 @@ def _storey(name: str, table: Table) -> StoreyConfig:
 def _room(name: str, table: Table, is_lift: bool) -> RoomConfig:
     key = "storeys" if is_lift else "storey"
     table.allow(key, "next_to", "nodes")
-    storeys = _names(table, key)
+    storeys = names_in(table, key)
     if not is_lift and len(storeys) > 1:
         table.fail(key, "a room is on one storey. Declare what joins storeys under `lifts`")
     name = _name(name, table, None)
-    return RoomConfig(name, is_lift, storeys, _names(table, "next_to"), _names(table, "nodes"), table)
+    return RoomConfig(name, is_lift, storeys, names_in(table, "next_to"), names_in(table, "nodes"), table)
 
 
 def _moves(table: Table) -> tuple[Move, ...]:
@@ -91,7 +91,7 @@ def _moves(table: Table) -> tuple[Move, ...]:
     return tuple(moves.values())
 
 
-def _names(table: Table, key: str) -> tuple[str, ...]:
+def names_in(table: Table, key: str) -> tuple[str, ...]:
     """Storeys and rooms are often numbers, which nobody thinks to put in quotes."""
     value = table.layers[0][1].get(key, [])
     values = value if type(value) is list else [value]

@@ -47,12 +47,15 @@ def _put_limits(
     settings: Settings,
     now_ms: int,
 ) -> None:
-    """Limits follow the calibration that is in force."""
-    for channel, counted in zip(channels, settings.channels, strict=True):
+    """Limits follow the calibration that is in force. A move to another room can bring more than fit."""
+    for counted in settings.channels:
         counted.limits = b""
+    spare = _capacity(settings) if config.thresholds else 0
+    for channel, counted in zip(channels, settings.channels, strict=True):
         if channel:
             correction, _ = correction_at(channel.calibration, now_ms)
-            for each in _judged_on_node(config, node, channel):
+            for each in _judged_on_node(config, node, channel)[: max(min(MOST_LIMITS, spare), 0)]:
+                spare -= 1
                 alike = replace(each, name="", node="")  # many nodes' are then one, and are worked out once
                 counted.limits += encode_limit(
                     limit_of(alike, correction, counted.decimals, settings.period_s)
@@ -82,21 +85,33 @@ def check_limits(config: SiteConfig, root: Table) -> None:
             names = [channel.name for channel in node.channels]
             if threshold.channel not in names:
                 problem = f'"{node.name}" has no such channel. {suggestion(threshold.channel, names)}'
-                root.table("thresholds").table(threshold.name).fail("channel", problem)
+                root.table("thresholds").table(threshold.table_name).fail("channel", problem)
             unit = node.channels[names.index(threshold.channel)].unit
             if not threshold.in_unit(unit):
                 problem = (
                     f'"{node.name}" reads that channel in {unit}, which {threshold.unit} does not convert to'
                 )
-                root.table("thresholds").table(threshold.name).fail("unit", problem)
+                root.table("thresholds").table(threshold.table_name).fail("unit", problem)
     for node in config.nodes.values():
-        counts = [len(_judged_on_node(config, node, channel)) for channel in node.channels]
-        if not any(counts):
-            continue
-        room = (_LONGEST_SETTINGS - len(node_settings(node).encode()) - len(counts)) // _LONGEST_LIMIT
-        if max(counts) > MOST_LIMITS or sum(counts) > room:
-            most = f"{MOST_LIMITS} on a channel and {room} in all"
-            root.fail("thresholds", f'too many apply to "{node.name}". It can judge {most}')
+        if problem := overload(config, node):
+            root.fail("thresholds", problem)
+
+
+def overload(config: SiteConfig, node: NodeConfig) -> str:
+    """Says so if more thresholds apply to a node than it can judge."""
+    counts = [len(_judged_on_node(config, node, channel)) for channel in node.channels]
+    if not any(counts):
+        return ""
+    capacity = _capacity(node_settings(node))
+    if max(counts) <= MOST_LIMITS and sum(counts) <= capacity:
+        return ""
+    most = f"{MOST_LIMITS} on a channel and {capacity} in all, where a range counts twice"
+    return f'too many apply to "{node.name}". It can judge {most}'
+
+
+def _capacity(settings: Settings) -> int:
+    """How many limits fit in settings that have none yet."""
+    return (_LONGEST_SETTINGS - len(settings.encode()) - len(settings.channels)) // _LONGEST_LIMIT
 
 
 def _judged_on_node(config: SiteConfig, node: NodeConfig, channel: ChannelConfig) -> list[Threshold]:

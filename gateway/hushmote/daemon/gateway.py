@@ -196,6 +196,9 @@ class Gateway:
     async def pair(self, link: str, seconds: int | None) -> Pairing:
         return await self._links.pair(link, seconds)
 
+    def now_ms(self) -> int:
+        return self.driver.now_ms()
+
     def health(self) -> Health:
         broker = {"broker": self._publisher.problem} if self._publisher else {}
         return health_of(self._site, self.driver, self._links.problems() | self._http.problems() | broker)

@@ -12,7 +12,7 @@ from hushmote.alerts.engine import AlertEngine
 from hushmote.alerts.monitor import Monitor
 from hushmote.analyses.base import Findings, Step, take_step
 from hushmote.analyses.registry import all_analyses
-from hushmote.building.places import keep_places
+from hushmote.building.places import Places, keep_places, with_rooms
 from hushmote.config.settings import SiteConfig
 from hushmote.ingest.bundles import Bundles, is_cluster_packet
 from hushmote.ingest.clock_correction import ClockCorrection
@@ -62,16 +62,20 @@ class Pipeline:
         self._history = HistoryWriter(store)
         self._bundles = Bundles(self.receive)
         self._schedule = Schedule()
+        self._places: Places | None = None
+        self._move_ms: int | None = None  # when a node next changes rooms
         self._clock_correction = ClockCorrection(store)
 
     def configure(self, config: SiteConfig, keys: Iterable[Key], now_ms: int, in_doubt: bool = True) -> None:
         """`in_doubt` says that the stored models of nodes that join may have been overtaken."""
-        self.config = config = with_threshold_units(self.store, config)
         keys, is_starting = list(keys), self._keyed is None
         self._keyed = {key.node for key in keys}
         in_doubt |= self._clock_correction.resume(now_ms)
         keep_calibrations(self.store, config)
-        keep_places(self.store, config, now_ms)
+        places = keep_places(self.store, config, now_ms)
+        if not (places.problem and self._places):  # a broken file must not empty the rooms that are watched
+            self._places = places
+        self.config = config = self._placed(with_threshold_units(self.store, config), now_ms)
         log_settings(self.store, config, now_ms)
         for node in self.registry.configure(config, keys, now_ms, in_doubt):
             for news in node.published():
@@ -137,6 +141,10 @@ class Pipeline:
             if node := self.registry.nodes.get(name):
                 self._refresh(node, now_ms)
         self.devices.advance(now_ms)
+        if self._move_ms is not None and self._move_ms <= now_ms:
+            self.config = self._placed(self.config, now_ms)
+            self.registry.follow_thresholds(self.config, now_ms)
+            self._review(now_ms)
         if self.devices.has_new_channels:
             self._review(now_ms)
         self.alerts.advance(now_ms)
@@ -144,7 +152,7 @@ class Pipeline:
     def next_due(self) -> int | None:
         """When to call `advance`."""
         times = self._schedule.next_due(), self.devices.next_due(), self._monitor.due_ms, self.alerts.due_ms
-        return min((each for each in times if each is not None), default=None)
+        return min((each for each in (*times, self._move_ms) if each is not None), default=None)
 
     def state(self, now_ms: int) -> State:
         """A snapshot that any thread may read."""
@@ -210,6 +218,8 @@ class Pipeline:
             node.shift(by_ms)
             self._refresh(node, now_ms)
         self.devices.clock_jumped(by_ms, now_ms)
+        if self._places and self._places.plan.moves:
+            self._move_ms = now_ms
         message = f"the gateway's clock jumped by {by_ms / 1000:+.0f} s"
         self.store.events.add(Event(EventKind.CLOCK_JUMP, now_ms, message, details={"by_s": by_ms / 1000}))
 
@@ -219,6 +229,12 @@ class Pipeline:
 
     def _sources(self) -> dict[str, Node | Device]:
         return {**self.registry.nodes, **{each.config.name: each for each in self.devices.adopted.values()}}
+
+    def _placed(self, config: SiteConfig, now_ms: int) -> SiteConfig:
+        assert self._places
+        self._move_ms = self._places.next_move_ms(now_ms)
+        self.alerts.rooms = {node: room.name for node, room in self._places.rooms(now_ms).items()}
+        return with_rooms(config, self._places, now_ms)
 
     def _review(self, now_ms: int) -> None:
         """Matches the thresholds with the channels that nodes and devices really have."""

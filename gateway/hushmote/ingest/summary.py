@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from hushmote.alerts.coverage import with_threshold_units
+from hushmote.building.places import with_rooms
 from hushmote.config.limits import wanted_settings
 from hushmote.config.settings import SiteConfig
 from hushmote.ingest.devices.discovered import DiscoveredDevice
@@ -46,6 +47,7 @@ class Listed:
 def summarise(store: Store, config: SiteConfig, keys: list[Key], now_ms: int) -> list[SourceSummary]:
     """Every node, adopted device and name with history, in order of name."""
     config, state = with_threshold_units(store, config), stored_state(store, config, keys, now_ms)
+    config = with_rooms(config, store, now_ms)
     by_fingerprint, provisioned = {key.fingerprint: key for key in keys}, {key.node for key in keys}
     adopted = {each.adopted_as: each.discovered for each in list_devices(store, config, state)}
     boards: dict[str, list[BoardRow]] = defaultdict(list)

@@ -14,8 +14,8 @@ from hushmote.store.store import Store
 
 # The arguments of actions that are known to be no secrets.
 _PUBLIC = re.compile(
-    "accept|attach|bulk|channel|corrections|descriptions|detach|device|end_ms|frame_size|ids|kind|lessons"
-    "|link|name|nodes?|one|other|quality|seconds|start_ms|units?|verdict"
+    "accept|attach|bulk|by|channel|corrections|descriptions|detach|device|end_ms|frame_size|ids|kind|lessons"
+    "|link|name|nodes?|note|one|other|quality|seconds|start_ms|units?|verdict"
 )
 _BULK = ("time_ms", "values")  # of an import
 

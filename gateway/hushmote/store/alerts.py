@@ -1,14 +1,19 @@
 """Alerts, what is being counted towards one, and what each notifier has been told."""
 
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import astuple, dataclass, replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 from hushmote.store.rows import Rows
 
 THRESHOLD, OFFLINE, FAULT, BATTERY = "threshold", "offline", "fault", "battery"
 UNRELIABLE, UNWATCHED, CLONED, DOWN = "unreliable", "unwatched", "cloned", "down"
+KINDS = THRESHOLD, OFFLINE, FAULT, BATTERY, UNRELIABLE, UNWATCHED, CLONED, DOWN
+
+# The kinds of response. An alert that lies within a snooze is closed by it, and one that outlasts it resumes.
+ACKNOWLEDGED, ESCALATED, SNOOZED, RESUMED = "acknowledged", "escalated", "snoozed", "resumed"
 
 _OPEN = "(ended_ms IS NULL OR acknowledged_ms IS NULL)"
 _SUBJECT = "(kind, node, channel, name) = (?, ?, ?, ?)"
@@ -24,6 +29,19 @@ class Subject(NamedTuple):
     name: str = ""  # a threshold's, or that of a part of the gateway
 
 
+class Response(NamedTuple):
+    """Something that was done about an alert."""
+
+    time_ms: int
+    kind: str
+    person: str = ""
+    note: str = ""
+
+    def __str__(self) -> str:
+        what = "outlasted a snooze" if self.kind == RESUMED else self.kind
+        return what + (self.person and f" by {self.person}") + (self.note and f": {self.note}")
+
+
 @dataclass(frozen=True)
 class Alert:
     id: int
@@ -37,6 +55,9 @@ class Alert:
     acknowledged_ms: int | None
     times: int  # that it has been raised
     began_ms: int  # the latest time. It is before `raised_ms` if that was learnt of late
+    severity: str = "warning"
+    reading: str = ""  # with its unit, when it was last raised. Of one that was over by then, the worst
+    responses: tuple[Response, ...] = ()  # in order
 
     @property
     def subject(self) -> Subject:
@@ -61,6 +82,7 @@ class Alerts:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
         self._rows, self._tellings = Rows(db, "alerts"), Rows(db, "tellings")
+        self._responses = Rows(db, "responses")
 
     def open(self) -> list[Alert]:
         """Newest first: those in force, and those that are over but not yet acknowledged."""
@@ -74,31 +96,39 @@ class Alerts:
         return self._where(condition, start_ms, end_ms)
 
     def add(
-        self, subject: Subject, message: str, now_ms: int, began_ms: int, ended_ms: int | None = None
-    ) -> None:
+        self,
+        subject: Subject,
+        message: str,
+        now_ms: int,
+        began_ms: int,
+        ended_ms: int | None = None,
+        severity: str = Alert.severity,
+        reading: str = "",
+    ) -> Alert:
         """One that is over but still open is raised again, under its number."""
-        if over := self._where(f"{_ABOUT} AND ended_ms IS NOT NULL ORDER BY id", *subject):
-            last = over[-1]
-            self._save(
-                replace(last, message=message, began_ms=began_ms, ended_ms=ended_ms, times=last.times + 1)
-            )
-        else:
-            self._rows.add((*subject, message, now_ms, ended_ms, None, 1, began_ms))
+        over = self._where(f"{_ABOUT} AND ended_ms IS NOT NULL ORDER BY id", *subject)
+        last = over[-1] if over else Alert(self._rows.last_id() + 1, *subject, "", now_ms, None, None, 0, 0)
+        alert = replace(last, message=message, began_ms=began_ms, ended_ms=ended_ms, times=last.times + 1)
+        return self._save(replace(alert, severity=severity, reading=reading))
 
-    def end(self, subject: Subject, now_ms: int) -> str:
-        """Gives its message."""
-        alerts = self._in_force(subject)
-        for alert in alerts:
-            self._save(replace(alert, ended_ms=now_ms))
-        return "".join(alert.message for alert in alerts)
+    def end(self, subject: Subject, now_ms: int) -> list[Alert]:
+        return [self._save(replace(alert, ended_ms=now_ms)) for alert in self.in_force(subject)]
 
-    def backdate(self, subject: Subject, began_ms: int) -> None:
-        for alert in self._in_force(subject):
-            self._save(replace(alert, began_ms=began_ms))
+    def amend(self, subject: Subject, **changes: Any) -> None:
+        """Corrects the one that is in force."""
+        for alert in self.in_force(subject):
+            self._save(replace(alert, **changes))
 
-    def acknowledge(self, alerts: Iterable[int], now_ms: int) -> None:
-        for alert in filter(None, map(self.get, alerts)):
-            self._save(replace(alert, acknowledged_ms=now_ms))
+    def respond(self, number: int, response: Response) -> None:
+        """Adds to an alert's record. One that resumes is news again, even if it had been acknowledged."""
+        alert = self.get(number)
+        assert alert
+        self._responses.add((number, *response))
+        if response.kind == RESUMED:
+            self._save(replace(alert, acknowledged_ms=None))
+            self._db.execute("DELETE FROM tellings WHERE alert = ?", (number,))
+        elif response.kind != ESCALATED and alert.acknowledged_ms is None:
+            self._save(replace(alert, acknowledged_ms=response.time_ms))
 
     def to_tell(self, notifier: str) -> list[tuple[Alert, Telling | None]]:
         """The open alerts, and those that have closed since this notifier last spoke of them."""
@@ -116,14 +146,22 @@ class Alerts:
             f" (SELECT 1 FROM alerts WHERE id = alert AND stage = 2 * times AND NOT {_OPEN})"
         )
 
-    def _in_force(self, subject: Subject) -> list[Alert]:
+    def in_force(self, subject: Subject) -> list[Alert]:
         return self._where(f"{_ABOUT} AND ended_ms IS NULL", *subject)
 
-    def _save(self, alert: Alert) -> None:
-        self._rows.put(astuple(alert))
+    def _save(self, alert: Alert) -> Alert:
+        *cells, _ = vars(alert).values()
+        self._rows.put(cells)
+        return alert
 
     def _where(self, condition: str, *values: object) -> list[Alert]:
-        return [Alert(*row) for row in self._rows.select(f"WHERE {condition}", *values)]
+        if not (rows := self._rows.select(f"WHERE {condition}", *values)):
+            return []
+        responses = defaultdict[int, tuple[Response, ...]](tuple)
+        theirs = f"WHERE alert IN (SELECT id FROM alerts WHERE {condition}) ORDER BY id"
+        for _, number, *cells in self._responses.select(theirs, *values):
+            responses[number] += (Response(*cells),)
+        return [replace(Alert(*row), responses=responses[row[0]]) for row in rows]
 
 
 class Timers:
@@ -145,6 +183,15 @@ class Timers:
             self._db.execute(f"DELETE FROM timers WHERE {_SUBJECT}", subject)
 
 
+class Watch(NamedTuple):
+    """A threshold on a channel. With only a name, it is an adopted device, which is watched for silence."""
+
+    node: str
+    channel: str = ""
+    above: bool = False
+    threshold: str = ""  # its table's name
+
+
 class Watched:
     """What thresholds have watched, so that an edit or a device cannot change that unnoticed."""
 
@@ -152,13 +199,12 @@ class Watched:
         self._db = db
         self._rows, self._units = Rows(db, "watched"), Rows(db, "threshold_units")
 
-    def all(self) -> dict[tuple[str, str, bool], str]:
-        """Thresholds' names by node, channel and direction. Each device has a row of its own too."""
-        return {(node, channel, bool(above)): name for node, channel, above, name in self._rows.select()}
+    def all(self) -> set[Watch]:
+        return {Watch(node, channel, bool(above), name) for node, channel, above, name in self._rows.select()}
 
-    def replace(self, watched: dict[tuple[str, str, bool], str]) -> None:
+    def replace(self, watched: Iterable[Watch]) -> None:
         self._db.execute("DELETE FROM watched")
-        self._rows.put_many((*key, name) for key, name in watched.items())
+        self._rows.put_many(watched)
 
     def units(self) -> dict[str, str]:
         return dict(self._units.select())

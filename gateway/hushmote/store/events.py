@@ -48,6 +48,7 @@ class EventKind(StrEnum):
     NOTIFIER_UP = auto()
     PING_DOWN = auto()
     PING_UP = auto()
+    SWITCH = auto()
     BAD_SETTINGS = auto()
     CLOCK_JUMP = auto()
     MODEL = auto()

@@ -10,7 +10,7 @@ from hushmote.alerts.notifier import Notifier
 from hushmote.alerts.pacing import Pacer
 from hushmote.config.parsing import load_config
 from hushmote.errors import UserError
-from hushmote.store.alerts import OFFLINE, THRESHOLD, Alerts, Subject
+from hushmote.store.alerts import OFFLINE, THRESHOLD, Alerts, Response, Subject
 from hushmote.store.store import Store
 from tests.gateway.alerts.hook import Hook
 
@@ -43,7 +43,7 @@ def test_an_alert_repeats_until_acknowledged_and_its_end_is_told_once():
     assert phone.wait(600) == ["fridge"]
     phone.pacer = Pacer()  # a restart
     assert phone.wait(7200) == ["Reminder: fridge"] * 2
-    phone.alerts.acknowledge([1], phone.now_ms)
+    phone.alerts.respond(1, Response(phone.now_ms, "acknowledged"))
     assert phone.wait(7200) == []
     phone.alerts.end(WARM, phone.now_ms)
     assert phone.wait(7200) == ["Over: fridge"]

@@ -24,8 +24,25 @@ def test_a_threshold_converts_to_the_unit_of_its_channel(tmp_path):
         load_config(file)
 
 
-@pytest.mark.parametrize("levels", ["", "above = 1\nbelow = 0"])
-def test_a_threshold_needs_one_direction(tmp_path, levels):
-    (file := tmp_path / "site.toml").write_text(f'[thresholds.odd]\nchannel = "co2"\n{levels}\n')
-    with pytest.raises(UserError, match=r"line 1.*either `above` or `below`"):
+@pytest.mark.parametrize(
+    ("lines", "problem"),
+    [
+        ("", "give `above`, `below`, or both"),
+        ("above = 2\nbelow = 8", "write below = 2 and above = 8"),
+        ("above = 8\nbelow = 2\nhysteresis = 6", "less than the width"),
+        ('above = 8\nbelow = 2\n[thresholds."odd low"]\nchannel = "co2"\nbelow = 1', 'called "odd low"'),
+        ('above = 8\nnode = "a"\nroom = 1', "cannot go with"),
+        ("above = 8\nnodes = []", "would match nothing"),
+        ('above = 8\ntemplate = "frige"\n[templates.fridge]', "Did you mean `fridge`"),
+        ('above = 8\nseverity = "critcal"', "Did you mean `critical`"),
+        ('above = 8\npublish = { topic = "fan", begin = "ON" }', "needs a broker"),
+        ('above = 8\npublish = { topic = "fan/#", begin = "ON" }\n[mqtt]', "must be a topic without"),
+        ('above = 8\npublish = { topic = "{name}", begin = "ON" }\n[mqtt]', "are filled in"),
+        ('above = 8\npublish = { topic = "hushmote/status", begin = "ON" }\n[mqtt]', "gateway's own"),
+        ('above = 8\npublish = { topic = "fan" }\n[mqtt]', "`begin` is missing"),
+    ],
+)
+def test_a_mistake_in_a_threshold_is_named(tmp_path, lines, problem):
+    (file := tmp_path / "site.toml").write_text(f'[thresholds.odd]\nchannel = "co2"\n{lines}\n')
+    with pytest.raises(UserError, match=rf"line \d.*{problem}"):
         load_config(file)

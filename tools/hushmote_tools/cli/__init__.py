@@ -39,6 +39,7 @@ GROUPS = {
     },
     "Alerts and history": {
         "alerts": "list alerts, acknowledge them, or send a test",
+        "snooze": "tell nobody of a node's alerts for a while, as when defrosting",
         "report": "sum up a period: ranges, excursions, gaps and the audit log",
         "export": "write history as CSV or SenML",
         "import": "store recorded files as they are, or take in a building",

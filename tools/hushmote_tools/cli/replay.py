@@ -4,6 +4,7 @@ import argparse
 import json
 import math
 import tempfile
+import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
@@ -12,6 +13,7 @@ from pathlib import Path
 from tabulate import tabulate
 
 from hushmote.alerts.engine import Raised
+from hushmote.building.places import with_rooms
 from hushmote.config.charge import CHIPS, RADIOS, describe
 from hushmote.config.limits import check_limits
 from hushmote.config.sampler import who_samples
@@ -100,7 +102,11 @@ def run(args: argparse.Namespace) -> None:
     if config.table:
         check_limits(replace(config, nodes=plan.nodes), config.table)
     plan.builds.update(_builds(args, plan))
-    conditions = Conditions(args.frame_size, args.loss, args.seed, tuple(args.outage), config.thresholds)
+    with Store.in_memory() as empty:  # the recording's nodes are in the rooms that site.toml has them in now
+        thresholds = with_rooms(
+            replace(config, nodes=plan.nodes), empty, time.time_ns() // 1_000_000
+        ).thresholds
+    conditions = Conditions(args.frame_size, args.loss, args.seed, tuple(args.outage), thresholds)
 
     with ExitStack() as stack:
         site = Site(args.site or Path(stack.enter_context(tempfile.TemporaryDirectory()))).ensure()
@@ -172,7 +178,7 @@ def _facts(plan: Plan, thresholds: Thresholds, outcome: Outcome) -> dict[str, ob
             for name, each in channels.items()
         ],
         "alerts": [_alert(each) for each in sorted(outcome.alerts, key=lambda each: each[:-1])],
-        "idle_thresholds": [each.name for each in thresholds if each not in at_work],
+        "idle_thresholds": [*{each.table_name: None for each in thresholds if each not in at_work}],
     }
 
 

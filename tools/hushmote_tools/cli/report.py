@@ -11,6 +11,7 @@ from tabulate import tabulate
 
 from hushmote.alerts.coverage import with_threshold_units
 from hushmote.alerts.report import Gap, Summary, sum_up
+from hushmote.building.places import with_rooms
 from hushmote.config.parsing import load_config
 from hushmote.config.settings import SiteConfig
 from hushmote.config.table import suggestion
@@ -81,7 +82,7 @@ def _summaries(
     silences = defaultdict(list)
     for event in store.events.overlapping(EventKind.GAP, *period):
         silences[event.node, event.channel].append(Gap(event.time_ms, event.end_ms or event.time_ms))
-    thresholds = with_threshold_units(store, config).thresholds
+    thresholds = with_rooms(with_threshold_units(store, config), store, period[1] - 1).thresholds
     reader, summaries = Reader(store, current(store, config)), []
     for series in store.series.all():
         if not nodes or series.node in nodes:

@@ -4,7 +4,7 @@ import heapq
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import repeat
 from pathlib import Path
@@ -17,6 +17,7 @@ from hushmote.actions.provision import board_files
 from hushmote.alerts.engine import Raised
 from hushmote.alerts.excursions import SETTLING_MS
 from hushmote.config.charge import Activity, charges_uc
+from hushmote.config.scope import Scope
 from hushmote.config.settings import NodeConfig, SiteConfig
 from hushmote.config.thresholds import Thresholds
 from hushmote.ingest.pipeline import Pipeline
@@ -101,7 +102,7 @@ class _Run:
         self._pipeline = Pipeline(store, subscriber.tell if subscriber else None, drift=0, alerts=True)
         self._pipeline.alerts.on_raise = self.outcome.alerts.append
         thresholds = Thresholds(
-            each
+            replace(each, scope=Scope(), switch=None)  # no building here, and nothing to switch
             for channel in config.channels
             for each in conditions.thresholds.naming(config.name, channel.name)
         )

@@ -265,7 +265,7 @@ class Device:
             self._monitor.engine.end(subject, now_ms)
         with self._monitor.channel(*names, channel.unit) as excursions:
             for each in excursions:
-                each.take_value(value, time_ms, now_ms)
+                each.take_value(value, channel.kind, time_ms, now_ms)
         if low := reported_low(names[1], channel.unit, channel.kind):
             judge_battery(self._monitor.engine, self._store.events, names[0], low, value, now_ms)
 

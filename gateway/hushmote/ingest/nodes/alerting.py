@@ -65,13 +65,13 @@ class ChannelAlerts:
         with self._monitor.channel(*self._names, self._channel.unit) as found:
             for each in found:
                 if running.kind == STATE:
-                    each.take_value(value, now_ms, now_ms, at)
+                    each.take_value(value, self._channel.kind, now_ms, now_ms, at)
                     continue
                 slot = _slot(each.threshold, correction, opened, index)
                 side = 0 if slot is None else opened.frame.sides[index] >> 2 * slot & 3
                 bound = correction.bound(stated_bound(running.live, running.decimals, running.rounded))
                 each.take_verdict(
-                    _VERDICTS[side] if side else _certain(each.threshold, value, bound), at, now_ms
+                    _VERDICTS[side] if side else _certain(each.threshold, value, bound), value, at, now_ms
                 )
 
     def take_excursion(self, board: Board, opened: Opened, now_ms: int) -> None:

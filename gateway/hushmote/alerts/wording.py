@@ -1,0 +1,46 @@
+"""What an alert says, in plain words."""
+
+import re
+from datetime import datetime, tzinfo
+
+from hushmote.config.thresholds import Threshold
+
+_OPENINGS = frozenset(("door", "window", "gate", "lid", "opening", "contact"))
+_DETECTED = frozenset(("motion", "movement", "occupancy", "presence", "smoke", "leak", "gas", "vibration"))
+
+
+def condition(node: str, threshold: Threshold, verb: str, is_binary: bool) -> str:
+    """Such as "fridge temperature is above 8 °C (vaccines)" or "door1 is open (left open)"."""
+    channel = threshold.channel
+    if is_binary:
+        state = _state(channel, threshold.above)
+    else:
+        state = f"{'above' if threshold.above else 'below'} {threshold.level:.15g} {threshold.unit}".strip()
+    is_named = is_binary and state in ("open", "closed") and channel.casefold() in _words(node)
+    return f"{node if is_named else f'{node} {channel}'} {verb} {state} ({threshold.table_name})"
+
+
+def reading_in_words(value: float, unit: str) -> str:
+    """With no more digits than a sensor has, though a calibration or a conversion makes more."""
+    return f"{float(f'{value:.5g}') if abs(value) < 1e5 else round(value):.15g} {unit}".strip()
+
+
+def local_time(time_ms: int, zone: tzinfo) -> str:
+    return f"{datetime.fromtimestamp(time_ms / 1000, zone):%a %-d %b %H:%M %Z}"
+
+
+def _state(channel: str, is_on: bool) -> str:
+    """The last word names the thing, so "door_battery" is no door."""
+    word = ("", *_words(channel))[-1]
+    off, on = (
+        ("closed", "open")
+        if word in _OPENINGS
+        else ("clear", "detected")
+        if word in _DETECTED
+        else ("off", "on")
+    )
+    return on if is_on else off
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W\d_]+", name.casefold())
