@@ -27,6 +27,7 @@ if TYPE_CHECKING:
         indexes: list[int]  # of the channels that it reads
         free_words: int  # for windows and samples
         shortest_period_s: int
+        trial_ms: int  # until the trial's sample has been read
 
         def start(
             self, channels: list[Channel], first: int, period_s: int, until_ms: int, plans: list[Plan]
@@ -120,7 +121,7 @@ class Sampler:
         if self._trusted:
             self._take(channels, others, rows)
             self._weigh(slept_ms)
-        elif not problem:
+        elif not problem and (rows or slept_ms > self._ulp.trial_ms + TICK_MS):  # or else a pin cut it short
             problem = self._judge_trial(channels)
         if problem:
             self._fail(problem)

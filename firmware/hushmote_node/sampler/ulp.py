@@ -35,6 +35,7 @@ class Ulp:
         self._program = binascii.a2b_base64(options["program"])
         self.indexes: list[int] = options["channels"]
         self.shortest_period_s: int = options["shortest_period_s"]
+        self.trial_ms: int = (1 + options["wait_ticks"]) * TICK_MS
         self.sources: list[tuple[Any, str]] = []  # a sensor and a quantity for each of the node's channels
         self._entry = layout.SLOTS + layout.SLOT_WORDS * len(self.indexes)
         self._buffer = self._entry + len(self._program) // 4
@@ -79,10 +80,8 @@ class Ulp:
 
     def collect(self, channels: "list[Channel]") -> "tuple[list[list[int | None]], str]":
         ticks, count, slots = _read(layout.TICK), _read(layout.POINTER) + 1 - self._buffer, len(channels)
-        if not ticks:
-            return [], "does not run"
         if not (self._kept_time(ticks) and 0 <= count <= self.free_words and count % slots == 0):
-            return [], "does not keep time"  # so its samples cannot be dated
+            return [], "does not keep time" if ticks else "does not run"  # any samples cannot be dated
         if 0 <= ticks - _read(layout.NEXT) <= self._options["wait_ticks"]:  # a sensor may still be measuring
             self._board.wait(self._options["wait_ms"])
         words = [self._word(at) for at in range(count)]

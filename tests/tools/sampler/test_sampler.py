@@ -76,6 +76,7 @@ def test_both_bounds_and_every_alarm_hold_through_bad_luck(tmp_path, seed):
     for number in (number for number in lost if number >= 0 and rows[number]):
         assert abs(room.live("temperature", number) - rows[number]["temperature"]) <= 0.5 + 1e-9
     assert (b"does not run" in room.errors()) == (not chip.ulp.works)
+    assert not {subject.kind for _, subject, _ in room.alerts} & {"offline", "cloned"}
     assert chip.ulp.runs > 2000 or not chip.ulp.works
 
     (threshold,) = room.config.thresholds
@@ -222,6 +223,17 @@ channels.battery = {{ unit = "V" }}
     assert [round(room.history("battery")[number], 1) for number in (20, 44, 52, 80)] == [3.8, 3.8, 3.4, 3.4]
     assert len(room.wakes()) < 16
     assert not chip.floated
+
+
+def test_a_door_that_cuts_the_trial_or_a_sleep_short_is_no_fault_of_the_ulp(tmp_path):
+    door = 'sensors.door = { driver = "contact", pin = 4 }\nchannels.door.kind = "binary"'
+    room = Room(tmp_path, "esp32s3", calm, OFTEN + AIR + door)
+    for first_ms in (PERIOD_MS + 400, 10 * PERIOD_MS + 9000):
+        for at_ms in range(first_ms, first_ms + 6000, 1200):
+            room.chip.pulse(4, at_ms, 600)
+    room.play(75)
+    assert room.errors() == b""
+    assert not room.misses(range(40))
 
 
 def test_a_dead_sensor_and_a_saturated_one_are_told_once_and_cost_no_wakes(tmp_path):

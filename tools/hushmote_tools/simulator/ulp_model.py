@@ -22,7 +22,7 @@ class UlpModel:
         self._board = board
         self.indexes, self.free_words = plan.channels, plan.free_words
         self.shortest_period_s = plan.periods_s[0]
-        self._trial_ms = (1 + plan.options["wait_ticks"]) * TICK_MS
+        self.trial_ms = (1 + plan.options["wait_ticks"]) * TICK_MS
         self.is_running = False
         self.next_ms = self.until_ms = self._period_ms = 0
         self._rows: list[Row] = []
@@ -37,8 +37,8 @@ class UlpModel:
         return until_ms
 
     def start_trial(self, channels: list[Channel]) -> int:
-        self.is_running, self.until_ms = True, int(self._board.now_ms() + self._trial_ms)
-        self.next_ms = self.until_ms + 1
+        self.is_running, self.until_ms = True, int(self._board.now_ms() + self.trial_ms)
+        self.next_ms, self._rows = self.until_ms + 1, [[None] * len(channels)]
         return self.until_ms
 
     def take(self, readings: Sequence[int | None]) -> None:
