@@ -3,18 +3,16 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hushmote.analyses.base import Change, Context, Findings
-from hushmote.config.settings import Kind
-from hushmote.series.reader import PAGE_MS, Reader
+from hushmote.series.reader import Reader
 from hushmote.series.samples import LOST, NO_READING, OFFLINE, REPLACED, RESTART, UNHEARD, Samples
+from hushmote.series.silences import pages_with_gaps
 from hushmote.store.chunks import DAMAGED, UTC, Span
 from hushmote.store.events import Event, EventKind
 from hushmote.times import duration, iso
 
 SHORTEST_MS = 600_000  # a few missing samples are in the history, but are not news
-_SILENT_SPACINGS = 5
 
 _CAUSES = {
     DAMAGED: "the store was damaged",
@@ -48,13 +46,14 @@ def _gaps(reader: Reader, change: Change) -> Iterator[Event]:
     series = change.series
     start_ms = reader.last_reading_ms(series.id, change.start_ms)
     open_end = Samples.of([], [])  # the last reading, and a sample for each cause of a gap since
-    for page in reader.pages(series.id, change.start_ms if start_ms is None else start_ms, change.end_ms):
+    span_ms = change.start_ms if start_ms is None else start_ms, change.end_ms
+    # A node records its own gaps, and a longer period looks like a silence until more samples have come.
+    pages = reader.pages(series.id, *span_ms) if change.is_live else pages_with_gaps(reader, series, *span_ms)
+    for page in pages:
         samples = Samples.merged([open_end, page])
         readings = np.flatnonzero(~np.isnan(samples.value))
         spacing_ms = np.diff(samples.time_ms[readings])
         suspects = np.diff(readings) > 1
-        if not change.is_live and series.kind == Kind.ANALOGUE and len(spacing_ms):
-            suspects |= _are_silences(spacing_ms, samples.time_ms[readings[1:]] // PAGE_MS)
         certain = np.cumsum(np.isin(samples.quality, _ALWAYS_NEWS))
         suspects &= (spacing_ms >= SHORTEST_MS) | (np.diff(certain[readings]) > 0)
         for at in np.flatnonzero(suspects):
@@ -62,17 +61,6 @@ def _gaps(reader: Reader, change: Change) -> Iterator[Event]:
         if len(readings):
             rest = samples[readings[-1] :]
             open_end = rest[np.sort(np.unique(rest.quality, return_index=True)[1])]
-
-
-def _are_silences(spacing_ms: NDArray[np.int64], weeks: NDArray[np.int64]) -> NDArray[np.bool_]:
-    """A file shows a gap by leaving rows out. How many it should have is judged week by week."""
-    found = spacing_ms > max(_SILENT_SPACINGS * spacing_ms.min(), SHORTEST_MS - 1)
-    for week in set(weeks[found].tolist()):
-        first, end = weeks.searchsorted([week, week + 1]).tolist()
-        # The first row after a silence may be alone in its week.
-        around = spacing_ms[max(first - _SILENT_SPACINGS, 0) : end + _SILENT_SPACINGS]
-        found[first:end] &= spacing_ms[first:end] > _SILENT_SPACINGS * np.median(around)
-    return found
 
 
 def _event(change: Change, around: Samples) -> Event:

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from hushmote.analyses.base import Change, Context, Findings
-from hushmote.series.hours import DAY_MS, calibration_stamp, rolled_up
+from hushmote.series.hours import DAY_MS, ROLLUPS, calibration_stamp, rolled_up
 from hushmote.series.reader import ALWAYS, Reader
+from hushmote.series.silences import affected_by
 from hushmote.store.events import EventKind
 from hushmote.store.recent_activity import RecentActivity
 from hushmote.store.rollups import Rollups
@@ -18,7 +19,7 @@ Range = tuple[int, int, int]  # a series, a start and an end
 
 
 class RollingUp:
-    name = "rollups"
+    name = ROLLUPS
     pause_s = _PAUSE_S
 
     def __init__(self) -> None:
@@ -48,8 +49,11 @@ class RollingUp:
 
         for at in range(0, len(ranges), _RANGES_FOR_A_READER):
             reader = Reader(store)
-            for each in ranges[at : at + _RANGES_FOR_A_READER]:
-                findings.writes.append(partial(_replace, each, list(rolled_up(reader, *each))))
+            for number, start_ms, end_ms in ranges[at : at + _RANGES_FOR_A_READER]:
+                series = store.series.get(number)
+                span_ms = affected_by(reader, series, start_ms, end_ms)
+                days = list(rolled_up(reader, series, *span_ms))
+                findings.writes.append(partial(_replace, (number, *span_ms), days))
         return findings
 
     def _moved(self, store: Store) -> Iterator[Range]:

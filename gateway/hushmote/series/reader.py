@@ -35,7 +35,7 @@ class Reader:
         self._calibration = cache(partial(_calibration, store, using))
         self._coding = cache(store.chunks.coding)
         self._recent = cache(store.devices.recent)
-        self._reach = reaches(store, self._recent)
+        self.reach = reaches(store, self._recent)
         # A node's channels are mostly asked about the same times, one after another.
         self._clock = lru_cache(_CLOCKS_KEPT)(partial(clock_map, store))
         self._utc_at = lru_cache(_CLOCKS_KEPT)(partial(utc_at, store))
@@ -43,7 +43,7 @@ class Reader:
     def read(self, series: int, start_ms: int = ALWAYS[0], end_ms: int = ALWAYS[1]) -> Samples:
         """Samples from `start_ms` up to but not including `end_ms`, in order of time."""
         parts: list[Samples] = []
-        for boot, first_ms, last_ms in self._reach(series):
+        for boot, first_ms, last_ms in self.reach(series):
             if first_ms < end_ms and last_ms >= start_ms:
                 found = self._from_boot(series, boot, max(start_ms, first_ms), min(end_ms, last_ms))
                 parts += (part if boot == UTC else self._calibrated(series, part) for part in found)
@@ -53,7 +53,7 @@ class Reader:
 
     def pages(self, series: int, start_ms: int = ALWAYS[0], end_ms: int = ALWAYS[1]) -> Iterator[Samples]:
         """The same in parts, for ranges that may not fit in memory."""
-        for _, first_ms, last_ms in sorted(self._reach(series), key=lambda reach: reach[1]):
+        for _, first_ms, last_ms in sorted(self.reach(series), key=lambda reach: reach[1]):
             start_ms = max(start_ms, first_ms)
             while start_ms < end_ms and start_ms <= last_ms:
                 page_end_ms = min(self._page_end_ms(series, start_ms, end_ms), end_ms)
@@ -77,7 +77,7 @@ class Reader:
     def last_reading_ms(self, series: int, before_ms: int) -> int | None:
         """The time of the last value in the chunks that end before a time."""
         found: list[int] = []
-        for boot, first_ms, last_ms in sorted(self._reach(series), key=lambda reach: -reach[2]):
+        for boot, first_ms, last_ms in sorted(self.reach(series), key=lambda reach: -reach[2]):
             if first_ms >= before_ms or (found and max(found) >= last_ms):
                 continue
             clock = None if boot <= UTC else self._clock(boot, "utc_ms", before_ms, before_ms)
@@ -98,7 +98,7 @@ class Reader:
 
     def _page_end_ms(self, series: int, start_ms: int, end_ms: int) -> int:
         """After a week, or after many whole ones where there is nothing but a file's sparse rows."""
-        ends_ms = [first for boot, first, last in self._reach(series) if boot != UTC and last >= start_ms]
+        ends_ms = [first for boot, first, last in self.reach(series) if boot != UTC and last >= start_ms]
         if min([end_ms, *ends_ms]) > start_ms + PAGE_MS:
             sparse_ms = self._store.chunks.imported_reach_ms(series, start_ms, _IMPORTED_IN_A_PAGE)
             until_ms = min([ALWAYS[1] if sparse_ms is None else sparse_ms, *ends_ms])

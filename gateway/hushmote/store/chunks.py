@@ -177,6 +177,11 @@ class Chunks:
         ).fetchall()
         return max((row[4] for row in rows), default=cursor), [Span(*row[:4]) for row in rows]
 
+    def added_to(self, series: int, cursor: int) -> list[Span]:
+        """What the series' chunks after a cursor cover, in each boot."""
+        query = "SELECT series, boot, min(first_ms), max(last_ms) FROM chunks WHERE id > ? AND +series = ?"
+        return [Span(*row) for row in self._db.execute(f"{query} GROUP BY +boot", (cursor, series))]
+
     def note_length(self, chunk: Chunk) -> None:
         length_ms = chunk.last_ms - chunk.first_ms
         if row := self._series.first("WHERE id = ? AND longest_ms < ?", chunk.series, length_ms):

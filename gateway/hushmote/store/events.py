@@ -96,6 +96,10 @@ class Events:
         found = self._where("kind = ? AND end_ms > ? AND time_ms < ?", kind, start_ms, end_ms)
         return [event for _, event in found]
 
+    def latest(self, kind: str, since_ms: int, most: int) -> list[Event]:
+        found = self._where("kind = ? AND time_ms >= ? ORDER BY time_ms DESC LIMIT ?", kind, since_ms, most)
+        return [event for _, event in found]
+
     def announced(self, kind: str) -> list[Event]:
         return [event for _, event in self._where("kind = ? AND announce", kind)]
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from hushmote.store.boards import BOOT_BITS
 from hushmote.store.events import Event, Events
 
-_EVENTS_SEARCHED = 5000
 _OF_A_BOARD = f"""boot IN (SELECT id FROM boots WHERE id >= ?1 << {BOOT_BITS} AND id < ?1 + 1 << {BOOT_BITS})
     AND utc_ms >= ?2 AND utc_ms < ?3"""
 _CONTACTS = "contacts INDEXED BY contacts_by_utc"
@@ -28,14 +27,10 @@ class RecentActivity:
     def last_event_id(self) -> int:
         return int(self._db.execute("SELECT coalesce(max(id), 0) FROM events").fetchone()[0])
 
-    def events(self, kinds: Collection[str], since_ms: int) -> list[Event]:
-        """The latest first."""
-        rows = self._db.execute(
-            f"SELECT id FROM events WHERE id > ? AND time_ms >= ? AND kind IN ({', '.join('?' * len(kinds))})"
-            " ORDER BY time_ms DESC",
-            (self.last_event_id() - _EVENTS_SEARCHED, since_ms, *kinds),
-        )
-        return [Events(self._db).after(number - 1, 1)[0][1] for (number,) in rows.fetchall()]
+    def events(self, kinds: Collection[str], since_ms: int, most: int) -> list[Event]:
+        """The latest first, and at most so many of each kind."""
+        found = [event for kind in kinds for event in Events(self._db).latest(kind, since_ms, most)]
+        return sorted(found, key=lambda event: -event.time_ms)
 
     def contact_times(self, board: int, start_ms: int, end_ms: int) -> list[int]:
         query = f"SELECT utc_ms FROM {_CONTACTS} WHERE {_OF_A_BOARD}"

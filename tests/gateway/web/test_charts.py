@@ -10,6 +10,8 @@ from hushmote.series.bins import merged, one_each
 from hushmote.series.hours import DAY_MS, HOUR_MS, hourly
 from hushmote.series.reader import Reader
 from hushmote.series.recording import Points, record_points
+from hushmote.series.samples import Samples
+from hushmote.series.silences import pages_with_gaps
 from hushmote.site.folder import Site
 from hushmote.state.present import State
 from hushmote.store.events import Event
@@ -61,9 +63,13 @@ def drawn(store, span):
     return facts, np.array(facts["history"], float)
 
 
+def exported(store, series, *span_ms):
+    return Samples.merged(list(pages_with_gaps(Reader(store), series, *span_ms)))
+
+
 def assert_rollups_match_the_history(store):
     series, start_ms = store.series.get(1), NOW_MS - 400 * DAY_MS
-    wanted = merged(one_each(Reader(store).read(1)), HOUR_MS)
+    wanted = merged(one_each(exported(store, series)), HOUR_MS)
     found = hourly(store, Reader(store), series, start_ms, NOW_MS + 50 * DAY_MS, NOW_MS + 99 * DAY_MS)
     for name in wanted.dtype.names:
         np.testing.assert_allclose(found[name], wanted[name], rtol=0 if name == "time_ms" else 1e-6)

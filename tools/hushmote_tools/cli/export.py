@@ -12,6 +12,7 @@ from hushmote.series.damage import read_past_damage
 from hushmote.series.export import as_csv, as_senml
 from hushmote.series.reader import ALWAYS, Reader
 from hushmote.series.samples import Samples
+from hushmote.series.silences import pages_with_gaps
 from hushmote.store.series import Series
 from hushmote.store.store import Store
 from hushmote.times import parse_iso
@@ -47,7 +48,7 @@ def run(args: argparse.Namespace) -> None:
     def read(store: Store) -> Iterator[tuple[Series, Samples]]:
         reader = Reader(store, RAW if args.raw else current(store, config))
         for series in chosen_series(store, args):
-            for page in reader.pages(series.id, next_ms.get(series.id, args.start), args.end):
+            for page in pages_with_gaps(reader, series, next_ms.get(series.id, args.start), args.end):
                 next_ms[series.id] = int(page.time_ms[-1]) + 1
                 yield series, page
 

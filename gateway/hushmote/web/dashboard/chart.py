@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from hushmote.config.settings import Kind
 from hushmote.series.bins import BIN, Bins, merged, one_each
-from hushmote.series.hours import DAY_MS, HOUR_MS, hourly
+from hushmote.series.hours import DAY_MS, HOUR_MS, binned, hourly
 from hushmote.series.reader import ALWAYS, Reader
 from hushmote.store.boards import BoardRow
 from hushmote.store.recent_activity import RecentActivity
@@ -29,7 +29,6 @@ from hushmote.web.route import BACKEND, Parameter, Route
 
 COLUMNS = 800
 _MOST_SAMPLES = 100_000  # that are read from the history itself
-_SILENT_SPACINGS = 5  # as for the event `gap`
 _FORTNIGHT_S = 14 * 86_400  # no clocks change twice within one
 _STATES = (Kind.BINARY, Kind.STATE)
 
@@ -49,18 +48,19 @@ def chart(view: View, number: int, window: Window) -> dict[str, object]:
     start_ms, end_ms = window.range_ms(view.now_ms)
     reader, width_ms = Reader(view.store), (end_ms - start_ms) // COLUMNS
     bins = _columns(view, reader, series, start_ms, end_ms, width_ms)
-    is_state = series.kind in _STATES
+    is_state, live = series.kind in _STATES, view.live(series)
     gaps_ms = bins["time_ms"][bins["missing"]]
     if is_state:
-        known_ms = view.state.source(series.node).heard_ms, reader.last_reading_ms(series.id, ALWAYS[1])
-        until_ms = min(max(filter(None, known_ms), default=start_ms), end_ms)
-        bins = _held(np.concatenate([_state_before(reader, series, start_ms), bins]), width_ms, until_ms)
+        # A device that is heard vouches for its present state, but not for that of a series that it has left.
+        heard_ms = view.state.source(series.node).heard_ms if live else None
+        known_ms = heard_ms, reader.last_reading_ms(series.id, ALWAYS[1]), *bins["time_ms"][-1:].tolist()
+        until_ms = min(max(filter(None, known_ms), default=start_ms - 1), end_ms)
+        if until_ms >= start_ms:
+            bins = _held(np.concatenate([_state_before(reader, series, start_ms), bins]), width_ms, until_ms)
     else:
-        # Another maker's sensor speaks only when it has news. For the rest, silence is a gap.
-        is_regular = series.node not in {each.name for each in view.config.devices.values()}
-        bins = _with_breaks(bins, width_ms, is_regular)
+        bins = _with_breaks(bins)
 
-    is_current = window.end_ms is None and view.store.series.named(series.node, series.channel)[-1] == series
+    is_current = window.end_ms is None and live is not None
     forecast = _forecast(view, series) if is_current and end_ms - start_ms <= DAY_MS else None
     faults = faults_among(view.store.marks.within(series.id, start_ms, end_ms))
     return {
@@ -89,8 +89,7 @@ def _columns(view: View, reader: Reader, series: Series, start_ms: int, end_ms: 
         hours = hourly(view.store, reader, series, start_ms, end_ms, view.now_ms)
         if hours["readings"].sum() > _MOST_SAMPLES or (width_ms > HOUR_MS / 2 and len(hours) > COLUMNS / 2):
             return merged(hours, math.ceil(width_ms / HOUR_MS) * HOUR_MS)
-    pages = (merged(one_each(page), width_ms) for page in reader.pages(series.id, start_ms, end_ms))
-    return merged(np.concatenate([np.empty(0, BIN), *pages]), width_ms)
+    return binned(reader, series, start_ms, end_ms, width_ms)
 
 
 def _state_before(reader: Reader, series: Series, start_ms: int) -> Bins:
@@ -113,17 +112,10 @@ def _held(bins: Bins, width_ms: int, until_ms: int) -> Bins:
     return held[np.unique(held["time_ms"], return_index=True)[1]]
 
 
-def _with_breaks(bins: Bins, width_ms: int, is_regular: bool) -> Bins:
-    """An empty bin breaks the line. A gap too short for that shows only as `missing`."""
-    spacing_ms = np.diff(bins["time_ms"])
-    if not len(spacing_ms):
-        return bins
-    usual_ms = max(float(np.quantile(spacing_ms, 0.25)), width_ms)
-    broken = np.isnan(bins["last"][:-1]) & (spacing_ms > 2 * (usual_ms if is_regular else width_ms))
-    if is_regular:
-        broken |= spacing_ms > _SILENT_SPACINGS * usual_ms
-    after = np.flatnonzero(broken & (bins["readings"][:-1] > 0))
-    breaks = np.array([(time_ms + 1, 0, True, *[np.nan] * 4) for time_ms in bins["time_ms"][after]], BIN)
+def _with_breaks(bins: Bins) -> Bins:
+    """An empty bin breaks the line after each column that ends in a gap. One within a column is `missing`."""
+    after = np.flatnonzero(np.isnan(bins["last"][:-1]) & (bins["readings"][:-1] > 0))
+    breaks = np.array([(time_ms, 0, True, *[np.nan] * 4) for time_ms in bins["time_ms"][after]], BIN)
     return np.insert(bins, after + 1, breaks)
 
 
@@ -147,7 +139,7 @@ def _sent_by(store: Store, boards: list[BoardRow], first: int, end: int, width_m
 
 def _live(view: View, series: Series) -> list[float] | None:
     """History comes up to a heartbeat late, so the present is drawn apart from it."""
-    live = view.state.value(series.node, series.channel)
+    live = view.live(series)
     if not live or live.status != "live" or live.value is None:
         return None
     value = live.value == "on" if isinstance(live.value, str) else live.value

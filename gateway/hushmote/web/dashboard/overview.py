@@ -105,7 +105,7 @@ def _doubts(view: View) -> Iterator[Concern]:
             kinds = ", ".join(dict.fromkeys(each.quality.removeprefix("fault:") for each in faults))
             message = f"{series.node} {series.channel} looks faulty ({kinds})"
             yield Concern("suspect", series.node, message, faults[-1].start_ms)
-    for event in view.store.table(RecentActivity).events(_NOTABLE, since_ms):
+    for event in view.store.table(RecentActivity).events(_NOTABLE, since_ms, 100):
         yield Concern(_NOTABLE[event.kind], event.node, event.message, event.time_ms)
 
 

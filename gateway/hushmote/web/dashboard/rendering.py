@@ -10,7 +10,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from hushmote.config.settings import SiteConfig
 from hushmote.series.text import Shown
-from hushmote.state.present import State
+from hushmote.state.present import LiveValue, State
+from hushmote.store.series import Series
 from hushmote.store.store import Store
 from hushmote.times import duration
 from hushmote.web.answers import Refusal
@@ -32,6 +33,13 @@ class View:
     @property
     def now_ms(self) -> int:
         return self.state.now_ms
+
+    def live(self, series: Series) -> LiveValue | None:
+        """The channel's present value, unless the channel has moved on to another series."""
+        live = self.state.value(series.node, series.channel)
+        if live and live.unit == series.unit and self.store.series.named(*live.subject)[-1] == series:
+            return live
+        return None
 
     def ago(self, time_ms: int | None) -> str:
         return "never" if time_ms is None else f"{duration(max(self.now_ms - time_ms, 0) / 1000)} ago"

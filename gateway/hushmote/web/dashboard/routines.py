@@ -22,9 +22,9 @@ def _facts(view: View) -> Facts:
     return {
         "routines": routines[:_LISTED],
         "more": len(routines[_LISTED:]),
-        "unusual": view.store.table(RecentActivity).events([EventKind.UNUSUAL], view.now_ms - 31 * DAY_MS)[
-            :_LISTED
-        ],
+        "unusual": view.store.table(RecentActivity).events(
+            [EventKind.UNUSUAL], view.now_ms - 31 * DAY_MS, _LISTED
+        )[:_LISTED],
         "least_days": LEAST_DAYS,
     }
 
