@@ -154,7 +154,9 @@ def test_a_flipped_bit_anywhere_in_the_rows_or_their_indexes_costs_at_most_one_c
             assert values(rows) <= values(harmed.before), (at, bit)
             assert len({row[1:3] for row in lost}) <= 1, (at, bit)
             assert len(lost) <= 120, (at, bit)
-            assert not lost or gaps(rows) > gaps(harmed.before), (at, bit)
+            # The lost chunk may have held gaps of its own, so look for a new one and do not count them.
+            before = {tuple(row.values()) for row in harmed.before}
+            assert not lost or gaps(row for row in rows if tuple(row.values()) not in before), (at, bit)
     assert outcomes == {True, False}
 
 
