@@ -74,6 +74,8 @@ WHILE_RUNNING = [
     Command("update {node}", "will fetch"),
     Command("update --all", "will fetch"),
     Command("update --all --cancel", "will not be updated"),
+    Command("rename {node} renamed", "Renamed"),
+    Command("rename renamed {node}", "Renamed"),
     Command("revoke spare", "No board is believed"),
     Command("dashboard", "#key="),
     Command("service -", "ExecStart"),
@@ -84,6 +86,7 @@ WHILE_RUNNING = [
 WHILE_STOPPED = [
     Command("mark {node} light good --from {yesterday} --to {today}", "^$"),
     Command("links --forget {node} mast", "left to the rules"),
+    Command("rename n0001 renamed", "Renamed"),
     Command("provision spare {scratch}/second-board", "Wrote"),
     Command("import {data}/occupancy/datatest2.txt --timezone UTC", r"Stored [1-9]"),
     Command("restore {scratch}/backup.zip --site {scratch}/restored", "Restored"),

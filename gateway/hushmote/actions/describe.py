@@ -4,13 +4,13 @@ import time
 from collections.abc import Collection, Sequence
 
 from hushmote.actions.context import Context
+from hushmote.actions.settings import edit_settings
 from hushmote.building.datasheets.description import Description
-from hushmote.building.datasheets.proposals import Proposal, coarsest, proposals, with_proposals
+from hushmote.building.datasheets.proposals import Proposal, coarsest, proposals, proposed_changes
 from hushmote.building.places import locate
 from hushmote.config.settings import SiteConfig
 from hushmote.config.table import suggestion
 from hushmote.errors import UserError
-from hushmote.site.folder import write_private
 from hushmote.store.decisions import Decisions
 from hushmote.store.descriptions import Attachment, Correction, Descriptions, Lesson
 
@@ -33,7 +33,7 @@ async def describe(
     _check(detach, {each.node for each in table.attachments()}, '"{}" has no description')
     proposed = [{node: proposals(config, store, node, sheet) for node in attach} for sheet in descriptions]
     if accept and proposed:
-        _accept(context, config, proposed)
+        await _accept(context, config, proposed)
     for lesson in lessons:
         table.learn(lesson)
     for correction in corrections:
@@ -68,16 +68,9 @@ def _attach(table: Descriptions, sheet: Description, proposed: _ByNode, accept: 
         table.attach(attachment)
 
 
-def _accept(context: Context, config: SiteConfig, proposed: Sequence[_ByNode]) -> None:
-    path = context.site.config_file.resolve()
-    before = path.read_bytes()
+async def _accept(context: Context, config: SiteConfig, proposed: Sequence[_ByNode]) -> None:
     by_node = {node: coarsest([it for each in proposed for it in each[node]]) for node in proposed[0]}
-    if (after := with_proposals(before, config, by_node)) != before:
-        write_private(path, after)
-        try:
-            context.reload()
-        except UserError as error:
-            write_private(path, before)
-            raise UserError(
-                f"what is proposed does not suit this site, so nothing changed: {error}"
-            ) from None
+    try:
+        await edit_settings(context, proposed_changes(config, by_node))
+    except UserError as error:
+        raise UserError(f"what is proposed does not suit this site, so nothing changed: {error}") from None

@@ -1,17 +1,14 @@
 """Lets other makers' sensors join, and adopts them."""
 
-import asyncio
-import json
-import tomllib
 from typing import NamedTuple
 
 from hushmote.actions.context import Context, Pairing
+from hushmote.actions.settings import edit_settings
 from hushmote.config.devices import canonical_id, id_problem, key_problem
 from hushmote.config.settings import SiteConfig
 from hushmote.errors import UserError
 from hushmote.ingest.devices.discovered import DiscoveredDevice, suggested_name
 from hushmote.names import composed, name_problem
-from hushmote.site.folder import Site, write_private
 
 LONGEST_S = 254  # to Zigbee, 255 means for ever
 
@@ -38,9 +35,8 @@ async def adopt(
     # Only a name that the owner gives may carry on a stored history.
     taken |= {series.node for series in context.pipeline.store.series.all()}
     names = {discovered.id: name or _free_name(suggested_name(discovered), taken) for discovered in chosen}
-    _append(context.site, "".join(_entry(device_id, each, key) for device_id, each in names.items()))
-    await asyncio.to_thread(context.read)
-    context.reload()
+    entries = {each: {"id": device_id} | ({"key": key} if key else {}) for device_id, each in names.items()}
+    await edit_settings(context, {("devices", each): entry for each, entry in entries.items()})
     return [Adopted(device_id, each, device_id in seen) for device_id, each in names.items()]
 
 
@@ -77,32 +73,6 @@ def _free_name(wanted: str, taken: set[str]) -> str:
         name = f"{wanted}-{number}"
     taken.add(name)
     return name
-
-
-def _entry(device_id: str, name: str, key: str) -> str:
-    bare = name.isascii() and name.replace("-", "").replace("_", "").isalnum()
-    entry = f"\n[devices.{name if bare else _quoted(name)}]\nid = {_quoted(device_id)}\n"
-    return f"{entry}key = {_quoted(key)}\n" if key else entry
-
-
-def _quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)  # TOML reads any printable text as JSON writes it
-
-
-def _append(site: Site, entries: str) -> None:
-    """Every byte that the owner wrote stays as it is."""
-    path = site.config_file.resolve()
-    before = path.read_bytes()
-    added = (entries if before.endswith(b"\n") else f"\n{entries}").encode()
-    after = before + (added.replace(b"\n", b"\r\n") if b"\r\n" in before else added)
-    try:
-        tomllib.loads(after.decode("utf-8-sig"))
-    except tomllib.TOMLDecodeError:
-        raise UserError(
-            f"{site.config_file} writes `devices` in braces, which cannot be added to. "
-            "Give each device a [devices.NAME] table of its own."
-        ) from None
-    write_private(path, after)
 
 
 async def pair(context: Context, seconds: int | None = None, link: str = "") -> Pairing:

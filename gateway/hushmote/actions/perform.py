@@ -7,7 +7,8 @@ from hushmote.actions.context import Action, Arguments, Context, Result
 from hushmote.actions.queries import QUERIES
 from hushmote.site.audit_log import log_action
 
-_UNLOGGED = ("carry", *(query.__name__ for query in QUERIES))  # the first is a node's own frame
+# The first is a node's own frame. A correction writes its own entry, together with its first change.
+_UNLOGGED = ("carry", "rename", *(query.__name__ for query in QUERIES))
 
 
 async def perform(

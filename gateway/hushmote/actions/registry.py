@@ -1,11 +1,22 @@
 """The actions that the control socket offers."""
 
-from hushmote.actions import alerts, building, describe, devices, history, provision, queries, update
+from hushmote.actions import (
+    alerts,
+    building,
+    corrections,
+    describe,
+    devices,
+    history,
+    provision,
+    queries,
+    update,
+)
 from hushmote.actions.context import Action
 
 _ALL: tuple[Action[..., object], ...] = (
     *(alerts.acknowledge, alerts.snooze, alerts.test_alert),
     *(building.import_building, building.relate),
+    corrections.rename,
     describe.describe,
     *(devices.adopt, devices.pair),
     *(history.mark, history.record),

@@ -129,7 +129,7 @@ def _first_unit(threshold: Threshold, seen: set[str]) -> str:
 def _orphan(node: str) -> str:
     return (
         f"{node} is not in site.toml, so its board is refused and nothing watches it. "
-        "Put the name back, or retire it with `hushmote revoke`"
+        "Put the name back, follow it with `hushmote rename`, or retire it with `hushmote revoke`"
     )
 
 

@@ -130,6 +130,12 @@ class AlertEngine:
             self.snoozed[node] = self._snoozes.add(node, now_ms, until_ms, person, note)
         self._changed(now_ms)
 
+    def rename(self, old: str, new: str) -> None:
+        """After the store has."""
+        self.in_force = {each.renamed(old, new) for each in self.in_force}
+        self._delayed = {each.renamed(old, new): delay for each, delay in self._delayed.items()}
+        self.snoozed = {each.node: each for each in self._snoozes.unfinished()}
+
     def advance(self, now_ms: int) -> None:
         if self.due_ms is None or now_ms < self.due_ms:
             return

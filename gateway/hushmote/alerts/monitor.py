@@ -47,6 +47,13 @@ class Monitor:
         for each in found:
             self._tend(each)
 
+    def rename(self, old: str, new: str) -> None:
+        """Durations that are being counted go on. `configure` must follow."""
+        for names in [names for names in self._of_channel if names[0] == old]:
+            self._of_channel[new, names[1]] = found = self._of_channel.pop(names)
+            for each in found.values():
+                each.subject = each.subject.renamed(old, new)
+
     def watches(self, node: str, channel: str) -> bool:
         return bool(self._of_channel.get((node, channel)))
 

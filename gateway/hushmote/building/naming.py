@@ -21,7 +21,7 @@ def local_name(text: str) -> str:
 
 
 def ucode(node: str, channel: str = "") -> str:
-    """128 bits for a node or one of its channels. Like its history, they follow its name, not its board."""
+    """128 bits for a node or one of its channels. `node` is its permanent id, as `Places.ucode` gives it."""
     return hashlib.blake2b(f"{node}\0{channel}".encode(), digest_size=16).hexdigest().upper()
 
 

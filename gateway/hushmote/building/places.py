@@ -3,17 +3,18 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from hushmote.building.files import load_plan
-from hushmote.building.naming import local_name
+from hushmote.building.naming import local_name, ucode
 from hushmote.building.plan import Form, Plan, Zone
 from hushmote.config.settings import SiteConfig
 from hushmote.config.thresholds import Thresholds
 from hushmote.errors import UserError
 from hushmote.series.reader import ALWAYS
 from hushmote.store.events import Event, EventKind
+from hushmote.store.names import Names
 from hushmote.store.stays import Arrival, Stays
 from hushmote.store.store import Store
 
@@ -39,6 +40,11 @@ class Places:
     nodes: frozenset[str]
     arrivals: Mapping[str, Sequence[Arrival]]
     problem: str = ""  # why the building could not be read. No place is known then
+    ids: Mapping[str, str] = field(default_factory=dict)  # of the names that a rename has touched
+
+    def ucode(self, node: str, channel: str = "") -> str:
+        """It outlasts a new board and a new name."""
+        return ucode(self.ids.get(node, node), channel)
 
     def stays(self, node: str) -> Iterator[Stay]:
         arrivals = self.arrivals.get(node, ())
@@ -74,10 +80,10 @@ def locate(config: SiteConfig, store: Store, now_ms: int | None = None) -> Place
     try:
         plan = load_plan(config)
     except (UserError, OSError) as problem:
-        return Places(Plan(), _nodes(config, store, Plan()), {}, str(problem))
+        return Places(Plan(), _nodes(config, store, Plan()), {}, str(problem), store.table(Names).ids())
     nodes = _nodes(config, store, plan)
     arrivals = _with_edits(plan, nodes, store.table(Stays), _FOR_EVER_MS if now_ms is None else now_ms)
-    return _places(plan, nodes, arrivals)
+    return replace(_places(plan, nodes, arrivals), ids=store.table(Names).ids())
 
 
 def with_rooms(config: SiteConfig, places: Places | Store, time_ms: int) -> SiteConfig:
@@ -134,7 +140,7 @@ def _nodes(config: SiteConfig, store: Store, plan: Plan) -> frozenset[str]:
     return frozenset((*config.nodes, *devices, *stored, *plan.listed, *plan.moves))
 
 
-def _declared_zone(plan: Plan, node: str) -> str:
+def declared_zone(plan: Plan, node: str) -> str:
     if node in plan.listed:
         return plan.listed[node]
     return plan.fittings[node].zone if node in plan.fittings else room_in_name(plan, node)[0]
@@ -142,7 +148,7 @@ def _declared_zone(plan: Plan, node: str) -> str:
 
 def _with_edits(plan: Plan, nodes: frozenset[str], stays: Stays, now_ms: int) -> Arrivals:
     stored, zones = stays.all(), stays.zones()
-    declared = {node: _declared_zone(plan, node) for node in sorted(nodes | stored.keys())}
+    declared = {node: declared_zone(plan, node) for node in sorted(nodes | stored.keys())}
     renamed = {
         old: new
         for node, arrivals in stored.items()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pyoxigraph import Literal, NamedNode
 
 from hushmote.building.namespaces import BOT, HM, RDF, RDFS, SOSA, XSD
-from hushmote.building.naming import iri, ucode
+from hushmote.building.naming import iri
 from hushmote.building.plan import Form
 from hushmote.building.snapshot import SiteSnapshot
 from hushmote.building.turtle import Statement, read_statements
@@ -63,7 +63,7 @@ def _nodes(known: SiteSnapshot) -> Iterator[Statement]:
     def element(node: NamedNode, owner: str, channel: str = "") -> Iterator[Statement]:
         yield from ((node, verb, Literal(channel or owner)) for verb in (RDFS.label, HM.name))
         yield node, RDF.type, BOT.Element
-        yield node, HM.ucode, Literal(ucode(owner, channel))
+        yield node, HM.ucode, Literal(known.places.ucode(owner, channel))
         if owner in zones:
             yield NamedNode(zones[owner]), BOT.containsElement, node
 

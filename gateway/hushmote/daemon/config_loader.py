@@ -1,6 +1,7 @@
 """All that the owner has declared, read and checked before any of it is used."""
 
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,6 +15,8 @@ from hushmote.links.link import Link
 from hushmote.links.registry import configure_links
 from hushmote.site.folder import Site
 from hushmote.site.keys import Key, load_keys
+from hushmote.site.renaming import load_renames
+from hushmote.store.names import Rename
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,7 @@ class LoadedConfig:
     config: SiteConfig
     links: dict[str, Link]
     keys: list[Key]
+    renames: Sequence[Rename] = ()
 
 
 def read_declared(site: Site, was_in_use: bool = False) -> LoadedConfig:
@@ -31,7 +35,7 @@ def read_declared(site: Site, was_in_use: bool = False) -> LoadedConfig:
             f"{site.config_file} is empty, so nothing would be watched. "
             "Put its text back or, if that is what you want, write `[nodes]` in it."
         )
-    return LoadedConfig(config, configure_links(config), keys)
+    return LoadedConfig(config, configure_links(config), keys, load_renames(site))
 
 
 class ConfigLoader:
@@ -44,7 +48,8 @@ class ConfigLoader:
     def read(self) -> LoadedConfig:
         """On any thread. Files' times are coarse, so the text and the keys' names are compared too."""
         site, last = self._site.require(), self._last
-        settings = _stamp([site.config_file, *imported_files(site.folder)]), _start_of(site.config_file)
+        files = [site.config_file, site.renames_file, *imported_files(site.folder)]
+        settings = _stamp(files), _start_of(site.config_file)
         keys = _stamp([site.keys_folder]), site.keys_folder.is_dir() and set(os.listdir(site.keys_folder))  # noqa: PTH208
         if not last or settings != last[0]:
             declared = read_declared(site, was_in_use=bool(last and not _is_empty(last[2].config)))

@@ -15,6 +15,7 @@ from hushmote.ingest.devices.observation import Observation
 from hushmote.ingest.pipeline import Pipeline
 from hushmote.links.link import Reply
 from hushmote.site.folder import Site, sync_file
+from hushmote.site.renaming import follow_renames
 from hushmote.state.present import State, StateChange
 from hushmote.store.events import Event, EventKind
 from hushmote.store.store import Store
@@ -180,7 +181,8 @@ def open_store(site: Site, loaded: LoadedConfig) -> Store:
     store = Store.for_writing(site.store_file)
     if is_lost:
         store.note_replacement(time.time_ns() // 1_000_000)
-        store.commit()
+    follow_renames(store, loaded.renames)
+    store.commit()
     return store
 
 

@@ -36,6 +36,7 @@ from hushmote.mqtt.listener import Listener
 from hushmote.mqtt.publisher import Publisher
 from hushmote.mqtt.requests import serve_requests
 from hushmote.site.folder import Site, sync_file
+from hushmote.site.journal import finish
 from hushmote.site.lock import locked
 from hushmote.state.present import DerivedValue, StateChange
 from hushmote.store.events import EventKind
@@ -54,7 +55,7 @@ def run_gateway(site: Site) -> None:
     """Until SIGINT or SIGTERM, or until the store fails: unanswered, nodes keep their history."""
     sys.setswitchinterval(_SWITCH_S)
     memory.share_one_heap()
-    stamp, loader = declared_stamp(site), ConfigLoader(site)
+    stamp, loader = declared_stamp(site.settled()), ConfigLoader(site)
     declared = loader.read()
     repairs = Repairs(site.store_file)
     with locked(site):
@@ -68,6 +69,7 @@ def run_gateway(site: Site) -> None:
                 if not repairs.recover_from(error):
                     raise
             with suppress(UserError, OSError):  # `_watch` reports it
+                finish(site)  # a correction that the repair broke off
                 stamp, declared = declared_stamp(site), loader.read()
 
 
@@ -150,6 +152,7 @@ class Gateway:
         return declared.config
 
     def _apply(self, declared: LoadedConfig, in_doubt: bool) -> None:
+        self.driver.pipeline.follow_renames(declared.renames)
         self.driver.pipeline.configure(declared.config, declared.keys, self.driver.now_ms(), in_doubt)
         self.driver.commit()
         self._links.configure(declared.links)

@@ -56,6 +56,7 @@ async def keep_the_log_short(driver: Driver, store_file: Path) -> None:
 async def keep_analysing(driver: Driver, analysis: Analysis, heavy_turn: asyncio.Lock) -> None:
     while True:
         async with heavy_turn if analysis.name in HEAVY else nullcontext():
+            analysis = next(each for each in driver.pipeline.analyses if each.name == analysis.name)
             pause_s = await _analyse(driver, analysis)
         await asyncio.sleep(pause_s)
 
@@ -73,6 +74,8 @@ async def _analyse(driver: Driver, analysis: Analysis) -> float:
         else:
             log.exception("the %s analysis failed, and will be tried again", analysis.name)
         return _ANALYSE_AFTER_FAILURE_S
+    if analysis not in driver.pipeline.analyses:  # a correction has made its findings out of date
+        return 0
     driver.pipeline.accept(step)
     driver.commit()
     return 0 if step.more else analysis.pause_s

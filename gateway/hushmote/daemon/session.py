@@ -18,7 +18,7 @@ _TRIES, _PAUSE_S = 20, 0.1  # a gateway that has just taken the lock is about to
 @contextmanager
 def session(site: Site) -> Iterator[Call]:
     """Gives a function to call with an action and its arguments."""
-    (loader := ConfigLoader(site)).read()
+    (loader := ConfigLoader(site.settled())).read()
     with ExitStack() as stack:
         yield _open(site, loader, stack)
 
@@ -46,6 +46,7 @@ def _alone(site: Site, loader: ConfigLoader) -> Iterator[Call]:
 
     def reload() -> SiteConfig:
         loaded = loader.read()
+        pipeline.follow_renames(loaded.renames)
         pipeline.configure(loaded.config, loaded.keys, time.time_ns() // 1_000_000)
         return loaded.config
 

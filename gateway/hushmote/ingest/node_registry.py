@@ -12,6 +12,7 @@ from hushmote.ingest.nodes.node import Node
 from hushmote.ingest.nodes.update import Update
 from hushmote.site.images import Images
 from hushmote.site.keys import Key
+from hushmote.state.present import SourceChange
 from hushmote.store.store import Store
 
 
@@ -66,6 +67,16 @@ class NodeRegistry:
         for name, board in {board.key.node: board for board in self.boards.values()}.items():
             self.nodes[name].expect(board, now_ms)
         return gone
+
+    def rename(self, old: str, new: str) -> list[SourceChange]:
+        """Gives what had been published under the old name. `configure` must follow."""
+        for board in self.boards.values():
+            if board.key.node == old:
+                board.rename(new)
+        if old not in self.nodes:
+            return []
+        self.nodes[new] = self.nodes.pop(old)
+        return self.nodes[new].rename(new)
 
     def follow_calibration(self, now_ms: int) -> None:
         """Nodes judge thresholds in raw counts, so a dated correction changes their settings."""

@@ -5,7 +5,7 @@ store before it sends a receipt, and tells `safety` when it has synced.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from hushmote.alerts.coverage import end_undeclared, review_coverage, with_threshold_units
 from hushmote.alerts.engine import AlertEngine
@@ -28,8 +28,10 @@ from hushmote.series.calibrating import keep_calibrations
 from hushmote.series.recording import Points, Recorded, record_points
 from hushmote.site.audit_log import log_settings
 from hushmote.site.keys import Key
+from hushmote.site.renaming import follow_renames
 from hushmote.state.present import State, StateChange, Withdrawn
 from hushmote.store.events import Event, EventKind
+from hushmote.store.names import Names, Rename
 from hushmote.store.store import Store
 from hushmote_node.core.ccm import Forged
 from hushmote_node.core.sealing import read_header
@@ -57,7 +59,8 @@ class Pipeline:
         self.registry = NodeRegistry(store, drift, self._monitor)
         self.devices = Devices(store, self._tell, self._monitor)
         self.durable_offsets = DurableOffsets()
-        self.analyses = all_analyses()
+        self.analyses = all_analyses()  # made afresh after a correction, since they remember names and series
+        self.is_being_corrected = False
         self.refused = Counter({why: store.last_run.refused[why].get() for why in REFUSALS})
         self._history = HistoryWriter(store)
         self._bundles = Bundles(self.receive)
@@ -89,6 +92,15 @@ class Pipeline:
         if is_starting and in_doubt:  # values may have changed unheard
             self._monitor.pause(self.store.last_run.alive_ms.get())
         self.devices.judge_present(now_ms)
+
+    def follow_renames(self, renames: Sequence[Rename]) -> None:
+        """Before `configure`, with the settings that have the new names. Nothing goes stale or offline."""
+        for _, old, new in follow_renames(self.store, renames):
+            self.alerts.rename(old, new)
+            self._monitor.rename(old, new)
+            for news in (*self.registry.rename(old, new), *self.devices.rename(old, new)):
+                self._tell(Withdrawn(*news.subject))
+            self.analyses = all_analyses()
 
     def receive(self, sealed: bytes, now_ms: int) -> bytes | None:
         """Returns the receipt. A frame that gets none has changed nothing but a tally."""
@@ -169,6 +181,7 @@ class Pipeline:
             for series in self.store.series.ever_live()
             for channel in (series.channel, "")
         }
+        known |= self.store.table(Names).former_channels()
         return [*news, *(Withdrawn(*subject) for subject in sorted(known - told))]
 
     def heads(self) -> dict[str, str]:

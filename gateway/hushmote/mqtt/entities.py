@@ -14,6 +14,7 @@ from hushmote.building.places import locate
 from hushmote.config.settings import Kind, SiteConfig
 from hushmote.quantities import quantity_of
 from hushmote.state.present import Presence
+from hushmote.store.names import Names
 from hushmote.store.store import Store
 from hushmote.topics import topic
 from hushmote.units import symbol
@@ -69,9 +70,10 @@ def announcements(
     if not settings.discovery:
         return
     origin, places = {"name": "Hushmote", "sw_version": version("hushmote")}, locate(config, store, now_ms)
+    ids = store.table(Names).ids()
 
     def whole(node: str, device: Fields, components: dict[str, Fields]) -> tuple[str, Fields]:
-        own_id = _device_id(prefix, node)
+        own_id = _device_id(prefix, ids.get(node, node))
         return f"{settings.prefix}/device/{own_id}/config", {
             "device": {"identifiers": [own_id], "manufacturer": "Hushmote", **device},
             "origin": origin,

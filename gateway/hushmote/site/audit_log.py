@@ -8,7 +8,9 @@ from typing import Any
 
 from hushmote.config.driver_file import site_drivers
 from hushmote.config.settings import SiteConfig
+from hushmote.site.references import is_keyed_by_name, with_name
 from hushmote.store.audit_log import AuditEntry, AuditLog
+from hushmote.store.names import Rename
 from hushmote.store.secrets import HIDDEN, concealed
 from hushmote.store.store import Store
 
@@ -18,6 +20,9 @@ _PUBLIC = re.compile(
     "|link|name|nodes?|note|one|other|quality|seconds|start_ms|units?|verdict"
 )
 _BULK = ("time_ms", "values")  # of an import
+_KEY = re.compile(r'[\w-]+|"(?:\\.|[^"\\])*"')  # in a setting's path
+
+_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 
 def log_action(store: Store, action: str, arguments: Mapping[str, Any], now_ms: int) -> None:
@@ -43,6 +48,23 @@ def log_settings(store: Store, config: SiteConfig, now_ms: int) -> None:
                 store.table(AuditLog).add(AuditEntry(now_ms, "edit", details))
 
 
+def log_rename(store: Store, rename: Rename) -> None:
+    """As one entry. The settings that were last noted take the new name, so none of them counts as edited."""
+    time_ms, old, new = rename
+    store.table(AuditLog).add(AuditEntry(time_ms, "rename", {"node": new, "from": old}))
+    if before := json.loads(store.last_run.settings.get()):
+        after = {}
+        for path, text in before.items():
+            keys = [json.loads(key) if key[0] == '"' else key for key in _KEY.findall(path)]
+            place = tuple(
+                new if key == old and is_keyed_by_name(tuple(keys[:at])) else key
+                for at, key in enumerate(keys)
+            )
+            value = text if text.startswith(HIDDEN) else _json(with_name(place, json.loads(text), old, new))
+            after[".".join(map(_quoted, place))] = value
+        store.last_run.settings.set(json.dumps(after))
+
+
 def _brief(name: str, value: Any) -> object:
     if isinstance(value, Mapping):  # files and firmware, by name
         return sorted(value)
@@ -55,10 +77,13 @@ def _settings(path: str, value: Any) -> Iterator[tuple[str, str]]:
     """Each as JSON, by its path."""
     if isinstance(value, dict) and (value or not path):
         for name, inner in value.items():
-            quoted = name if re.fullmatch(r"[\w-]+", name) else json.dumps(name, ensure_ascii=False)
-            yield from _settings(f"{path}.{quoted}" if path else quoted, inner)
+            yield from _settings(f"{path}.{_quoted(name)}" if path else _quoted(name), inner)
     else:
-        yield path, json.dumps(value, ensure_ascii=False, default=str)
+        yield path, _json(value)
+
+
+def _quoted(key: str) -> str:
+    return key if re.fullmatch(r"[\w-]+", key) else _json(key)
 
 
 def _shown(text: str | None) -> str | None:

@@ -82,6 +82,7 @@ def _files(site: Site) -> Iterator[Path]:
     if site.store_file.exists():
         yield site.store_file
     yield from sorted(path for path in site.folder.iterdir() if path.suffix in _SUFFIXES and path.is_file())
+    yield from filter(Path.exists, (site.renames_file, site.journal_file))
     for name in _FOLDERS:
         found = sorted((site.folder / name).rglob("*"))
         yield from (path for path in found if path.is_file() and not path.name.endswith(_PASSING))

@@ -70,13 +70,21 @@ def wiring_digest(node: NodeConfig) -> str:
 
 def save_key(site: Site, key: Key) -> None:
     site.keys_folder.mkdir(mode=0o700, exist_ok=True)
-    write_private(site.keys_folder / f"{key.address:04x}.json", json.dumps(asdict(key)).encode())
+    write_private(key_file(site, key), key_text(key))
+
+
+def key_file(site: Site, key: Key) -> Path:
+    return site.keys_folder / f"{key.address:04x}.json"
+
+
+def key_text(key: Key) -> bytes:
+    return json.dumps(asdict(key)).encode()
 
 
 def revoke_key(site: Site, key: Key) -> None:
     """Leaves a mark, which outweighs the key's file if a backup brings that back."""
     write_private(site.keys_folder / f"{key.fingerprint}.revoked", json.dumps(key.node).encode())
-    (site.keys_folder / f"{key.address:04x}.json").unlink()
+    key_file(site, key).unlink()
 
 
 def load_keys(site: Site) -> list[Key]:

@@ -18,6 +18,7 @@ from hushmote.site.backup import MARK
 from hushmote.site.folder import Site, sync_file
 from hushmote.site.keys import read_key
 from hushmote.site.lock import locked
+from hushmote.site.renaming import follow_renames, load_renames
 from hushmote.store.copies import is_database
 from hushmote.store.events import Event, EventKind
 from hushmote.store.store import Store
@@ -44,6 +45,9 @@ def restore(backup: Path, site: Site) -> Restored:
             paths = sorted(path for path in staged.folder.rglob("*") if path.is_file())
             for path in sorted(paths, key=lambda path: path == staged.store_file):  # the store last
                 _put_back(path, path.relative_to(staged.folder), site, restored)
+            with Store.for_writing(site.store_file) as store:
+                follow_renames(store, load_renames(site))  # those made since the backup
+                store.commit()
             sync_file(site.folder)
     return restored
 

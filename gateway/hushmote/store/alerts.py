@@ -28,6 +28,9 @@ class Subject(NamedTuple):
     channel: str = ""
     name: str = ""  # a threshold's, or that of a part of the gateway
 
+    def renamed(self, old: str, new: str) -> "Subject":
+        return self._replace(node=new) if self.node == old else self
+
 
 class Response(NamedTuple):
     """Something that was done about an alert."""

@@ -14,7 +14,7 @@ from hushmote.store.schema import layouts
 
 log = logging.getLogger(__name__)
 
-# `put` keeps a second copy of these tables' rows. None of them is ever deleted.
+# `put` keeps a second copy of these tables' rows. Only `delete` may remove one.
 SPARED = ("boards", "calibrations", "codings", "revision_units", "series")
 
 # The tables in which any thread of this process has met damage. A gateway takes them out, and repairs it.
@@ -95,6 +95,13 @@ class Rows:
         sealed = self._layout.sealed(row)
         self._db.execute(_update(self._layout, first_changed), sealed)
 
+    def delete(self, clauses: str, *values: object) -> int:
+        """With their spares. Says how many rows went."""
+        if self._table in SPARED:
+            names = [(self._table, self._spare_name(row)) for row in self.select(clauses, *values)]
+            self._db.executemany("DELETE FROM spares WHERE source = ? AND name = ?", names)
+        return self._db.execute(f"DELETE FROM {self._table} {clauses}", values).rowcount
+
     def correct(self, stored: Row, row: Row) -> None:
         """Replaces a damaged row with one of the same key, unless it has been written again since."""
         key = " AND ".join(f'"{self._layout.columns[at]}" = ?' for at in self._layout.key)
@@ -103,13 +110,15 @@ class Rows:
             self.put(row)
 
     def keep_spare(self, row: Sequence[Any]) -> None:
-        name = json.dumps([row[at] for at in self._layout.key])
-        Rows(self._db, "spares").put((self._table, name, json.dumps(row)))
+        Rows(self._db, "spares").put((self._table, self._spare_name(row), json.dumps(row)))
 
     def damaged(self) -> Damaged:
         """For a caller that finds a row missing."""
         suspects.add(self._table)
         return Damaged(f"a row of {self._table} is damaged")
+
+    def _spare_name(self, row: Sequence[Any]) -> str:
+        return json.dumps([row[at] for at in self._layout.key])
 
     def _checked(self, stored: Row) -> Row:
         if self._layout.matches(stored):

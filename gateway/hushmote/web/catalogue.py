@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from hushmote.building.naming import ucode
 from hushmote.building.places import locate
 from hushmote.config.settings import SiteConfig
 from hushmote.series.reader import Reader
@@ -43,7 +42,7 @@ class Catalogue:
         """The device with this ucode, and the channel if it is a channel's."""
         subjects = [(name, "") for name in self.names]
         subjects += ((name, channel) for name, units in self._units.items() for channel in units)
-        return next((subject for subject in subjects if ucode(*subject) == code), None)
+        return next((subject for subject in subjects if self._places.ucode(*subject) == code), None)
 
     def channels(self, name: str) -> list[str]:
         return sorted(self._units[name])
@@ -55,7 +54,7 @@ class Catalogue:
     def describe(self, name: str, channel: str = "") -> Fields:
         source, place = self._state.source(name), self._places.at(name, self._state.now_ms)
         return {
-            "ucode": ucode(name, channel),
+            "ucode": self._places.ucode(name, channel),
             "name": name,
             "source": SOURCES[source.origin],
             "presence": source.presence,
@@ -65,7 +64,7 @@ class Catalogue:
 
     def latest(self, name: str, channels: Iterable[str]) -> list[Fields]:
         return [
-            {"channel": channel, "ucode": ucode(name, channel), **self._latest(name, channel)}
+            {"channel": channel, "ucode": self._places.ucode(name, channel), **self._latest(name, channel)}
             for channel in channels
         ]
 

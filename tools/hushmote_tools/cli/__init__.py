@@ -31,6 +31,7 @@ GROUPS = {
         "logs": "show a node's last errors",
         "provision": "issue a node's key and write its files, without flashing",
         "revoke": "cancel a node's keys, so that its boards are refused",
+        "rename": "give a node or a device another name, without flashing",
     },
     "Other makers' sensors": {
         "devices": "list other makers' sensors that are in range",

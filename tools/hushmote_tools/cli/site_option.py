@@ -13,7 +13,7 @@ def add_site_option(parser: argparse.ArgumentParser, default: str = "$HUSHMOTE_S
 
 
 def site_of(args: argparse.Namespace) -> Site:
-    return Site(args.site or Path(os.environ.get("HUSHMOTE_SITE", ".")))
+    return Site(args.site or Path(os.environ.get("HUSHMOTE_SITE", "."))).settled()
 
 
 def site_made_if_named(args: argparse.Namespace) -> Site:

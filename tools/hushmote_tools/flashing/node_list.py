@@ -1,13 +1,8 @@
 """Reads a spreadsheet's list of nodes, and declares in site.toml those that it does not have yet."""
 
-import tomllib
 from collections.abc import Collection
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-import tomlkit
 
 from hushmote.building.files import load_plan
 from hushmote.building.naming import folded
@@ -19,7 +14,8 @@ from hushmote.ingest.files.lists import SPREADSHEET_ERROR, ListFormat, checked_n
 from hushmote.ingest.files.options import ReadOptions
 from hushmote.ingest.files.problems import FileProblem, blamed_on, shown
 from hushmote.names import composed
-from hushmote.site.folder import Site, write_private
+from hushmote.site.config_editor import Changes, Place, drafted
+from hushmote.site.folder import Site
 from hushmote_tools.flashing.bundle import build_bundle
 
 _FORMAT = ListFormat(
@@ -71,24 +67,20 @@ def read_nodes(path: Path, options: ReadOptions, config: SiteConfig) -> list[Lis
 
 def declare_nodes(site: Site, nodes: list[ListedNode], frozen: bool, dry_run: bool) -> None:
     """site.toml changes only if every node can then be flashed."""
-    path = site.config_file.resolve()
-    before = path.read_bytes()
-    text = before.decode("utf-8-sig")
-    after = _with_nodes(text.replace("\r\n", "\n"), nodes).replace("\n", "\r\n" if "\r\n" in text else "\n")
-    draft = site.config_file.with_name(f".{site.config_file.name}.proposed")
-    write_private(draft, after.encode())
-    try:
-        config = load_config(draft)
+
+    def check(config: SiteConfig) -> None:
         load_plan(config)
         for node in nodes:
             build_bundle(site, config, node.name, frozen)
-    except UserError as problem:
-        complaint = str(problem).replace(str(draft), str(site.config_file))
-        raise UserError(f"nothing was changed, because with the list's nodes added: {complaint}") from None
-    finally:
-        draft.unlink()
-    if after != text and not dry_run:
-        write_private(path, after.encode())
+
+    with drafted(site.config_file, _changes(load_config(site.config_file), nodes)) as draft:
+        try:
+            draft.config(check)
+        except UserError as problem:
+            raise UserError(f"nothing was changed, because with the list's nodes added: {problem}") from None
+        if draft.after != draft.before and not dry_run:
+            draft.install()
+            draft.sync()
 
 
 def _by_folded_name(names: Collection[str]) -> dict[str, str]:
@@ -110,42 +102,17 @@ def _template(name: str, cell: str, templates: list[str], config: SiteConfig, li
     return template or templates[0]
 
 
-def _with_nodes(text: str, nodes: list[ListedNode]) -> str:
-    """New tables go at the end, and the owner's comments and layout stay as they are."""
-    added, rooms = [], dict[str, list[str]]()
+def _changes(config: SiteConfig, nodes: list[ListedNode]) -> Changes:
+    changes: dict[Place, object] = {
+        ("nodes", node.name): {"template": node.template} for node in nodes if node.template
+    }
+    listed = {composed(room.name): list(room.nodes) for room in config.building.rooms}
     for node in nodes:
-        if node.template:
-            added.append(f"[nodes.{tomlkit.key(node.name).as_string()}]\ntemplate = {_toml(node.template)}\n")
-        if node.room:
-            rooms.setdefault(node.room, []).append(node.name)
-    declared = tomllib.loads(text).get("building", {}).get("rooms", {})
-    keys, changes = {composed(key): key for key in declared}, {}
-    for room, names in rooms.items():
-        if room not in keys:
-            added.append(f"[building.rooms.{tomlkit.key(room).as_string()}]\nnodes = {_toml(names)}\n")
-            continue
-        present = declared[keys[room]].get("nodes", [])
-        present = present if type(present) is list else [present]
-        if new := [name for name in names if name not in (composed(str(each)) for each in present)]:
-            changes[keys[room]] = [*present, *new]
-    text = _with_rooms_changed(text, changes) if changes else text
-    return "\n".join([text.removesuffix("\n") + "\n", *added]) if added else text
-
-
-def _with_rooms_changed(text: str, nodes_by_room: dict[str, list[str]]) -> str:
-    wanted = tomllib.loads(text)
-    for room, nodes in nodes_by_room.items():
-        wanted["building"]["rooms"][room]["nodes"] = nodes
-    with suppress(tomlkit.exceptions.TOMLKitError, tomllib.TOMLDecodeError):
-        document: Any = tomlkit.parse(text)
-        for room, nodes in nodes_by_room.items():
-            document["building"]["rooms"][room]["nodes"] = nodes
-        if tomllib.loads(changed := tomlkit.dumps(document)) == wanted:
-            return changed
-    raise UserError(
-        f"site.toml is laid out so that these rooms cannot be edited. Set their nodes: {nodes_by_room}"
-    )
-
-
-def _toml(value: str | list[str]) -> str:
-    return str(tomlkit.item(value).as_string())
+        if node.room and node.name not in listed.get(node.room, ()):
+            place = "building", "rooms", node.room
+            if node.room in listed:
+                listed[node.room].append(node.name)
+                changes[*place, "nodes"] = listed[node.room]
+            else:
+                changes[place] = {"nodes": [each.name for each in nodes if each.room == node.room]}
+    return changes

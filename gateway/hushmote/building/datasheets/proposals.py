@@ -2,16 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
-
-import tomlkit
 
 from hushmote.building.datasheets.attached import described_quantity
 from hushmote.building.datasheets.description import Description, Fact
 from hushmote.building.datasheets.ontology import MEASURANDS
 from hushmote.config.settings import ChannelConfig, Kind, SiteConfig
-from hushmote.names import composed
 from hushmote.quantities import QUANTITIES
+from hushmote.site.config_editor import Changes, Place
 from hushmote.store.descriptions import Plausible
 from hushmote.store.store import Store
 from hushmote.units import convert, convert_difference
@@ -129,11 +126,9 @@ def _source(fact: Fact) -> str:
     return f'from "{fact.words}" ({f"page {fact.page}" if fact.page else "your correction"})'
 
 
-def with_proposals(toml: bytes, config: SiteConfig, proposed: Mapping[str, Sequence[Proposal]]) -> bytes:
-    """Gives site.toml with the proposals in it, and with the owner's comments and layout as they were."""
-    text = toml.decode("utf-8-sig")
-    document: Any = tomlkit.parse(text.replace("\r\n", "\n"))
-    is_changed = False
+def proposed_changes(config: SiteConfig, proposed: Mapping[str, Sequence[Proposal]]) -> Changes:
+    """The edits of site.toml that put the proposals into effect."""
+    changes: dict[Place, object] = {}
     for node in proposed.keys() & config.nodes.keys():
         now = {channel.name: channel for channel in config.nodes[node].channels}
         for proposal in proposed[node]:
@@ -141,14 +136,6 @@ def with_proposals(toml: bytes, config: SiteConfig, proposed: Mapping[str, Seque
             if any(value != getattr(now[proposal.channel], key) for key, value in wanted.items()):
                 # All three, since a bound that is left out would follow the other. The node's own table
                 # takes them, so that others of its template keep theirs.
-                table = document["nodes"]
-                for name in (node, "channels", proposal.channel):
-                    key = next((each for each in table if composed(each) == name), name)
-                    if key not in table:
-                        table[key] = tomlkit.inline_table()
-                    table = table[key]
-                table.update({key: value for key, value in wanted.items() if value != ""})
-                is_changed = True
-    if not is_changed:
-        return toml
-    return tomlkit.dumps(document).replace("\n", "\r\n" if "\r\n" in text else "\n").encode()
+                place = "nodes", node, "channels", proposal.channel
+                changes |= {(*place, key): value for key, value in wanted.items() if value != ""}
+    return changes

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from hushmote.alerts.monitor import Monitor
 from hushmote.config.calibration import correction_at
@@ -92,6 +92,14 @@ class Device:
             self.forget_published()
         before_ms, self.config = self._timeout_ms(), config
         self.discovered.deadline_ms += self._timeout_ms() - before_ms
+
+    def rename(self, name: str) -> list[SourceChange]:
+        """Gives what had been published under the old name."""
+        published, self.config = list(self.published()), replace(self.config, name=name)
+        self._machine = PresenceMachine(name, self.discovered, self._store, self._monitor)
+        self._state = None
+        self._told.clear()
+        return published
 
     def observe(
         self, observation: Observation, confirmed: Mapping[str, bool], now_ms: int

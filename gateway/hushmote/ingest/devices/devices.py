@@ -70,6 +70,11 @@ class Devices:
         kept = {news.subject for news in self.published()}
         return [news for news in before if news.subject not in kept]
 
+    def rename(self, old: str, new: str) -> list[SourceChange]:
+        """Gives what had been published under the old name."""
+        devices = [each for each in self.adopted.values() if each.config.name == old]
+        return [news for device in devices for news in device.rename(new)]
+
     def judge_present(self, now_ms: int) -> None:
         """After `configure`, once the thresholds are in place."""
         for device in self.adopted.values():

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 from hushmote.config.settings import Kind, NodeConfig
@@ -78,6 +79,11 @@ class Board:
         self._has_ignored_models = False  # of a challenged frame, which the node takes to have arrived
         self._heard_in_this_run = False
         self.clones = CloneDetector(row.counter, row.boot, self.timing.latest.node_ms)
+
+    def rename(self, node: str) -> None:
+        self.key, self.row.node = replace(self.key, node=node), node
+        if self.update:
+            self.update.key = self.key
 
     def peek(self, sealed: bytes) -> ReceivedFrame | None:
         """Reads a frame that has been refused for its counter."""

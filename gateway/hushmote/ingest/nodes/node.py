@@ -50,6 +50,14 @@ class Node:
         self._alerts.clear()
         self._changes_ms.clear()
 
+    def rename(self, name: str) -> list[SourceChange]:
+        """Gives what had been published under the old name."""
+        published, self.name = self.published(), name
+        self._machine = PresenceMachine(name, self.liveness, self._store, self._monitor)
+        self._state = self._presence = None
+        self._values.clear()
+        return published
+
     def units(self) -> dict[str, str]:
         """Of the declared channels that its board has."""
         board = self.board or self.awaited

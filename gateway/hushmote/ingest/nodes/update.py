@@ -43,7 +43,7 @@ class Update:
     def __init__(self, store: Store, images: Images, key: Key, row: UpdateRow) -> None:
         self._store = store
         self._images = images
-        self._key = key
+        self.key = key
         self.row = row
         self._name = bytes.fromhex(row.name)
         self._credit = _CREDIT
@@ -87,7 +87,7 @@ class Update:
             return {}
         self._reach(offset, now_ms)
         try:
-            return {notes.UPDATE_PIECE: self._images.piece(self._key.address, row.name, offset, room)}
+            return {notes.UPDATE_PIECE: self._images.piece(self.key.address, row.name, offset, room)}
         except OSError as error:
             self._fail(f"was not updated, as the gateway cannot read the image ({error.strerror})", now_ms)
             return {}
@@ -138,10 +138,10 @@ class Update:
         self.row.state = state
         self._store.updates.save(self.row)
         if self.over:
-            self._images.remove(self._key.address, self.row.name)
+            self._images.remove(self.key.address, self.row.name)
 
     def _event(self, kind: EventKind, now_ms: int, what: str) -> None:
-        node = self._key.node
+        node = self.key.node
         self._store.events.add(Event(kind, now_ms, f"{node} {what}", node, details={"image": self.row.name}))
 
 

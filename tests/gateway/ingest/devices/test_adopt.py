@@ -48,8 +48,8 @@ def test_a_mistake_changes_nothing(hushmote, site, arguments, complaint):
 
 def test_devices_in_braces_are_not_broken(hushmote, site):
     site.config_file.write_text("devices = {}\n")
-    assert "in braces" in hushmote("adopt", ID, "--site", site.folder, fails=True)
-    assert site.config_file.read_text() == "devices = {}\n"
+    hushmote("adopt", ID, "shed", "--site", site.folder)
+    assert load_config(site.config_file).devices[ID].name == "shed"
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,137 @@
+import json
+import shutil
+
+import pytest
+
+from hushmote.building.places import locate
+from hushmote.config.parsing import load_config
+from hushmote.series.reader import ALWAYS
+from hushmote.site.folder import Site
+from hushmote.site.keys import load_keys
+from hushmote.store.alerts import Alerts
+from hushmote.store.audit_log import AuditLog
+from hushmote.store.decisions import Decisions
+from hushmote.store.schema import layouts
+from hushmote.store.store import Store
+from tests.rigs.clinic import SETTINGS, START_MS, clinic, killed_at_each_step
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    clinic(folder := tmp_path_factory.mktemp("clinic") / "site").store.close()
+    return folder
+
+
+@pytest.fixture
+def site(original, tmp_path):
+    return Site(shutil.copytree(original, tmp_path / "site"))
+
+
+@pytest.fixture
+def run(hushmote, site):
+    return lambda *arguments, **options: hushmote(*arguments, "--site", site.folder, **options)
+
+
+def place(site, node):
+    with Store.for_reading(site.store_file) as store:
+        places = locate(load_config(site.config_file), store)
+    return [room and room.name for room in (places.at(node, at).room for at in (START_MS, 1 << 49))]
+
+
+def log(site):
+    with Store.for_reading(site.store_file) as store:
+        return [entry[1:] for entry in store.table(AuditLog).within(*ALWAYS)]
+
+
+def test_all_that_belongs_to_a_node_follows_its_name(site, run):
+    run("links", "--block", "fridge", "hall")
+    run("mark", "fridge", "voltage", "fault:loose", "--from", "2026-01-01T01:00", "--to", "2026-01-01T02:00")
+    history, logged = run("export", "--node", "fridge"), log(site)
+    assert "Renamed fridge to Kühl 1" in run("rename", "fridge", "Ku\u0308hl 1")
+
+    assert run("export", "--node", "Kühl 1") == history.replace("fridge", "Kühl 1")
+    wanted = SETTINGS.replace('"fridge"', "fridge").replace("fridge", '"Kühl 1"')
+    assert site.config_file.read_text() == wanted
+    assert sorted(key.node for key in load_keys(site)) == ["Kühl 1", "hall"]
+    assert place(site, "Kühl 1") == ["surgery", "surgery"]
+    assert log(site) == [*logged, ("rename", {"node": "Kühl 1", "from": "fridge"})]
+    with Store.for_reading(site.store_file) as store:
+        (alert,) = store.table(Alerts).open()
+        assert (alert.node, alert.ended_ms) == ("Kühl 1", None)
+        assert "fridge" not in alert.message
+        assert store.table(Decisions).all() == {("Kühl 1", "hall"): "blocked"}
+        for table, layout in layouts().items():
+            if "node" in layout.columns or table == "spares":
+                rows = store.table(lambda db: db).execute(f"SELECT * FROM {table}").fetchall()
+                assert not [row for row in rows if "fridge" in row or '"fridge"' in str(row)], table
+
+
+def test_a_ucode_stays_with_its_node_when_another_takes_the_name(site, run):
+    def ucodes():
+        rows = run("query", "SELECT ?name ?code { ?n a hm:Node; hm:name ?name; hm:ucode ?code }").split()
+        return dict(row.split(",") for row in rows[1:])
+
+    before = ucodes()
+    for old, new in (("fridge", "spare"), ("hall", "fridge")):
+        run("rename", old, new)
+    with site.config_file.open("a") as file:
+        file.write('[nodes.hall]\ntemplate = "cold"\n')
+    after = ucodes()
+    assert (after["spare"], after["fridge"]) == (before["fridge"], before["hall"])
+    assert after["hall"] not in before.values()
+
+
+def test_a_node_stays_in_a_room_that_its_name_or_an_imported_list_gave(site, run, tmp_path):
+    (rooms := tmp_path / "rooms.csv").write_text("room,storey,nodes\nward,1,logger\nHall,1,\n")
+    run("import", rooms)
+    assert "now lists it there" in run("rename", "hall", "ward 2")
+    assert "lists" not in run("rename", "logger", "probe")
+    assert (place(site, "ward 2"), place(site, "probe")) == (["Hall", "Hall"], ["ward", "ward"])
+    assert place(site, "logger") == [None, None]
+
+
+def test_it_completes_a_rename_that_was_begun_by_hand(site, run):
+    site.config_file.write_text(SETTINGS.replace("nodes.fridge", "nodes.vaccines"))
+    run("rename", "fridge", "vaccines")
+    assert site.config_file.read_text() == SETTINGS.replace("fridge", "vaccines")
+    assert "fridge" not in run("nodes") + run("export")
+
+
+def test_an_older_backup_is_restored_under_todays_names(run, tmp_path):
+    run("backup", tmp_path / "backup.zip")
+    run("rename", "fridge", "vaccines")
+    history = run("export")
+    run("restore", tmp_path / "backup.zip")
+    assert run("export") == history
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "complaint"),
+    [
+        ("frige", "a", "Did you mean `fridge`"),
+        ("fridge", "hall", "is taken"),
+        ("fridge", "fridge", "is taken"),
+        ("fridge", " ", "1 to 100 characters"),
+        ("fridge", "a\nb", "control characters"),
+        ("fridge", "porch", '"porch" is in "surgery" too'),
+    ],
+)
+def test_a_mistake_changes_nothing(site, run, old, new, complaint):
+    site.config_file.write_text(text := f'{SETTINGS}[building.rooms.outside]\nnodes = "porch"\n')
+    files = set(site.folder.rglob("*"))
+    assert complaint in run("rename", old, new, fails=True)
+    assert site.config_file.read_text() == text
+    assert {path.name for path in set(site.folder.rglob("*")) - files} <= {"lock"}
+
+
+def test_it_is_whole_or_not_at_all_wherever_it_is_killed(site, hushmote):
+    def state(site):
+        history = hushmote("export", "--site", site.folder)  # the first command after the kill only reads
+        keys = [key.node for key in load_keys(site)]
+        return json.dumps([history, site.config_file.read_text(), keys, log(site)])
+
+    before = state(site)
+    states = [state(Site(it)) for it in killed_at_each_step(site.folder, "rename", "fridge", "vaccines")]
+    assert set(states) == {before, states[-1]}
+    assert "fridge," not in states[-1]
+    assert states.count(states[-1]) > 5
