@@ -6,7 +6,7 @@ NUMPY := .venv/numpy-for-types
 unexport PYTHONDONTWRITEBYTECODE
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: install demo test lint wheels docs
+.PHONY: install demo test test-boards test-pico lint wheels docs
 
 install: .venv/installed
 
@@ -40,8 +40,17 @@ lint: install | $(STUBS) $(NUMPY)
 
 test: lint
 	$(PYTHON) scripts/provide.py micropython mosquitto qemu dbus cc chromium
-	$(BIN)/pytest --numprocesses 4 tests hil_tests
+	$(BIN)/pytest --numprocesses 4 tests hil_tests -m 'not thorough'
+	$(BIN)/pytest --numprocesses 4 hil_tests -m 'not thorough' --board qemu
+
+test-boards: install
+	$(PYTHON) scripts/provide.py micropython mosquitto qemu
+	$(BIN)/pytest --numprocesses 4 hil_tests
 	$(BIN)/pytest --numprocesses 4 hil_tests --board qemu
+
+test-pico: install
+	$(PYTHON) scripts/provide.py mosquitto pico
+	$(BIN)/pytest --numprocesses auto --timeout 3600 hil_tests --board pico
 
 bench-gateway: PEERS := node-red
 

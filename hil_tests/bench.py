@@ -1,14 +1,18 @@
 """A site, its gateway and a board, driven as their owner would: by `hushmote` and `mpremote`."""
 
 import csv
+import io
 import math
 import re
 import subprocess
 import sys
+import time
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import serial
 
+from hushmote_tools.cli import main
 from tests.end_to_end.rig import Rig, until
 
 NODE = "probe"
@@ -16,20 +20,30 @@ ROWS = 600
 LIVE_BOUND, HISTORY_BOUND = 0.5, 0.1
 
 
+FEED = f"""
+    sensors.feed.driver = "feed"
+    channels.row.kind = "counter"
+    channels.temperature = {{ live = {LIVE_BOUND}, history = {HISTORY_BOUND} }}
+"""
+
+
 def temperature_in(row):
     return round(21 + 3 * math.sin(row / 3) + row % 4 / 5, 2)
 
 
 class Bench(Rig):
-    def attach(self, board):
-        self.board = board
-        self.callback(board.close)
+    def __init__(self, folder):
+        super().__init__(folder)
+        self.temperature_in = temperature_in  # None is a reading that fails
         self.driver = self.site.folder / "drivers/feed.py"
         self.driver.parent.mkdir()
         self.driver.write_bytes(Path(__file__).with_name("feed.py").read_bytes())
-        self.configure()
 
-    def configure(self, history=HISTORY_BOUND, period_s=1, sleep="none", sensor='driver = "feed"'):
+    def attach(self, board):
+        self.board = board
+        self.callback(board.close)
+
+    def configure(self, period_s=1, heartbeat_s=None, sleep="none", sensors=FEED, more=""):
         self.site.config_file.write_text(f"""
             mqtt = {{ host = "127.0.0.1", port = {self.mqtt_port} }}
             links.udp = {{ listen = "{self.board.listen}", port = {self.udp_port} }}
@@ -41,28 +55,46 @@ class Bench(Rig):
             template = "bench"
             board.sleep = "{sleep}"
             period_s = {period_s}
-            heartbeat_s = {2 * period_s}
-            sensors.feed = {{ {sensor} }}
-            channels.row.kind = "counter"
-            channels.temperature = {{ live = {LIVE_BOUND}, history = {history} }}
+            heartbeat_s = {heartbeat_s or 2 * period_s}
+            {sensors}
+            {more}
         """)
 
-    def hushmote(self, *arguments):
-        return _run("hushmote_tools", *arguments, "--site", self.site.folder)
+    def until(self, condition):
+        return until(lambda: condition() or time.sleep(0.2), self.board.patience_s)
+
+    def hushmote(self, *arguments, fails=False):
+        """Gives what the command prints. It runs in this process, since tests poll with it."""
+        with redirect_stdout(io.StringIO()) as printed, redirect_stderr(printed):
+            status = main([*map(str, arguments), "--site", str(self.site.folder)])
+        assert bool(status) == fails, printed.getvalue()
+        return printed.getvalue()
 
     def mpremote(self, *arguments):
         """It stops the node, which moves its history to flash."""
-        return _run("mpremote", "connect", self.board.port, *arguments)
+        command = [sys.executable, "-m", "mpremote", "connect", self.board.port, *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
 
-    def flash(self, *options):
-        return self.hushmote("flash", NODE, "--port", self.board.port, *options)
+    def flash(self, *options, **expected):
+        arguments = "--port", self.board.port, "--wait", self.board.patience_s
+        return self.hushmote("flash", NODE, *arguments, *options, **expected)
 
-    def set_up(self, *options):
+    def set_up(self):
         """Feeds the board its samples, and flashes it. It may hold an earlier test's history."""
         readings = self.folder / "readings.csv"
-        readings.write_text("row,temperature\n" + "".join(f"{n},{temperature_in(n)}\n" for n in range(ROWS)))
+        rows = (f"{row},{self.temperature_in(row) or ''}\n" for row in range(ROWS))
+        readings.write_text("row,temperature\n" + "".join(rows))
         self.mpremote("cp", readings, ":readings.csv")
-        return self.flash("--discard-history", *options)
+        return self.flash("--discard-history")
+
+    def start_site(self):
+        """Starts the broker and the gateway, and gives a subscriber."""
+        self.start_broker()
+        subscriber = self.subscribe()
+        self.start_gateway()
+        return subscriber
 
     def watch(self, count):
         """Waits while the board takes some more samples, and gives their rows."""
@@ -74,7 +106,7 @@ class Bench(Rig):
                 found = [int(row) for row in re.findall(rb"fed row (\d+);", printed)]
                 return found if len(found) >= count else None
 
-            return until(rows)
+            return until(rows, self.board.patience_s)
 
     def stored(self):
         """What `hushmote export` gives: for each boot, its rows with their temperatures and bounds."""
@@ -90,15 +122,10 @@ class Bench(Rig):
                     boots[-1][row] = float(found["value"]), float(found["bound"])
         for boot in boots:
             for row, (value, bound) in boot.items():
-                assert abs(value - temperature_in(row)) <= bound + 1e-6, f"row {row} is outside its bound"
+                assert abs(value - self.temperature_in(row)) <= bound + 1e-6, (
+                    f"row {row} is outside its bound"
+                )
         return boots
 
     def await_stored(self, rows, boot=0):
-        until(lambda: any(set(rows) <= set(each) for each in self.stored()[boot : boot + 1]), 120)
-
-
-def _run(module, *arguments):
-    command = [sys.executable, "-m", module, *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
+        self.until(lambda: any(set(rows) <= set(each) for each in self.stored()[boot : boot + 1]))

@@ -12,33 +12,33 @@ import pytest
 from hushmote_tools.simulator.unix_board import UnixBoard
 from tests.conftest import ROOT, provided
 from tests.end_to_end.rig import until
+from tests.rigs.pico import SCL, SDA, PicoBoard
 from tests.rigs.qemu_board import QemuBoard
 
 
-class Sim(UnixBoard):
-    listen = "127.0.0.1"
-    wiring = 'board = "host"\nradio = { kind = "udp", listen_ms = 2000 }'
-    sleeps = False
+class Board:
+    listen = "127.0.0.1"  # for the gateway
+    deepest_sleep = "deep"
+    patience_s = 120  # for anything to happen
+    thermometer = None  # the options of an SHT4x that the tests can set
 
-    def __init__(self, folder):
+
+class Sim(Board, UnixBoard):
+    wiring = 'board = "host"\nradio = { kind = "udp", listen_ms = 2000 }'
+    deepest_sleep = "none"
+
+    def __init__(self, folder, udp_port=None):
         super().__init__(provided("micropython"), folder)
         self.power_on()
 
 
-class Qemu(QemuBoard):
-    """Its UART is bridged to the gateway's UDP link."""
+class Bridged(Board):
+    """An emulated board, whose UART is bridged to the gateway's UDP link."""
 
-    listen = "127.0.0.1"
-    wiring = 'board = "qemu"\nradio = { kind = "uart", listen_ms = 2000 }'
-    sleeps = True
-
-    def __init__(self, flash_file, udp_port, image=ROOT / ".tools/qemu/firmware.elf"):
+    def __init__(self, udp_port, *arguments):
         self._air = socket.socket(type=socket.SOCK_DGRAM)
         self._air.bind((self.listen, 0))
-        gateway = self.listen, udp_port
-        super().__init__(
-            provided("qemu-system-arm"), image, flash_file, lambda frame: self._air.sendto(frame, gateway)
-        )
+        super().__init__(*arguments, lambda frame: self._air.sendto(frame, (self.listen, udp_port)))
         self._bridge = threading.Thread(target=self._pass_receipts, daemon=True)
         self._bridge.start()
         self.power_on()
@@ -54,9 +54,30 @@ class Qemu(QemuBoard):
             self.transmit(receipt)
 
 
-class Physical:
+class Qemu(Bridged, QemuBoard):
+    wiring = 'board = "qemu"\nradio = { kind = "uart", listen_ms = 2000 }'
+
+    def __init__(self, flash_file, udp_port, image=ROOT / ".tools/qemu/firmware.elf"):
+        super().__init__(udp_port, provided("qemu-system-arm"), image, flash_file)
+
+
+class Pico(Bridged, PicoBoard):
+    wiring = 'board = "mica"\nradio = { kind = "uart", listen_ms = 2000 }'
+    deepest_sleep = "light"
+    patience_s = 1500
+    thermometer = f"sda = {SDA}, scl = {SCL}"
+
+    def __init__(self, flash_file, udp_port, image=ROOT / ".tools/pico/firmware.bin"):
+        if not image.exists():
+            pytest.fail("the Pico's image is missing. Run `make test-pico`, which builds it.")
+        super().__init__(udp_port, image, flash_file)
+
+
+EMULATED = {"sim": Sim, "qemu": Qemu, "pico": Pico}
+
+
+class Physical(Board):
     listen = "0.0.0.0"
-    sleeps = True
 
     _DRAIN_S = 2  # for its capacitors
 

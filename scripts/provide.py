@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import debian_archive
+import pico_image
 import qemu_image
 from workshop import BIN, TOOLS, StepError, announce, link, make, run, session
 
@@ -123,6 +124,7 @@ PROVIDERS = {
     "micropython": provide_micropython,
     "mosquitto": provide_mosquitto,
     "qemu": provide_qemu,
+    "pico": pico_image.provide,
     "dbus": provide_dbus,
     "cc": provide_cc,
     "chromium": provide_chromium,

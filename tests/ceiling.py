@@ -229,7 +229,7 @@ class Ceiling(World):
         if cold:
             self.boot, self.node_ms = self.reporter.backlog.tail.boot, 0
             self.utc_ms += 2000
-        self.maintenance = Maintenance(self.reporter, self.flash, slot)
+        self.maintenance = Maintenance(self.reporter, self.flash, slot, lambda: None)
         self.maintenance.woke(self.node_ms, cold)
         raise Started
 

@@ -9,6 +9,8 @@ from .slots import Restart as Restart
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from .core.flash import Flash
     from .core.receipt import Receipt
     from .core.reporter import Reporter
@@ -20,8 +22,11 @@ _REMEMBERED_FAULTS = 16
 
 
 class Maintenance:
-    def __init__(self, reporter: "Reporter", flash: "Flash", slot: str | None) -> None:
+    def __init__(
+        self, reporter: "Reporter", flash: "Flash", slot: str | None, feed_watchdog: "Callable[[], None]"
+    ) -> None:
         """A node without a slot was not started by the loader, and takes no updates."""
+        self._feed_watchdog = feed_watchdog
         self._reporter = reporter
         self._flash = flash
         self._slot = slot
@@ -57,7 +62,7 @@ class Maintenance:
             if on_trial or offered:
                 from .ota_update import OtaUpdate  # seldom needed, so not worth its memory until then
 
-                self._update = OtaUpdate(self._reporter, self._flash, self._slot)
+                self._update = OtaUpdate(self._reporter, self._flash, self._slot, self._feed_watchdog)
         fetching = bool(self._update and self._update.contacted(now_ms, receipt))
         if (offered or self._fetching) and not fetching:  # a download that failed has logged why
             self._untold = True

@@ -17,7 +17,7 @@ from .core.notes import DIGEST_SIZE, NAME_SIZE, PLAIN
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator
     from typing import Any
 
 _GATHERED = 1024  # bytes for each write, since appending to a file costs littlefs an erase
@@ -27,7 +27,11 @@ _FOLDER = 0x4000
 
 
 class OtaDownload:
-    def __init__(self, name: bytes, index_size: int, running: str, spare: str) -> None:
+    def __init__(
+        self, name: bytes, index_size: int, running: str, spare: str, feed_watchdog: "Callable[[], None]"
+    ) -> None:
+        """Going through a whole slot may outlast an RP2040's watchdog, so that is fed at each file."""
+        self._feed_watchdog = feed_watchdog
         self.name = name
         self._running, self._spare = running, spare
         self._own = "%s/%s-" % (spare, binascii.hexlify(name).decode())  # how this image's scraps are named
@@ -63,6 +67,7 @@ class OtaDownload:
         sweep(self._spare, lambda path: path.startswith(self._own) or self._lists(index_path, path))
         start = index_size
         for path, digest, size in _entries(index_path):
+            self._feed_watchdog()
             source, target = self._running + "/" + path, self._spare + "/" + path
             if _digest(target) != digest and _digest(source) == digest:
                 with open(source, "rb") as file:
@@ -74,6 +79,7 @@ class OtaDownload:
         yield True
 
     def _lists(self, index_path: str, path: str) -> bool:
+        self._feed_watchdog()
         wanted = path[len(self._spare) + 1 :].encode() + b"\n"
         with open(index_path, "rb") as file:
             return any(line.split(b" ", 2)[-1] == wanted for line in file)

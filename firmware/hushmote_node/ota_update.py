@@ -14,6 +14,8 @@ from .slots import Restart, end_trial, read_state, spare, write_state
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from .core.flash import Flash
     from .core.receipt import Receipt
     from .core.reporter import Reporter
@@ -34,7 +36,10 @@ _STAGES = {
 
 
 class OtaUpdate:
-    def __init__(self, reporter: "Reporter", flash: "Flash", slot: str) -> None:
+    def __init__(
+        self, reporter: "Reporter", flash: "Flash", slot: str, feed_watchdog: "Callable[[], None]"
+    ) -> None:
+        self._feed_watchdog = feed_watchdog
         self._reporter = reporter
         self._flash = flash
         self._slot = slot
@@ -60,7 +65,9 @@ class OtaUpdate:
         try:
             if offer and not (fetch and fetch.name == name):
                 fetch = self._fetch = None  # frees its memory first
-                fetch = self._fetch = OtaDownload(name, index_size, self._slot, spare(self._slot))
+                fetch = self._fetch = OtaDownload(
+                    name, index_size, self._slot, spare(self._slot), self._feed_watchdog
+                )
             if not fetch:
                 return False
             name = fetch.name

@@ -22,9 +22,9 @@ if TYPE_CHECKING:
 WIRING = "wiring.json"
 
 
-def start(path: str, slot: str | None = None) -> None:
-    """`path` is the node's own folder. `slot` has the wiring, if the loader chose one."""
-    wiring = json.loads(Folder(slot or path).read(WIRING))
+def start(path: str, slot: str | None = None, wiring: "Any" = None) -> None:
+    """`path` is the node's own folder. `slot` has the wiring, if the loader chose one and none is given."""
+    wiring = wiring or json.loads(Folder(slot or path).read(WIRING))
     board = _module("boards", wiring["board"]).create(wiring["board"])
     run = _Run(board, Folder(path), slot)
     try:
@@ -144,7 +144,7 @@ class _Run:
             if not self._maintenance:
                 from .maintenance import Maintenance
 
-                self._maintenance = Maintenance(self._reporter, self.flash, self._slot)
+                self._maintenance = Maintenance(self._reporter, self.flash, self._slot, self._board.progress)
                 self._maintenance.woke(self._board.now_ms(), self._cold)
             return method and getattr(self._maintenance, method)(*arguments)
         except OSError:

@@ -48,6 +48,7 @@ GROUPS = {
     },
     "Trying things without hardware": {
         "demo": "watch simulated nodes, the gateway and a broker at work",
+        "simulate-board": "start a simulated board for a node, to try flashing, alerts and updates",
         "replay": "try bounds and thresholds on a recorded file",
         "simulate": "run a network in virtual time, and model its battery life",
     },
@@ -77,7 +78,7 @@ COMMANDS = {name: summary for group in GROUPS.values() for name, summary in grou
 def build_parser(loaded: Collection[str]) -> argparse.ArgumentParser:
     """Only the commands in `loaded` get their arguments, since importing them all takes seconds."""
     listing = "\n\n".join(
-        f"{title}:\n" + "\n".join(f"    {name:14}{summary}" for name, summary in group.items())
+        f"{title}:\n" + "\n".join(f"    {name:16}{summary}" for name, summary in group.items())
         for title, group in GROUPS.items()
     )
     parser = argparse.ArgumentParser(

@@ -1,6 +1,7 @@
 """A board's REPL and files, through mpremote. One connection does it all, and no secret touches a disk."""
 
 import ast
+import base64
 import termios
 import time
 from collections.abc import Iterator
@@ -49,8 +50,12 @@ class Console:
             return bytes(self._transport.fs_readfile(path, _CHUNK_BYTES))
 
     def write(self, path: str, data: bytes) -> None:
+        """As Base64, which is less than half as long as the `repr` that mpremote would send."""
         with self._explaining():
-            self._transport.fs_writefile(path, data, _CHUNK_BYTES)
+            self._transport.exec(f"from binascii import a2b_base64 as d\nf = open({path!r}, 'wb')")
+            for at in range(0, len(data), _CHUNK_BYTES):
+                self._transport.exec(f"f.write(d({base64.b64encode(data[at : at + _CHUNK_BYTES])!r}))")
+            self._transport.exec("f.close()")
 
     def reset(self) -> None:
         with self._explaining():

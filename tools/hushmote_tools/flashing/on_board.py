@@ -20,8 +20,8 @@ def hold_still() -> None:
 
 
 def facts() -> tuple[str, str, tuple[int, int], int]:
-    about = sys.implementation
-    return sys.platform, getattr(about, "_machine", ""), about.version[:2], getattr(about, "_mpy", 0) & 0xFF
+    about, platform = sys.implementation, getattr(machine, "SIMULATES", sys.platform)
+    return platform, getattr(about, "_machine", ""), about.version[:2], getattr(about, "_mpy", 0) & 0xFF
 
 
 def heap() -> int:

@@ -91,7 +91,8 @@ def catch(request: Request, sleep_s: int, say: Say) -> Console:
             raise
     say(
         f"No board answers. In case it is asleep, waiting up to {sleep_s + AWAKE_S} s for it to wake. "
-        "Its reset button wakes it now, but loses up to an hour of history."
+        "Its reset button wakes it now, but loses up to an hour of history. "
+        "If this is a new board, stop and add --discard-history."
     )
     return open_console(request.port, sleep_s + AWAKE_S, asleep=True)
 

@@ -17,11 +17,15 @@ _CTRL_C = b"\x03"
 class UnixBoard:
     """It starts without power. Cutting that kills a process, so it cannot tear a write."""
 
-    def __init__(self, micropython: Path, folder: Path, heap_bytes: int = 1 << 20) -> None:
+    def __init__(
+        self, micropython: Path, folder: Path, heap_bytes: int = 1 << 20, hardware: str = ""
+    ) -> None:
+        """`hardware` is MicroPython that runs at each start, with main.py's globals as `scope`."""
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.folder = folder
         repl = (files(__package__) / "unix_repl.py").read_text()
         self._command = [str(micropython), "-X", f"heapsize={heap_bytes}", "-c", repl]
+        self._hardware = hardware
         self._lock = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
         self._supervisor: threading.Thread | None = None
@@ -33,6 +37,9 @@ class UnixBoard:
         self._process = self._start("h")
         self._supervisor = threading.Thread(target=self._supervise, args=[self._process], daemon=True)
         self._supervisor.start()
+
+    def powered(self) -> bool:
+        return self._process is not None
 
     def cut_power(self) -> None:
         with self._lock:
@@ -48,7 +55,7 @@ class UnixBoard:
 
     def _start(self, how: str) -> subprocess.Popen[bytes]:
         self._interruptible, pipe = False, subprocess.PIPE
-        environment = {"START": how, "MICROPYPATH": ".frozen:lib"}
+        environment = {"START": how, "HARDWARE": self._hardware, "MICROPYPATH": ".frozen:lib"}
         return subprocess.Popen(
             self._command, 0, stdin=pipe, stdout=pipe, stderr=pipe, cwd=self.folder, env=environment
         )

@@ -83,6 +83,7 @@ def main(start: str) -> None:
     """Starts after a hard reset ("h"), or a soft one from the friendly ("f") or the raw REPL ("r")."""
     sys.modules["machine"] = Machine  # type: ignore[assignment]
     scope: dict[str, object] = {"__name__": "__main__"}
+    exec(os.getenv("HARDWARE") or "", {"scope": scope})
     if start != "h":
         sys.stdout.write("MPY: soft reboot\r\n")
     raw, booting = start == "r", start != "r"
