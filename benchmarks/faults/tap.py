@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from benchmarks.faults.outcome import Published
 
-_PUBLISH, _PUBACK = 3, 4
+_CONNECT, _PUBLISH, _PUBACK = 1, 3, 4
 
 
 class Tap:
@@ -37,11 +37,15 @@ class Tap:
             back = threading.Thread(target=_note_acknowledgements, args=[broker, gateway, awaited])
             back.start()
             for first, body in _pass_on(gateway, broker):
+                if first >> 4 == _CONNECT:
+                    properties = int(body[6] == 5)  # the gateway gives none, so they are one byte in MQTT 5
                 if first >> 4 == _PUBLISH:
                     topic_end = 2 + int.from_bytes(body[:2])
                     start = topic_end + (2 if first & 6 else 0)  # QoS 0 has no packet id
                     topic = body[2:topic_end].decode().partition("/")[2]
-                    message = Published(topic, body[start:].decode(), self._now_ms(), connected_ms)
+                    message = Published(
+                        topic, body[start + properties :].decode(), self._now_ms(), connected_ms
+                    )
                     self._published.append(awaited.setdefault(body[topic_end:start], message))
                     has_will |= topic == "status"
             if has_will:
@@ -54,7 +58,7 @@ def _note_acknowledgements(
 ) -> None:
     for first, body in _pass_on(broker, gateway):
         if first >> 4 == _PUBACK:
-            awaited.pop(body).acknowledged = True
+            awaited.pop(body[:2]).acknowledged = True
 
 
 def _pass_on(source: socket.socket, sink: socket.socket) -> Iterator[tuple[int, bytes]]:

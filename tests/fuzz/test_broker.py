@@ -29,4 +29,10 @@ def test_any_answer_is_taken_or_loses_the_connection():
                 assert not unforeseen
         return True
 
-    fuzz(lambda answers: asyncio.run(talk(answers)), [ACCEPTED + ACKNOWLEDGED], spoil_bytes, 100, OSError)
+    fuzz(
+        lambda answers: asyncio.run(talk(answers)),
+        [ACCEPTED + ACKNOWLEDGED, b"\x20\x06\0\0\x03\x21\0\x03\x40\x03\0\x01\x87\xe0\x01\x8e"],
+        spoil_bytes,
+        100,
+        OSError,
+    )

@@ -13,7 +13,7 @@ from hushmote.mqtt import discovery
 from hushmote.mqtt.connection import reconnecting
 from hushmote.mqtt.messages import Message, gateway_message, news_message
 from hushmote.mqtt.outbox import next_batch
-from hushmote.mqtt.sender import Sender
+from hushmote.mqtt.sender import V3, V5, Sender
 from hushmote.state.present import StateChange
 
 log = logging.getLogger(__name__)
@@ -61,9 +61,11 @@ class Publisher:
             )
 
     async def run(self) -> None:
-        place, backoff = f"{self.config.host}:{self.config.port}", reconnecting()
+        place, backoff, version = f"{self.config.host}:{self.config.port}", reconnecting(), V5
         while True:
-            sender = Sender(self.config, gateway_message(self.config.prefix, online=False), self.flush)
+            sender = Sender(
+                self.config, gateway_message(self.config.prefix, online=False), self.flush, version
+            )
             try:
                 await sender.open()
                 log.info("connected to the MQTT broker at %s", place)
@@ -79,11 +81,13 @@ class Publisher:
                     tasks.create_task(self._publish_outbox(sender, announcer))
                     tasks.create_task(announcer.run())
             except* OSError as errors:
+                version = V3 if version == V5 and sender.wants_other_version else V5
                 problem = f"no MQTT broker at {place} ({str(errors.exceptions[0]) or 'it does not answer'})"
-                if problem != self.problem:
-                    log.warning("%s. Storing goes on, and it will catch up.", problem)
-                self.problem = problem
-                self._daemon.part_state(BROKER, problem)
+                if version == V5:  # or else the other version is still to be tried
+                    if problem != self.problem:
+                        log.warning("%s. Storing goes on, and it will catch up.", problem)
+                    self.problem = problem
+                    self._daemon.part_state(BROKER, problem)
             finally:
                 self._sender, self._queue = None, []
                 sender.close()
