@@ -22,6 +22,7 @@ Fault = Callable[[Stage, Random], None]
 KINDS = (
     "kill -9 of the gateway",
     "kill -9 of the broker",
+    "kill -9 of the worker",
     "kill -9 of the bridge",
     "kill -9 of the head",
     "kill -9 of a node",
@@ -50,6 +51,7 @@ def lanes(rounds: int) -> list[Lane]:
     """Each takes about 40 s a round. No two touch the same process."""
     gateway = [
         gateway_faults.kill_gateway,
+        gateway_faults.kill_worker,
         gateway_faults.cut_power,
         gateway_faults.cut_power,
         gateway_faults.boot_at_a_wrong_time,

@@ -8,6 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from random import Random
 
+import psutil
+
 from benchmarks.faults.ledger import read_reach
 from benchmarks.faults.outcome import Reach, Restore
 from benchmarks.faults.stage import Stage, Stuck, wait_for
@@ -28,6 +30,15 @@ def kill_gateway(stage: Stage, chance: Random) -> None:
         stage.kill_gateway()
         stage.outcome.faults["kill -9 of the gateway"] += 1
     stage.start_gateway()
+
+
+def kill_worker(stage: Stage, chance: Random) -> None:
+    gateway = psutil.Process(stage.gateway.pid)
+    wait_for("the worker to start", gateway.children)
+    time.sleep(chance.random())
+    for worker in gateway.children():
+        worker.kill()
+        stage.outcome.faults["kill -9 of the worker"] += 1
 
 
 def cut_power(stage: Stage, chance: Random) -> None:

@@ -5,7 +5,7 @@ from importlib import import_module
 
 from benchmarks.figures import Figures
 
-PARTS = {"flood": ".", "day": ".", "weight": ".", "growth": ".", "importing": ".."}
+PARTS = {"flood": ".", "idle": ".", "day": ".", "weight": ".", "growth": ".", "importing": ".."}
 
 if unknown := set(sys.argv[1:]) - PARTS.keys():
     sys.exit(f"There is no part {unknown.pop()}. The parts are {', '.join(PARTS)}.")

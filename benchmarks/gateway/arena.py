@@ -41,11 +41,27 @@ class Running:
             time.sleep(0.05)
 
     def until_calm(self) -> None:
-        while self.process.cpu_percent(0.5) > 10:
-            pass
+        before_s = -1.0
+        while (spent_s := self.cpu_s()) - before_s > 0.05:
+            before_s = spent_s
+            time.sleep(0.5)
 
     def cpu_s(self) -> float:
+        """Of its processes, those that have ended included."""
         return sum(sum(each.cpu_times()[:4]) for each in self._family())
+
+    def idle_s(self) -> float:
+        """In a minute. The scheduler's count is exact, whereas `cpu_s` goes by hundredths."""
+
+        def spent_s() -> float:
+            files = (
+                it for each in self._family() for it in Path(f"/proc/{each.pid}/task").glob("*/schedstat")
+            )
+            return sum(int(each.read_text().split()[0]) for each in files) / 1e9
+
+        before_s = spent_s()
+        time.sleep(60)
+        return spent_s() - before_s
 
     def peak_mb(self) -> float:
         """The most that its main process has had resident, and what each other one adds to that now."""
@@ -95,7 +111,8 @@ def hushmote_command(site: Site, times: int = 1) -> list[str]:
 def hushmote(site: Site, times: int = 1) -> Iterator[Running]:
     with started(hushmote_command(site, times), site.folder) as running:
         running.until_logged(CONNECTED)
-        running.until_calm()
+        if times == 1:
+            running.until_calm()
         yield running
 
 

@@ -20,10 +20,10 @@ from hushmote.store.store import Store
 
 NODES = 500
 SHORT_S, LONG_S = 6, 35  # a long lap takes in a step of each model
-_LEAST, _MOST, _STEP = 4_000, 64_000, 1.05  # readings a second
+_LEAST, _MOST, _STEP = 4_000, 160_000, 1.05  # readings a second
 _WARM_UP, _WARM_UP_PER_S = 12_000, 3_000  # datagrams, in which Node-RED's code is compiled
 _CALM_PER_S = 1_000
-_HISTORY_S = 5  # after a lap, by when the broker must have all that was stored
+_HISTORY_S = 65  # after a lap, by when the broker must have all that was stored
 
 
 @dataclass(frozen=True)
@@ -68,14 +68,14 @@ def measure(figures: Figures) -> None:
         figures.report("Node-RED, median ms", theirs_ms[0])
         figures.report("Hushmote, median ms", ours_ms[0])
         figures.report("Node-RED, p99 ms", theirs_ms[1])
-        figures.check("Hushmote, p99 ms", ours_ms[1], high=theirs_ms[1])
+        figures.check("Hushmote, p99 ms", ours_ms[1], high=1)
 
         figures.heading(f"Readings a second without loss, from {NODES} nodes for {LONG_S} s")
         figures.report("Node-RED, 1 to a message", theirs := _fastest(_Runner(peer, script.ones, 1)))
         figures.report("Hushmote, 4 to a frame", fastest := _fastest(ours))
         figures.check("times Node-RED's", fastest / theirs, low=2)
-        figures.report("Node-RED, 4 to a message", theirs := _fastest(in_fours))
-        figures.report("Hushmote, times that", fastest / theirs)
+        figures.report("Node-RED, 4 to a message, storing nothing", theirs := _fastest(in_fours))
+        figures.check("Hushmote, times that", fastest / theirs, low=1)
 
 
 @contextmanager

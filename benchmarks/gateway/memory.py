@@ -37,8 +37,9 @@ def with_everything(figures: Figures, site: Site, frames: Sequence[Datagram], th
     with with_models(site) as (running, models):
         running.until_logged("HTTP is at")
         _get("/")
+        most = theirs._replace(steady_mb=theirs.steady_mb / 2)
         weight, laps = _weigh(running, frames, models.until_done)
-        _judge(figures, "Hushmote with models, graph and HTTP", weight, theirs, frames, laps)
+        _judge(figures, "Hushmote with models, graph and HTTP", weight, most, frames, laps)
         models.check(figures)
         _get(f"/sparql?{urlencode({'query': _QUERY})}")
         figures.report("what a SPARQL query's process adds, until it has been idle", running.children_mb())

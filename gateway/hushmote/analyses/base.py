@@ -1,4 +1,4 @@
-"""What an analysis is, and one step of it. A step only reads, so it can run on any thread."""
+"""What an analysis is, and one step of it. A step only reads, and its findings can be pickled."""
 
 import sys
 from collections.abc import Callable, Sequence
@@ -56,6 +56,8 @@ class Findings:
     events: list[Event] = field(default_factory=list)
     values: list[DerivedValue] = field(default_factory=list)
     writes: list[Callable[[Store], None]] = field(default_factory=list)  # to the analysis's own tables
+    due_ms: int | None = None  # when time alone calls for another step
+    is_eager: bool = False  # it wants a step after every frame and message, not only after new history
 
 
 Unload = Callable[[Findings], None]  # takes out of them what it has stored
@@ -63,12 +65,12 @@ Unload = Callable[[Findings], None]  # takes out of them what it has stored
 
 class Analysis(Protocol):
     name: str
-    pause_s: float  # between the daemon's steps
+    pause_s: float  # the least between the daemon's steps
 
     def run(self, context: Context, changes: Sequence[Change]) -> Findings:
         """May see the same range again. An episode that overlaps a stored one is not repeated.
 
-        The daemon also calls it with no changes, since time alone may bring news.
+        The daemon also calls it with no changes: after an event or an edit, and when it is due.
         """
 
 
@@ -89,6 +91,7 @@ class Step:
     cursor: int
     findings: Findings
     more: bool  # is the analysis still behind?
+    pause_s: float = 0
 
 
 def take_step(
@@ -108,4 +111,4 @@ def take_step(
         source = {UTC: Origin.FILE, LIVE: Origin.DEVICE}.get(span.boot, Origin.NODE)
         changes.append(Change(store.series.get(span.series), start_ms, last_ms + 1, source))
     findings = analysis.run(context, changes)
-    return Step(analysis.name, cursor, findings, cursor - start >= most)
+    return Step(analysis.name, cursor, findings, cursor - start >= most, analysis.pause_s)

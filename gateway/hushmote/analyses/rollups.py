@@ -12,7 +12,7 @@ from hushmote.store.recent_activity import RecentActivity
 from hushmote.store.rollups import Rollups
 from hushmote.store.store import Store
 
-_PAUSE_S, _CATCHING_UP_PAUSE_S = 300.0, 1.0  # seldom, since each step writes a page for every series
+_CATCHING_UP_PAUSE_MS = 1000
 _RANGES_FOR_A_READER = 64  # which remembers every boot of each series that it has read
 
 Range = tuple[int, int, int]  # a series, a start and an end
@@ -20,7 +20,7 @@ Range = tuple[int, int, int]  # a series, a start and an end
 
 class RollingUp:
     name = ROLLUPS
-    pause_s = _PAUSE_S
+    pause_s = 300.0  # seldom, since each step writes a page for every series
 
     def __init__(self) -> None:
         self._last_event: int | None = None
@@ -45,7 +45,8 @@ class RollingUp:
         for number, stamp in recalibrated[:1]:  # all its years, so one at a time
             ranges.append((number, *ALWAYS))
             findings.writes.append(partial(_stamp, number, stamp))
-        self.pause_s = _CATCHING_UP_PAUSE_S if recalibrated else _PAUSE_S
+        if recalibrated and context.now_ms is not None:
+            findings.due_ms = context.now_ms + _CATCHING_UP_PAUSE_MS
 
         for at in range(0, len(ranges), _RANGES_FOR_A_READER):
             reader = Reader(store)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import tzinfo
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 
 from hushmote.config import applications as statuses
@@ -99,6 +100,12 @@ class SiteConfig:
     history_days: int | None = None  # without it, nothing is ever deleted
     declared_time_zone: tzinfo | None = None
     table: Table | None = field(default=None, compare=False, repr=False)  # the whole file
+
+    @cached_property
+    def history_pause_s(self) -> float:
+        """How long new history may gather before it is published: a sixtieth of what it may lag anyway."""
+        shortest_s = min((node.heartbeat_s for node in self.nodes.values()), default=0)
+        return min(shortest_s, DEFAULT_HEARTBEAT_S) / 60
 
     @property
     def time_zone(self) -> tzinfo:

@@ -10,7 +10,8 @@ from hushmote.config.devices import canonical_id
 from hushmote.config.table import Table
 from hushmote.daemon.clock import Clock
 from hushmote.daemon.config_loader import LoadedConfig
-from hushmote.daemon.readers import RIGHT_OF_WAY, Readers
+from hushmote.daemon.readers import Readers
+from hushmote.daemon.worker import Worker
 from hushmote.ingest.devices.observation import Observation
 from hushmote.ingest.pipeline import Pipeline
 from hushmote.links.link import Reply
@@ -38,8 +39,9 @@ class Driver:
         self._alarm: asyncio.TimerHandle | None = None
         self._alarm_ms = 0
         self._waiting: dict[asyncio.Future[None], Callable[[], object]] = {}
+        self.edits = 0  # how often site.toml has been put into effect, or an action has been taken
+        self.worker = Worker(site.store_file, self.clock.is_synchronised)
         # Each kind of work has threads of its own, so that none waits behind another.
-        self.analyses = Readers(site.store_file, "analysis", len(pipeline.analyses))
         self.requests = Readers(site.store_file, "request", 2)
         self._outbox = Readers(site.store_file, "outbox", 1)
 
@@ -125,7 +127,8 @@ class Driver:
         return self.pipeline.state(self.now_ms())
 
     def close(self) -> None:
-        for readers in (self.analyses, self.requests, self._outbox):
+        self.worker.close()
+        for readers in (self.requests, self._outbox):
             readers.close()
 
     def _stir(self) -> None:
@@ -136,8 +139,7 @@ class Driver:
     def _try_a_turn(self) -> None:
         if self._failed and not self._failed.done():
             try:
-                with RIGHT_OF_WAY:
-                    self._take_a_turn()
+                self._take_a_turn()
             except Exception as error:
                 self._failed.set_exception(error)
 

@@ -19,9 +19,11 @@ from hushmote.alerts.parts import BROKER, SETTINGS, keep_parts
 from hushmote.config.devices import OVER_MQTT
 from hushmote.config.mqtt import MqttConfig
 from hushmote.config.settings import SiteConfig
-from hushmote.daemon import control, memory, periodic_tasks
+from hushmote.daemon import control, periodic_tasks
+from hushmote.daemon.analysing import keep_analysing
 from hushmote.daemon.config_loader import ConfigLoader, LoadedConfig, declared_stamp
 from hushmote.daemon.driver import Driver, open_store, sync_store
+from hushmote.daemon.file_changes import file_changes
 from hushmote.daemon.health import health_of
 from hushmote.daemon.http_service import HttpService
 from hushmote.daemon.notifications import keep_notifying, part_names
@@ -45,8 +47,7 @@ from hushmote.web.backend import Backend, Unstored
 
 log = logging.getLogger(__name__)
 
-_WATCH_S = 0.5
-# After each call to SQLite or a socket, the loop waits this long for a busy thread to give way.
+# After each call to SQLite or a socket, the loop waits this long for a thread that renders a page.
 # One receipt takes dozens of such calls, and Python's default is 5 ms.
 _SWITCH_S = 0.0002
 
@@ -54,7 +55,6 @@ _SWITCH_S = 0.0002
 def run_gateway(site: Site) -> None:
     """Until SIGINT or SIGTERM, or until the store fails: unanswered, nodes keep their history."""
     sys.setswitchinterval(_SWITCH_S)
-    memory.share_one_heap()
     stamp, loader = declared_stamp(site.settled()), ConfigLoader(site)
     declared = loader.read()
     repairs = Repairs(site.store_file)
@@ -135,14 +135,14 @@ class Gateway:
         log.info("running %s; nodes declared: %d", self._site.folder, len(declared.config.nodes))
         for work in (driver.run(), control.serve(self._site, self._perform), self._watch(stamp)):
             self._tasks.create_task(work)
-        self._tasks.create_task(periodic_tasks.keep_house(driver))
+        self._tasks.create_task(periodic_tasks.keep_syncing(driver))
+        self._tasks.create_task(periodic_tasks.keep_showing_life(driver))
         self._tasks.create_task(periodic_tasks.keep_the_log_short(driver, self._site.store_file))
-        self._tasks.create_task(memory.keep_returning_memory())
         self._tasks.create_task(keep_notifying(driver))
         self._tasks.create_task(keep_forgetting(driver))
         heavy_turn = asyncio.Lock()
         for analysis in driver.pipeline.analyses:
-            self._tasks.create_task(periodic_tasks.keep_analysing(driver, analysis, heavy_turn))
+            self._tasks.create_task(keep_analysing(driver, analysis.name, heavy_turn))
         gc.freeze()  # to look through all that has been loaded would hold up receipts for 50 ms
         tell_systemd("READY=1")
 
@@ -154,6 +154,7 @@ class Gateway:
     def _apply(self, declared: LoadedConfig, in_doubt: bool) -> None:
         self.driver.pipeline.follow_renames(declared.renames)
         self.driver.pipeline.configure(declared.config, declared.keys, self.driver.now_ms(), in_doubt)
+        self.driver.edits += 1
         self.driver.commit()
         self._links.configure(declared.links)
         self._publish_to(declared.config.mqtt)
@@ -214,6 +215,7 @@ class Gateway:
             return await perform(context, action, *args, **kwargs)
         try:
             result = await perform(context, action, *args, **kwargs)
+            self.driver.edits += 1
             self.driver.commit()
         except sqlite3.OperationalError as error:
             self._tasks.create_task(_fail(error))
@@ -222,21 +224,16 @@ class Gateway:
         return result
 
     async def _watch(self, applied: object) -> None:
-        """Waits for the files to hold still, so as not to read one that an editor has half written."""
-        seen = applied
-        while True:
-            await asyncio.sleep(_WATCH_S)
-            if seen == (seen := declared_stamp(self._site)) and seen != applied:
-                applied = seen
-                try:
-                    await asyncio.to_thread(self._loader.read)  # so `_reload` finds it read
-                    self._reload()
-                    self.driver.part_state(SETTINGS)
-                    log.info("reloaded %s", self._site.config_file)
-                except (UserError, OSError) as error:
-                    log.error("%s\nThe old settings stay in force.", error)
-                    self.driver.report(EventKind.BAD_SETTINGS, str(error))
-                    self.driver.part_state(SETTINGS, f"the old settings stay in force: {error}")
+        async for _ in file_changes(self._site, applied):
+            try:
+                await asyncio.to_thread(self._loader.read)  # so `_reload` finds it read
+                self._reload()
+                self.driver.part_state(SETTINGS)
+                log.info("reloaded %s", self._site.config_file)
+            except (UserError, OSError) as error:
+                log.error("%s\nThe old settings stay in force.", error)
+                self.driver.report(EventKind.BAD_SETTINGS, str(error))
+                self.driver.part_state(SETTINGS, f"the old settings stay in force: {error}")
 
 
 async def _fail(error: Exception) -> None:

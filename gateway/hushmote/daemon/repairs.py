@@ -3,15 +3,14 @@
 import asyncio
 import logging
 import sqlite3
-import threading
-import time
 from pathlib import Path
 
 from hushmote.alerts.parts import STORE
+from hushmote.backoff import Backoff
 from hushmote.daemon.driver import Driver
 from hushmote.daemon.periodic_tasks import leave_sign_of_life
-from hushmote.daemon.readers import RIGHT_OF_WAY
 from hushmote.daemon.systemd import keeping_systemd_waiting
+from hushmote.daemon.worker import WorkerDied
 from hushmote.errors import UserError
 from hushmote.series.damage import Checked, check_file
 from hushmote.site.folder import sync_file
@@ -22,7 +21,7 @@ from hushmote.store.rows import suspects
 
 log = logging.getLogger(__name__)
 
-_LOOK_S = 1
+_FIRST_CHECK_S = 1
 _CHECK_S = 86_400
 _CHECKS_IN_A_PAUSE = 500  # so that checking a large store takes a small share of the time
 
@@ -44,15 +43,21 @@ class Repairs:
         """Soon after the start, once a day, and whenever any read has met damage."""
         if self._news:
             _report(driver, self._news)
-        self._news, due, is_stuck = "", 0.0, False
+        self._news, loop, backoff = "", asyncio.get_running_loop(), Backoff(2, _CHECK_S)
         while True:
-            await asyncio.sleep(_LOOK_S)
-            if (began := time.monotonic()) >= due or (suspects and not is_stuck):
-                if problem := await self._check(driver):
-                    _report(driver, problem)
-                driver.part_state(STORE, problem)
-                is_stuck = bool(problem)
-                due = time.monotonic() + max(_CHECK_S, _CHECKS_IN_A_PAUSE * (time.monotonic() - began))
+            await asyncio.sleep(_FIRST_CHECK_S)
+            began_s = loop.time()
+            try:
+                problem = await self._check(driver)
+            except (WorkerDied, OSError):
+                await backoff.wait()
+                continue
+            backoff.reset()
+            if problem:
+                _report(driver, problem)
+            driver.part_state(STORE, problem)
+            pause_s = max(_CHECK_S, _CHECKS_IN_A_PAUSE * (loop.time() - began_s))
+            await (asyncio.sleep(pause_s) if problem else driver.until(lambda: suspects, pause_s))
 
     def recover_from(self, error: BaseException) -> bool:
         """With the store closed. Can the gateway start again? Damage can surface as any error."""
@@ -79,8 +84,8 @@ class Repairs:
     async def _check(self, driver: Driver) -> str:
         """Repairs what it can, and says what is left for the owner to do."""
         met = sorted(suspects)
+        damage, words = checked = await driver.worker.call(check_file, self._store_file)
         suspects.difference_update(met)
-        damage, words = checked = await _checked_on_a_thread(self._store_file)
         if not damage:
             if met:
                 _report(driver, f"a damaged row of {', '.join(met)} was read, and has since been replaced")
@@ -100,16 +105,3 @@ class Repairs:
 def _report(driver: Driver, message: str) -> None:
     log.error(message)
     driver.report(EventKind.STORE_DAMAGED, message)
-
-
-async def _checked_on_a_thread(store_file: Path) -> Checked:
-    stopped = threading.Event()
-
-    def meanwhile() -> bool:
-        with RIGHT_OF_WAY:
-            return stopped.is_set()
-
-    try:
-        return await asyncio.to_thread(check_file, store_file, meanwhile)
-    finally:
-        stopped.set()

@@ -22,7 +22,7 @@ async def keep_forgetting(driver: Driver) -> None:
 
 async def forget(driver: Driver, before_ms: int) -> None:
     """A little at a time, so that frames are answered meanwhile."""
-    old = await driver.analyses.read(partial(expired, before_ms))
+    old = await driver.requests.read(partial(expired, before_ms))
     table = driver.pipeline.store.table(Retention)
     for span in old.spans:
         while table.chunks(span, _CHUNKS_AT_A_TIME):

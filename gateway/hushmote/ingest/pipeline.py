@@ -62,6 +62,7 @@ class Pipeline:
         self.analyses = all_analyses()  # made afresh after a correction, since they remember names and series
         self.is_being_corrected = False
         self.refused = Counter({why: store.last_run.refused[why].get() for why in REFUSALS})
+        self.refreshes = self.reviews = 0  # of a node's live values, and of the site's channels and units
         self._history = HistoryWriter(store)
         self._bundles = Bundles(self.receive)
         self._schedule = Schedule()
@@ -252,6 +253,7 @@ class Pipeline:
     def _review(self, now_ms: int) -> None:
         """Matches the thresholds with the channels that nodes and devices really have."""
         self.devices.has_new_channels = False
+        self.reviews += 1
         named = {each.channel for each in self.config.thresholds}
         units = {
             (name, channel): unit
@@ -280,6 +282,7 @@ class Pipeline:
         return None
 
     def _refresh(self, node: Node, now_ms: int) -> None:
+        self.refreshes += 1
         for news in node.refresh(now_ms, self._watched):
             self._tell(news)
         if node.due_ms is not None:

@@ -27,7 +27,7 @@ from hushmote.topics import topic
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")
 
-_POLL_S = 1
+_PAUSE_S = 1
 _AT_ONCE = 25  # messages. An announcement takes some 7 KB
 _FRESH_MS = 600_000  # Home Assistant dates an event by its arrival, so an older one would be a lie
 
@@ -40,6 +40,8 @@ class Daemon(Protocol):
     pipeline: Pipeline
 
     def now_ms(self) -> int: ...
+    def commit(self) -> None: ...
+    async def until(self, condition: Callable[[], object], timeout_s: float | None = None) -> None: ...
     async def read(self, query: Callable[[Store], Result]) -> Result: ...
 
 
@@ -61,7 +63,7 @@ class _Births(Subscriber):
 
     def __init__(self, birth_topic: str, born: Callable[[], None]) -> None:
         self.filters = [birth_topic]
-        self._born = born
+        self._born = partial(asyncio.get_running_loop().call_soon_threadsafe, born)
 
     def receive(self, topic: str, payload: bytes, retained: bool) -> None:
         if payload == b"online" and not retained:
@@ -92,7 +94,7 @@ class Discovery:
         daemon, announced = self._daemon, dict[str, Retained]()
         last_config, last_state = None, None
         while True:
-            config, store = daemon.pipeline.config, daemon.pipeline.store
+            config, store, seen = daemon.pipeline.config, daemon.pipeline.store, self._news()
             in_force = [alert for alert in store.table(Alerts).open() if alert.ended_ms is None]
             units = _live_units(daemon.pipeline)
             state = (config.devices and store.series.stamp(), units), in_force
@@ -106,7 +108,15 @@ class Discovery:
                 again, self._born = self._born, False
                 await self._leave(announced | self._alerts(config, in_force), again)
             last_config, last_state = config, state
-            await asyncio.sleep(_POLL_S)
+            await asyncio.sleep(_PAUSE_S)
+            await daemon.until(partial(self._has_news, seen))
+
+    def _news(self) -> tuple[int, ...]:
+        pipeline = self._daemon.pipeline
+        return pipeline.reviews, pipeline.store.series.added, pipeline.alerts.changes
+
+    def _has_news(self, seen: tuple[int, ...]) -> bool:
+        return self._born or self._news() != seen
 
     def event_messages(self, events: Sequence[Event]) -> Iterator[Message]:
         config, now_ms = self._daemon.pipeline.config, self._daemon.now_ms()
@@ -123,6 +133,7 @@ class Discovery:
     def _listen_for_birth(self, config: SiteConfig) -> None:
         def born() -> None:
             self._born = True
+            self._daemon.commit()  # which takes a turn, and so ends the wait
 
         settings = config.home_assistant
         if settings.discovery and self._birth_topic != f"{settings.prefix}/status":

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import time
-from contextlib import suppress
 from functools import partial
 from typing import Protocol
 
@@ -15,10 +14,12 @@ from hushmote.mqtt.messages import Message, gateway_message, news_message
 from hushmote.mqtt.outbox import next_batch
 from hushmote.mqtt.sender import V3, V5, Sender
 from hushmote.state.present import StateChange
+from hushmote.store.store import Store
 
 log = logging.getLogger(__name__)
 
-_HISTORY_PAUSE_S = 2
+_HISTORY_PAUSE_S = 2  # at the least
+_FULL_BATCH = 1000  # chunks, which need wait no longer
 _CLOCK_WAIT_S = 3600
 _MOST_BEHIND = 100_000  # messages
 
@@ -38,7 +39,6 @@ class Publisher:
         self._sender: Sender | None = None  # None with no broker: the present is worked out afresh then
         self._queue: list[StateChange | Message] = []
         self._most_queued = _MOST_BEHIND
-        self._events_seen, self._new_event = 0, asyncio.Event()
         self._began_s, self._offered = time.monotonic(), 0
         self.problem = f"not yet connected to the MQTT broker at {config.host}:{config.port}"
 
@@ -48,9 +48,6 @@ class Publisher:
             self._queue.append(news)
 
     def flush(self) -> None:
-        if self._events_seen != (added := self._daemon.pipeline.store.events.added):
-            self._events_seen = added
-            self._new_event.set()
         if self._queue and self._sender:
             if len(self._queue) >= self._most_queued:  # the broker has stalled, and all of that is past
                 self._queue_the_present()
@@ -100,20 +97,22 @@ class Publisher:
 
     async def _publish_outbox(self, sender: Sender, announcer: discovery.Discovery) -> None:
         """An event goes at once. History waits for more to gather, which makes it far cheaper."""
-        store, published = self._daemon.pipeline.store, None
+        daemon = self._daemon
+        store = daemon.pipeline.store
         while True:
-            self._new_event.clear()
-            last_chunk = self._offer_history()
-            more = published != (published := (store.events.added, last_chunk))
-            read = partial(next_batch, prefix=self.config.prefix, last_chunk=last_chunk)
-            while more and (batch := await self._daemon.read(read)):
-                await self._daemon.sync()  # or a power cut would give the same ids to others
+            events, chunks = store.events.added, store.chunks.added
+            read = partial(next_batch, prefix=self.config.prefix, last_chunk=self._offer_history())
+            is_held = self._offered != store.chunks.last_id()
+            while batch := await daemon.read(read):
+                await daemon.sync()  # or a power cut would give the same ids to others
                 await sender.send([*batch.messages, *announcer.event_messages(batch.events)])
-                batch.acknowledge(self._daemon.pipeline.store)
-                more = batch.more
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_HISTORY_PAUSE_S):
-                    await self._new_event.wait()
+                batch.acknowledge(store)
+                if not batch.more:
+                    break
+            pause_s = max(_HISTORY_PAUSE_S, daemon.pipeline.config.history_pause_s)
+            await daemon.until(partial(_has_grown, store, events, chunks + _FULL_BATCH), pause_s)
+            if not is_held:
+                await daemon.until(partial(_has_grown, store, events, chunks + 1))
 
     def _offer_history(self) -> int:
         """Gives the last chunk that may go out. Those up to it keep their ids until acknowledged.
@@ -129,3 +128,7 @@ class Publisher:
             pipeline.store.commit()
             self._offered = last_chunk
         return last_chunk
+
+
+def _has_grown(store: Store, events: int, chunks: int) -> bool:
+    return store.events.added > events or store.chunks.added >= chunks

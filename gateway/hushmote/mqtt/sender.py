@@ -57,6 +57,7 @@ class Sender(asyncio.Protocol):
         self._is_accepted = self._has_warned = self._is_pinging = False
         self._keepalive_s: float = KEEPALIVE_S
         self._most_in_flight = _V3_IN_FLIGHT
+        self._wake_bytes = 1
         self._count = 0  # of messages so far
         self._unacknowledged: dict[int, int] = {}  # each one's place in that count, by its id
         self._held: list[bytes] = []  # the newest of those, until the broker has room
@@ -180,6 +181,7 @@ class Sender(asyncio.Protocol):
         if self._held and room > 0:
             self._write(b"".join(self._held[:room]))
             del self._held[:room]
+        self._set_wake()
 
     def _write(self, data: bytes) -> None:
         if self._transport and not self._transport.is_closing():
@@ -187,19 +189,21 @@ class Sender(asyncio.Protocol):
 
     async def _until(self, is_done: Callable[[], bool]) -> None:
         self._waiting[done := self._loop.create_future()] = is_done
-        self._wake_at(1)
+        self._set_wake()
         try:
             await asyncio.wait([done, self._lost], return_when=asyncio.FIRST_COMPLETED)
         finally:
             del self._waiting[done]
-            self._wake_at(1 if self._waiting else min(_LAZY_BYTES, 2 * self._most_in_flight))
+            self._set_wake()
         if not done.done():
             raise ConnectionError(self._lost.result())
 
-    def _wake_at(self, size: int) -> None:
+    def _set_wake(self) -> None:
         """A broker sends each acknowledgement by itself, and waking for one costs as much as a frame."""
-        if self._transport and not self._transport.is_closing() and self._socket.fileno() >= 0:
+        size = 1 if self._waiting or self._held else _LAZY_BYTES
+        if size != self._wake_bytes and self._transport and not self._transport.is_closing():
             self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, size)
+            self._wake_bytes = size
 
     def _lose(self, why: str) -> None:
         if not self._lost.done():

@@ -38,14 +38,10 @@ class Checked(NamedTuple):
         return RESTART if self.damage.can_be_repaired else REPAIR
 
 
-def check_file(path: Path, meanwhile: Callable[[], bool] | None = None) -> Checked:
-    """Reads all of an SQLite file. Only a store of this release has checksums to check.
-
-    `meanwhile` is called every few milliseconds. If it says True, an OperationalError ends the check.
-    """
+def check_file(path: Path) -> Checked:
+    """Reads all of an SQLite file. Only a store of this release has checksums to check."""
     try:
         with closing(open_unchecked(path)) as db:
-            db.set_progress_handler(meanwhile, 10_000)
             db.execute("BEGIN")
             damage = (
                 find_damage(db) if is_current(db) else Damage(structural_damage(db), can_be_repaired=False)
@@ -54,8 +50,6 @@ def check_file(path: Path, meanwhile: Callable[[], bool] | None = None) -> Check
     except sqlite3.DatabaseError as error:
         if is_of_the_disk(error):
             raise UserError(f"{path} cannot be checked ({error}). {MAKE_ROOM}") from None
-        if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_INTERRUPT:
-            raise
         return Checked(Damage(str(error), can_be_repaired=False), str(error))
     except UnicodeDecodeError:  # SQLite's complaint quotes a damaged schema
         return Checked(Damage(words := "malformed database schema", can_be_repaired=False), words)

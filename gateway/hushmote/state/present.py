@@ -5,7 +5,6 @@
 
 from collections.abc import Mapping
 from enum import StrEnum
-from types import MappingProxyType
 from typing import NamedTuple
 
 
@@ -50,12 +49,12 @@ class Source(NamedTuple):
     origin: Origin = Origin.FILE
     presence: Presence = Presence.ARCHIVED
     heard_ms: int | None = None
-    values: Mapping[str, LiveValue] = MappingProxyType({})  # by channel
+    values: Mapping[str, LiveValue] = {}  # by channel
 
 
 class State(NamedTuple):
     now_ms: int
-    sources: Mapping[str, Source] = MappingProxyType({})  # those that site.toml declares, by name
+    sources: Mapping[str, Source] = {}  # those that site.toml declares, by name
 
     def source(self, name: str) -> Source:
         return self.sources.get(name) or Source(name)

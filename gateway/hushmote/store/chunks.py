@@ -61,6 +61,7 @@ def gap_for(lost: Row) -> Row | None:
 
 class Chunks:
     def __init__(self, db: sqlite3.Connection) -> None:
+        self.added = 0  # through this connection
         self._db = db
         self._rows = Rows(db, "chunks", gap_for)
         self._codings, self._series = Rows(db, "codings"), Rows(db, "series")
@@ -68,6 +69,7 @@ class Chunks:
     def add(self, chunk: Chunk) -> None:
         self._rows.add((*chunk[:4], int(chunk.form), *chunk[5:]))  # an enum is slow to bind
         self.note_length(chunk)
+        self.added += 1
 
     def replace(self, ids: Sequence[int], chunk: Chunk) -> None:
         """It takes the last of the ids, so no id is ever used again for newer history."""

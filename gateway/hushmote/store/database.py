@@ -33,12 +33,10 @@ def open_for_writing(path: Path) -> sqlite3.Connection:
     return db
 
 
-def open_for_reading(
-    path: Path, factory: type[sqlite3.Connection] = sqlite3.Connection
-) -> sqlite3.Connection:
+def open_for_reading(path: Path) -> sqlite3.Connection:
     """A site where nothing has been stored yet reads as empty."""
     if path.exists():
-        db = open_unchecked(path, factory)
+        db = open_unchecked(path)
         version = _version(db, path)
         if version == len(migrations()):
             return db

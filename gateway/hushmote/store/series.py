@@ -28,6 +28,7 @@ class SeriesTable:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
         self._rows = Rows(db, "series")
+        self.added = 0  # through this connection
 
     def all(self) -> list[Series]:
         return self._select("ORDER BY node, channel, id")
@@ -62,6 +63,7 @@ class SeriesTable:
         for series in reversed(self.named(node, channel)):
             if (series.kind, series.unit) == (kind, unit) and board_unit in (None, series.board_unit):
                 return series
+        self.added += 1
         return self.get(self._rows.add((node, channel, kind, unit, 0, board_unit or "")))
 
     def _last_use(self, series: Series) -> tuple[bool, int, int, int]:

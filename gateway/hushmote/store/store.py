@@ -59,6 +59,11 @@ class Store:
         """The queries of a feature that keeps a table of its own."""
         return queries(self._db)
 
+    @property
+    def changes(self) -> int:
+        """Rises with each row that this connection writes."""
+        return self._db.total_changes
+
     def serialize(self) -> bytes:
         self._db.commit()
         return self._db.serialize()

@@ -152,10 +152,10 @@ def test_connections_past_the_limit_are_closed_until_others_leave(serve, monkeyp
     serve(scenario)
 
 
-def test_analyses_requests_and_the_outbox_never_wait_for_each_other(serve):
+def test_requests_and_the_outbox_never_wait_for_each_other(serve):
     async def scenario(it):
         driver = it.driver
-        lanes = [driver.analyses.read, driver.requests.read, driver.read]
+        lanes = [driver.requests.read, driver.read]
         for free in lanes:
             done = threading.Event()
             busy = [lane(lambda _, done=done: done.wait(60)) for lane in lanes * 4 if lane != free]

@@ -47,7 +47,9 @@ class StandIns:
             DerivedValue(KIND, it.node, it.channel, ended) for it in self._published - estimates.keys()
         ]
         self._published = set(estimates)
-        return Findings(values=values)
+        return Findings(
+            values=values, due_ms=now_ms + round(self.pause_s * 1000) if wanting and heard else None
+        )
 
 
 def _sort_channels(store: Store, state: State) -> tuple[dict[Series, Heard], dict[Series, str]]:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from hushmote.config.settings import SiteConfig
 from hushmote.store.events import Event
 from hushmote.store.marks import OWNER, Mark
 from hushmote.store.series import Series
+from hushmote.store.store import Store
 from hushmote_models.faults import LAYOUT
 from hushmote_models.faults.group import Group
 from hushmote_models.faults.hours import COUNT
@@ -65,6 +67,9 @@ class Faults:
         for series, event in list(self._unsettled.items()):
             if context.now_ms is None or context.now_ms > event.time_ms + _PATIENCE_MS:
                 findings.events.append(self._unsettled.pop(series))
+        findings.due_ms = min(
+            (it.time_ms + _PATIENCE_MS + 1 for it in self._unsettled.values()), default=None
+        )
         return findings
 
     def _review(self, step: _Step, nature: Nature, members: list[Series], changes: Sequence[Change]) -> None:
@@ -157,9 +162,7 @@ class Faults:
         marks = as_marks(series.id, trace, kinds, from_ms, to_ms)
         step.unwritten[series.id] = from_ms, marks
         if marks or stored or revised:
-            step.findings.writes.append(
-                lambda store: store.marks.revise(series.id, from_ms, to_ms, AUTHOR, marks)
-            )
+            step.findings.writes.append(partial(_revise, series.id, from_ms, to_ms, marks))
 
         if (waiting := self._unsettled.get(series.id)) and start_ms <= waiting.time_ms < end_ms:
             del self._unsettled[series.id]
@@ -172,3 +175,7 @@ class Faults:
                 self._unsettled[series.id] = event
             else:
                 step.findings.events.append(event)
+
+
+def _revise(series: int, start_ms: int, end_ms: int, marks: list[Mark], store: Store) -> None:
+    store.marks.revise(series, start_ms, end_ms, AUTHOR, marks)

@@ -10,20 +10,22 @@ from hushmote.analyses.forecasts.rounds import Rounds
 from hushmote.analyses.forecasts.window import Stretch, analogue
 from hushmote.analyses.model_loader import ModelLoader
 from hushmote.series.samples import GOOD
-from hushmote.state.present import DerivedValue
+from hushmote.state.present import DerivedValue, Presence
 from hushmote.store.series import Series
 from hushmote.times import iso
 from hushmote_models.forecast import BIN_MS, HOUR, LAYOUT, REACH
 from hushmote_models.forecast.forecaster import Outlook
 
 _BINS_IN_A_STEP = 100 * REACH  # so that a start on a large site is many short steps
+_READING_PAUSE_MS = 500
+_HEARD = Presence.ONLINE, Presence.STALE
 
 
 class Forecasts:
     name = "forecasts"
+    pause_s = 30.0
 
     def __init__(self) -> None:
-        self.pause_s = 5.0
         self._loader = ModelLoader("forecast", LAYOUT)
         self._rounds: Rounds | None = None
         self._is_due = False
@@ -41,7 +43,10 @@ class Forecasts:
             if model and (outlook := rounds.forecast(model, context, state)):
                 findings.values += _values(rounds.window, outlook)
                 warn(context, rounds.window.series, outlook, state.now_ms, findings)
-        self.pause_s = 0.5 if self._is_due else 5.0
+        if self._is_due:
+            findings.due_ms = state.now_ms + _READING_PAUSE_MS
+        elif any(state.source(each.node).presence in _HEARD for each in rounds.window.series):
+            findings.due_ms = (state.now_ms // BIN_MS + 1) * BIN_MS
         return findings
 
     def _moved_on(self, context: Context, end: int) -> Rounds:

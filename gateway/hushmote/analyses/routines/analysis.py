@@ -33,5 +33,8 @@ class Routines:
         # Second, since an event that learning has stored as past would no longer be announced.
         if (knowledge := self._learner.step(context, changes, findings)) and self._watch:
             self._watch.know(knowledge)
-        self.pause_s = _WATCHING_PAUSE_S if self._watch and self._watch.knows_anything else _IDLE_PAUSE_S
+        findings.is_eager = bool(self._watch and self._watch.knows_anything)
+        self.pause_s = _WATCHING_PAUSE_S if findings.is_eager else _IDLE_PAUSE_S
+        times_ms = self._learner.due_ms(context.now_ms or 0), self._watch.due_ms() if self._watch else None
+        findings.due_ms = min(filter(None, times_ms), default=None)
         return findings

@@ -15,6 +15,7 @@ from hushmote.store.routine_queries import RoutineQueries
 from hushmote.store.store import Store
 
 _EVERY_MS = 3_600_000
+_LOOK_MS = 500  # whether the work is done
 _SETTLE_MS = 2000  # an import comes in many pieces
 _RESTS_FOR_EACH_WORK = 200  # so a large site spends half a percent of a core on it
 
@@ -37,6 +38,10 @@ class Learner:
         findings.events += lesson.events
         findings.writes.append(lesson.write)
         return lesson.knowledge
+
+    def due_ms(self, now_ms: int) -> int | None:
+        """When time alone calls for a step. With no prompt, new history brings the next round."""
+        return now_ms + _LOOK_MS if self._work else self._due_ms if self._is_prompted else None
 
     def _in_turn(self, context: Context, now_ms: int, changes: Sequence[Change]) -> Lesson | None:
         self._due_ms -= max(self._stepped_ms - now_ms, 0)  # the clock was set back

@@ -47,6 +47,11 @@ class LiveCrossings:
     def follows(self, source: EventSource) -> bool:
         return source.key in self._followers
 
+    def due_ms(self) -> int | None:
+        """When a value will have been past its threshold for long enough."""
+        times_ms = (it.timer.due_ms(it.threshold.duration_s) for it in self._followers.values() if it.timer)
+        return min(filter(None, times_ms), default=None)
+
     def look(self, store: Store, state: State) -> Iterator[tuple[What, int]]:
         now_ms = state.now_ms
         for follower in self._followers.values():

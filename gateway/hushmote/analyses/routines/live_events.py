@@ -58,6 +58,9 @@ class LiveEvents:
         for what, time_ms in events:
             self.judge(what, time_ms, now_ms, context.config.time_zone, findings)
 
+    def due_ms(self) -> int | None:
+        return self._crossings.due_ms()
+
     def judge(self, what: What, time_ms: int, now_ms: int, zone: tzinfo, findings: Findings) -> None:
         if (habit := self._habits.get(what)) and habit.until_ms <= time_ms:
             probability = habit.probabilities[cell_of(wall_ms(zone, time_ms))]
