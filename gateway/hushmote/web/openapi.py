@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from functools import cache
+from importlib.metadata import version
 from typing import Any
 
 from aiohttp import web
 
-from hushmote import __version__
 from hushmote.web import ask, dashboard, devices, metrics, sparql
 from hushmote.web.answers import JSON, answer, encoded
 from hushmote.web.route import Group, Route, Schema, described, named, record
@@ -24,7 +24,7 @@ def describe() -> dict[str, Any]:
     token = {"type": "http", "scheme": "bearer", "description": "Needed if [http] has a `token`."}
     return {
         "openapi": "3.1.0",
-        "info": {"title": "Hushmote", "version": __version__},
+        "info": {"title": "Hushmote", "version": version("hushmote")},
         "paths": paths,
         "components": {"schemas": schemas, "securitySchemes": {"token": token}},
     }

@@ -2,21 +2,14 @@
 
 import argparse
 import sys
-from collections.abc import Iterator
 from itertools import chain, islice
 
-from hushmote.config.parsing import load_config
+from hushmote import open_site
 from hushmote.errors import UserError
-from hushmote.series.calibrating import RAW, current
-from hushmote.series.damage import read_past_damage
 from hushmote.series.export import as_csv, as_senml
-from hushmote.series.reader import ALWAYS, Reader
-from hushmote.series.samples import Samples
-from hushmote.series.silences import pages_with_gaps
-from hushmote.store.series import Series
-from hushmote.store.store import Store
+from hushmote.series.reader import ALWAYS
 from hushmote.times import parse_iso
-from hushmote_tools.cli.series_options import add_series_options, chosen_series
+from hushmote_tools.cli.series_options import add_series_options
 from hushmote_tools.cli.site_option import add_site_option, site_made_if_named
 
 _FORMATS = {"csv": as_csv, "senml": as_senml}
@@ -42,17 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if args.end <= args.start:
         raise UserError("--to must be later than --from")
-    site = site_made_if_named(args)
-    config, next_ms = load_config(site.config_file), dict[int, int]()  # by series: how far it has come
-
-    def read(store: Store) -> Iterator[tuple[Series, Samples]]:
-        reader = Reader(store, RAW if args.raw else current(store, config))
-        for series in chosen_series(store, args):
-            for page in pages_with_gaps(reader, series, next_ms.get(series.id, args.start), args.end):
-                next_ms[series.id] = int(page.time_ms[-1]) + 1
-                yield series, page
-
-    is_whole = not (args.node or args.channel) and (args.start, args.end) == ALWAYS
-    pages = read_past_damage(site.store_file, read, is_whole)
+    site = open_site(site_made_if_named(args).folder)
+    pages = site.pages(args.node, args.channel, args.start, args.end, args.raw)
     first = list(islice(pages, 1))  # so that an error comes before the header
     sys.stdout.writelines(_FORMATS[args.format](chain(first, pages)))

@@ -1,12 +1,10 @@
 """hushmote query"""
 
 import argparse
-import asyncio
 import sys
-from pathlib import Path
 
+from hushmote import open_site
 from hushmote.building.sparql import protocol
-from hushmote.building.sparql.client import Sparql
 from hushmote_tools.cli.site_option import add_site_option, site_of
 
 _FORMATS = {
@@ -32,23 +30,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    folder = site_of(args).require().folder
+    site = open_site(site_of(args).folder)
     query = args.query
     if query == "-":
         query = sys.stdin.buffer.read(protocol.MAX_QUERY_BYTES + 1).decode(errors="surrogateescape")
     accept = _FORMATS.get(args.format, [protocol.CSV, protocol.TURTLE])
-    answer = asyncio.run(_ask(folder, protocol.Limits(time_s=args.seconds), query, accept))
-    text = answer.body.decode()
+    text = site.query_as(query, accept, args.seconds)
     # Lines end as the terminal's do. A name holds no line break, so only imported text could tell.
     print(text.replace("\r\n", "\n").removesuffix("\n"))
-
-
-async def _ask(folder: Path, limits: protocol.Limits, query: str, accept: list[str]) -> protocol.Answer:
-    sparql = Sparql(folder, limits)
-    try:
-        return await sparql.ask(query, accept)
-    finally:
-        await sparql.close()
 
 
 def _seconds(text: str) -> int:

@@ -6,14 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from datetime import tzinfo
 
+from hushmote import open_site
 from hushmote.analyses.routines.knowledge import LIKELY, Knowledge, Routine
-from hushmote.analyses.routines.learning import present_knowledge
 from hushmote.analyses.routines.sources import What
 from hushmote.analyses.routines.wall_time import local
-from hushmote.config.parsing import load_config
-from hushmote.config.table import suggestion
-from hushmote.errors import UserError
-from hushmote.store.store import Store
 from hushmote.times import iso
 from hushmote_models.routines.habits import LEAST_DAYS
 from hushmote_models.routines.walks import FROM_LIFT, ON_FOOT, TO_LIFT
@@ -32,15 +28,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    site = site_made_if_named(args)
-    config = load_config(site.config_file)
-    with Store.for_reading(site.store_file) as store:
-        store.begin()
-        nodes = sorted({series.node for series in store.series.all()})
-        for name in args.node:
-            if name not in nodes:
-                raise UserError(f'nothing is stored for node "{name}". {suggestion(name, nodes)}')
-        known = present_knowledge(store, config)
+    site = open_site(site_made_if_named(args).folder)
+    site.series(args.node)  # refuses a name that it does not know
+    known = site.routines()
 
     def is_asked_for(*whats: What) -> bool:
         return not args.node or any(what.node in args.node for what in whats)
@@ -55,7 +45,7 @@ def run(args: argparse.Namespace) -> None:
     if args.json:
         print(json.dumps(_as_json(chosen), ensure_ascii=False))
     else:
-        print("\n".join(_in_words(chosen, config.time_zone, args.all)))
+        print("\n".join(_in_words(chosen, site.config().time_zone, args.all)))
 
 
 def _as_json(known: Knowledge) -> dict[str, object]:

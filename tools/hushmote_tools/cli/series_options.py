@@ -2,8 +2,7 @@
 
 import argparse
 
-from hushmote.config.table import suggestion
-from hushmote.errors import UserError
+from hushmote.api import site
 from hushmote.store.series import Series
 from hushmote.store.store import Store
 
@@ -15,12 +14,4 @@ def add_series_options(parser: argparse.ArgumentParser) -> None:
 
 
 def chosen_series(store: Store, args: argparse.Namespace) -> list[Series]:
-    return _only(_only(store.series.all(), "node", args.node), "channel", args.channel)
-
-
-def _only(series: list[Series], what: str, names: list[str]) -> list[Series]:
-    known = sorted({getattr(each, what) for each in series})
-    for name in names:
-        if name not in known:
-            raise UserError(f'nothing is stored for {what} "{name}". {suggestion(name, known)}')
-    return [each for each in series if not names or getattr(each, what) in names]
+    return site.chosen_series(store, args.node, args.channel)

@@ -1,4 +1,4 @@
-"""The part of `hushmote import` that takes buildings: Turtle, and lists of rooms."""
+"""Reads the files of an import that describe a building: Turtle, and lists of rooms."""
 
 import json
 import re
@@ -6,8 +6,8 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from hushmote.building.files import FOLDER, imported_files, load_plan
-from hushmote.building.plan import Form, Plan
+from hushmote.building.files import imported_files, load_plan
+from hushmote.building.plan import Plan
 from hushmote.config.parsing import load_config
 from hushmote.config.settings import SiteConfig
 from hushmote.errors import UserError
@@ -47,35 +47,6 @@ def read_buildings(paths: list[Path], options: ReadOptions, site: Site) -> tuple
             "import them together."
         )
     return texts, plan
-
-
-def counts(plan: Plan) -> dict[str, int]:
-    return {
-        "storeys": len(plan.of_form(Form.STOREY)),
-        "rooms": len(plan.of_form(Form.ROOM)),
-        "lifts": len(plan.of_form(Form.LIFT)),
-        "neighbours": sum(map(len, plan.neighbours.values())) // 2,
-        "sensors": sum(fitting.is_sensor for fitting in plan.fitted) + len(plan.listed),
-    }
-
-
-def summary(plan: Plan, replaced: list[str]) -> str:
-    found = counts(plan)
-    pairs = found.pop("neighbours")
-    lines = [
-        "The site has "
-        + ", ".join(f"{n:,} {what[:-1] if n == 1 else what}" for what, n in found.items())
-        + ".",
-        f"Pairs of neighbouring rooms: {pairs:,}." if pairs else "Which rooms are neighbours is unknown.",
-    ]
-    loose = [repr(room.name) for room in plan.of_form(Form.ROOM) if not plan.around(room.iri, Form.STOREY)]
-    if loose:
-        lines.append(
-            f"On no known storey: {', '.join(loose[:5])}"
-            + (f" and {len(loose) - 5} more." if loose[5:] else ".")
-        )
-    lines += (f"Replaced {FOLDER}/{name}, and kept the last one as {name}.old." for name in replaced)
-    return "\n".join(lines)
 
 
 def _read_turtle(path: Path) -> str:

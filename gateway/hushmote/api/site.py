@@ -1,0 +1,211 @@
+"""A site as a program uses it. Reading takes no lock, so it works beside a running gateway.
+
+The models, the importer and the graph are loaded only by the methods that need them.
+"""
+
+import asyncio
+import json
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from hushmote.api.results import Forecast, History, Time, time_ms
+from hushmote.building.sparql import protocol
+from hushmote.building.sparql.client import Sparql
+from hushmote.config.parsing import load_config
+from hushmote.config.settings import SiteConfig
+from hushmote.config.table import suggestion
+from hushmote.errors import UserError
+from hushmote.names import composed
+from hushmote.series.calibrating import RAW, current
+from hushmote.series.damage import read_past_damage
+from hushmote.series.reader import ALWAYS, Reader
+from hushmote.series.samples import Samples
+from hushmote.series.silences import pages_with_gaps
+from hushmote.site.folder import Site
+from hushmote.site.keys import load_keys
+from hushmote.state.present import State
+from hushmote.store.alerts import Alert, Alerts
+from hushmote.store.series import Series
+from hushmote.store.store import Store
+
+if TYPE_CHECKING:
+    from hushmote.analyses.routines.knowledge import Knowledge
+    from hushmote.api.importing import Imported
+
+Names = str | Sequence[str]  # none stands for all
+Result = TypeVar("Result")
+PathLike = str | os.PathLike[str]
+
+_XSD = "http://www.w3.org/2001/XMLSchema#"
+_LITERALS: dict[str, Callable[[str], object]] = {
+    f"{_XSD}integer": int,
+    f"{_XSD}boolean": "true".__eq__,
+    **{_XSD + name: float for name in ("decimal", "double", "float")},
+}
+
+
+def open_site(path: PathLike, create: bool = False) -> "OpenSite":
+    """Raises UserError if the folder is no site, unless it may `create` one."""
+    site = Site(Path(path))
+    return OpenSite(site.ensure() if create else site.require())
+
+
+class OpenSite:
+    """Holds nothing open. Each method sees the site as it is when it is called."""
+
+    def __init__(self, site: Site) -> None:
+        self.files = site
+
+    def __repr__(self) -> str:
+        return f"open_site({str(self.files.folder)!r})"
+
+    def config(self) -> SiteConfig:
+        return load_config(self.files.config_file)
+
+    def state(self) -> State:
+        """Who is online and what each channel reads, from the gateway if one is running."""
+        from hushmote.actions.queries import state
+        from hushmote.daemon.control import connect
+        from hushmote.ingest.stored_state import stored_state
+
+        try:
+            with connect(self.files) as call:
+                return call(state)
+        except (FileNotFoundError, ConnectionRefusedError):
+            with self._reading() as store:
+                return stored_state(store, self.config(), load_keys(self.files), time.time_ns() // 10**6)
+
+    def series(self, node: Names = (), channel: Names = ()) -> list[Series]:
+        """A channel has a series for each unit that it has been stored in."""
+        with self._reading() as store:
+            return chosen_series(store, node, channel)
+
+    def history(
+        self,
+        node: str,
+        channel: str,
+        start: Time | None = None,
+        end: Time | None = None,
+        unit: str | None = None,
+        raw: bool = False,
+    ) -> History:
+        """From `start` up to but not including `end`, converted to `unit` or else to the newest unit."""
+        if not (stored := self.series(node, channel)):
+            raise UserError(f'nothing is stored for channel "{channel}" of node "{node}"')
+        return History.joined(stored[-1], unit, self.pages(node, channel, start, end, raw))
+
+    def pages(
+        self,
+        node: Names = (),
+        channel: Names = (),
+        start: Time | None = None,
+        end: Time | None = None,
+        raw: bool = False,
+    ) -> Iterator[tuple[Series, Samples]]:
+        """History a week at a time, for more than fits in memory."""
+        config, (start_ms, end_ms) = self.config(), _range_ms(start, end)
+        next_ms: dict[int, int] = {}  # by series: how far it has come, in case the store proves damaged
+
+        def read(store: Store) -> Iterator[tuple[Series, Samples]]:
+            reader = Reader(store, RAW if raw else current(store, config))
+            for series in chosen_series(store, node, channel):
+                for page in pages_with_gaps(reader, series, next_ms.get(series.id, start_ms), end_ms):
+                    next_ms[series.id] = int(page.time_ms[-1]) + 1
+                    yield series, page
+
+        is_whole = not (node or channel) and (start_ms, end_ms) == ALWAYS
+        return read_past_damage(self.files.store_file, read, is_whole)
+
+    def import_files(self, *paths: PathLike, **options: Any) -> "Imported":
+        """Takes what `hushmote import` does. The options are the fields of `ReadOptions`."""
+        from hushmote.api.importing import import_files
+        from hushmote.ingest.files.options import ReadOptions
+
+        read = ReadOptions(site_zone=self.config().declared_time_zone, **options)
+        return _apart(lambda: import_files(self.files, [Path(each) for each in paths], read))
+
+    def alerts(self) -> list[Alert]:
+        """Those that are in force, or are yet to be acknowledged."""
+        with self._reading() as store:
+            return store.table(Alerts).open()
+
+    def forecasts(self, node: Names = (), channel: Names = ()) -> list[Forecast]:
+        """Of the analogue channels that are live. If none is, of the hour after their last reading."""
+        from hushmote.api.forecasting import next_hour
+
+        state = self.state()
+        with self._reading() as store:
+            return next_hour(store, self.config(), state, chosen_series(store, node, channel))
+
+    def routines(self) -> "Knowledge":
+        from hushmote.analyses.routines.learning import present_knowledge
+
+        config = self.config()
+        with self._reading() as store:
+            return present_knowledge(store, config)
+
+    def query(self, sparql: str, seconds: float = protocol.Limits.time_s) -> list[dict[str, object]] | bool:
+        """The rows of a SELECT, with numbers as numbers, or the answer to an ASK."""
+        answer = json.loads(self.query_as(sparql, [protocol.JSON], seconds))
+        if "boolean" in answer:
+            return bool(answer["boolean"])
+        return [
+            {name: _LITERALS.get(term.get("datatype"), str)(term["value"]) for name, term in row.items()}
+            for row in answer["results"]["bindings"]
+        ]
+
+    def query_as(
+        self, sparql: str, media_types: Sequence[str], seconds: float = protocol.Limits.time_s
+    ) -> str:
+        """The result in the first of the formats that suits the query."""
+
+        async def ask() -> str:
+            client = Sparql(self.files.folder, protocol.Limits(time_s=seconds))
+            try:
+                return (await client.ask(sparql, list(media_types))).body.decode()
+            finally:
+                await client.close()
+
+        return _apart(lambda: asyncio.run(ask()))
+
+    @contextmanager
+    def _reading(self) -> Iterator[Store]:
+        with Store.for_reading(self.files.store_file) as store:
+            store.begin()
+            yield store
+
+
+def chosen_series(store: Store, node: Names, channel: Names) -> list[Series]:
+    series = store.series.all()
+    for what, given in (("node", node), ("channel", channel)):
+        names = [composed(each) for each in ([given] if isinstance(given, str) else given)]
+        known = sorted({getattr(each, what) for each in series})
+        for name in names:
+            if name not in known:
+                raise UserError(f'nothing is stored for {what} "{name}". {suggestion(name, known)}')
+        series = [each for each in series if not names or getattr(each, what) in names]
+    return series
+
+
+def _apart(work: Callable[[], Result]) -> Result:
+    """Does work that runs an event loop. A notebook has one running already, so there it takes a thread."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(work).result()
+    return work()
+
+
+def _range_ms(start: Time | None, end: Time | None) -> tuple[int, int]:
+    start_ms, end_ms = time_ms(start, ALWAYS[0]), time_ms(end, ALWAYS[1])
+    if end_ms <= start_ms:
+        raise UserError("the range must end after it starts")
+    return start_ms, end_ms
