@@ -4,6 +4,7 @@ import csv
 import json
 import sqlite3
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -16,6 +17,8 @@ from hushmote_node.core.receipt import decode_receipt
 from hushmote_node.core.sealing import fingerprint, read_header
 from hushmote_node.error_log import ErrorLog
 from hushmote_tools.simulator.hardware import MemoryFlash, power_on, seal_from
+from tests.conftest import provided
+from tests.released.interface import interface
 from tests.released.kept import RECONNECTED_MS, STOPPED_MS, flash_files, unpack
 
 NODES = ("Büro", "fridge")
@@ -144,3 +147,12 @@ def test_new_firmware_delivers_the_released_pages_and_repeats_no_nonce(kept, hus
 
 def test_new_firmware_tells_the_errors_that_the_released_one_had_logged(kept):
     assert b"OSError: 5 at udp.py:31" in ErrorLog(MemoryFlash(flash_files(kept, "fridge"))).piece(None, 200)
+
+
+def test_every_flag_field_route_topic_and_metric_is_still_there(kept):
+    released = Path(__file__).with_name("interface_0_1_0.txt").read_text(encoding="utf-8").splitlines()
+    with Store.for_writing(kept / "site/store.sqlite") as store:
+        store.last_run.clock_was_right.set(0)  # or history would wait for this machine's clock to be set
+        store.commit()
+    topics = {line.partition(":")[0] for line in released if line.startswith(("hushmote/", "homeassistant/"))}
+    assert sorted(set(released) - interface(kept / "site", provided("mosquitto"), topics)) == []
