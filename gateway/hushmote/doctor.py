@@ -69,7 +69,7 @@ def _permissions(site: Site) -> str:
 
 def _who_is_told(config: SiteConfig) -> Iterator[Finding]:
     advice = "`notify` under [alerts] in site.toml"
-    if config.alerts.notify:
+    if config.alerts.urls:
         yield Finding("alerts", remark="`hushmote alerts --test` tries them")
     elif config.mqtt:
         yield Finding("alerts", remark=f"they go only to the broker. To reach a person, give {advice}")

@@ -12,6 +12,7 @@ from hushmote.alerts.notifier import notifiers_of
 from hushmote.building.files import load_plan
 from hushmote.building.places import with_rooms
 from hushmote.config.parsing import load_config
+from hushmote.config.scope import described
 from hushmote.config.settings import NodeConfig, SiteConfig
 from hushmote.config.table import Table, suggestion
 from hushmote.daemon.config_loader import LoadedConfig, read_declared
@@ -115,6 +116,10 @@ def _check_thresholds(site: Site, config: SiteConfig, root: Table) -> None:
             ]
             if problem := unmatched(each, nodes):
                 root.attempt(partial(table.fail, None, problem), None)
+    for route in config.alerts.routes:  # its alerts would go to `notify` instead
+        if missed := [group for group in route.scope if not any(map(group.has, declared))]:
+            table = root.table("alerts").table("routes").table(route.name)
+            root.attempt(partial(table.fail, None, f"there is no node or device {described(missed)}"), None)
 
 
 def _check_notifiers(config: SiteConfig, root: Table) -> None:
@@ -126,4 +131,5 @@ def _check_notifiers(config: SiteConfig, root: Table) -> None:
         for notifier in notifiers:
             if apprise.Apprise.instantiate(notifier.url) is None:
                 problem = f"Apprise does not understand the URL of {notifier.name}"
-                root.attempt(partial(root.table("alerts").fail, "notify", problem), None)
+                key = "notify" if notifier.url in config.alerts.default.notify else None
+                root.attempt(partial(root.table("alerts").fail, key, problem), None)

@@ -23,7 +23,7 @@ _PROBLEMS = {
 
 @dataclass(frozen=True)
 class Notifier:
-    number: int  # its place in site.toml
+    number: int  # among the URLs of [alerts], and then of its routes
     url: str = field(repr=False)
 
     @property
@@ -54,7 +54,7 @@ class Notifier:
 
 
 def notifiers_of(config: SiteConfig) -> list[Notifier]:
-    return [Notifier(number, url) for number, url in enumerate(config.alerts.notify, 1)]
+    return [Notifier(number, url) for number, url in enumerate(config.alerts.urls, 1)]
 
 
 def sender(config: SiteConfig) -> str:

@@ -1,4 +1,4 @@
-"""When a notifier next speaks, and what it says. There is no I/O and no clock here.
+"""When one notifier next sends a message, and which alerts go in it. There is no I/O and no clock here.
 
 Nodes that fail together are missed one by one, over a whole heartbeat, so gathering for a few seconds
 would stop no storm. Instead the first message goes at once, and the wait doubles while news keeps coming.
@@ -6,88 +6,139 @@ would stop no storm. Instead the first message goes at once, and the wait double
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, tzinfo
+from enum import IntEnum
+from typing import NamedTuple
 
+from hushmote.config.thresholds import Severity
 from hushmote.store.alerts import THRESHOLD, Alert, Telling
 
+
+class Priority(IntEnum):
+    """Each has a rate limit of its own, so a burst of offline alerts cannot delay a threshold's."""
+
+    CRITICAL = 0  # it has no limit, and gets a message to itself
+    THRESHOLD = 1
+    OTHER = 2
+
+
 _MEMORY_MS = 2 * 3_600_000
-# The first and longest waits. A new threshold alert has its own, so that no outage holds one up.
-_WAITS_MS = {True: (5000, 300_000), False: (60_000, 1_800_000)}
-_FLAPPING_MS = 1_800_000  # an alert that is back so soon after a message is not urgent
-_MOST_LINES = 15
+_WAITS_MS = {Priority.THRESHOLD: (5000, 300_000), Priority.OTHER: (60_000, 1_800_000)}  # first and longest
+_RETRIES_MS = {True: (2000, 30_000), False: (2000, 300_000)}  # likewise, by whether it is critical
+_GATHERING_MS = 1000  # for other news of the same moment, which would otherwise wait a minute
+_FLAPPING_MS = 1_800_000  # an alert that is back so soon after a message has no priority
+_MOST_CRITICAL_AT_ONCE = 3  # each is a process. Further alerts share the next message
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Notice:
-    news: Sequence[Alert]  # the urgent first
+    news: Sequence[Alert]  # the most pressing first
     waiting: Sequence[Alert]  # told before, and not acknowledged
-    urgent: bool
+    priority: Priority
 
-    def title(self) -> str:
-        first, *others = self.news or self.waiting
-        start = "Reminder: " if not self.news else "" if first.ended_ms is None else "Over: "
-        return start + first.message + (f", and {len(others)} more" if others else "")
+    @property
+    def is_critical(self) -> bool:
+        return self.priority is Priority.CRITICAL
 
-    def body(self, zone: tzinfo) -> str:
-        alerts = [*self.news, *self.waiting]
-        lines = [_line(alert, zone) for alert in alerts[:_MOST_LINES]]
-        if len(alerts) > _MOST_LINES:
-            lines.append(f"and {len(alerts) - _MOST_LINES} more")
-        if any(alert.acknowledged_ms is None for alert in alerts):
-            lines.append("This repeats until acknowledged, on the dashboard or with `hushmote alerts`.")
-        return "\n".join(lines)
+
+class _Failure(NamedTuple):
+    time_ms: int
+    wait_ms: int
+    alerts: frozenset[int]
 
 
 class Pacer:
     def __init__(self) -> None:
-        self._sent_ms: dict[bool, list[int]] = {True: [], False: []}  # by urgency
+        self._sent_ms: dict[Priority, list[int]] = {priority: [] for priority in _WAITS_MS}
+        self._other_since_ms: int | None = None  # since when there has been news of the lowest priority
+        self._sending: list[Notice] = []
+        self._failures: dict[bool, _Failure] = {}  # the latest, by whether it was critical
+        self.due_ms: int | None = None  # when to call `due` again, if nothing changes before
 
-    def due(
-        self, alerts: Sequence[tuple[Alert, Telling | None]], repeat_s: int, now_ms: int
-    ) -> Notice | None:
-        urgent, news, waiting, remind = list[Alert](), list[Alert](), list[Alert](), False
-        for alert, told in alerts:
-            if told and told.stage == alert.stage:
-                if alert.acknowledged_ms is None:
-                    waiting.append(alert)
-                    remind |= not _within(told.told_ms, repeat_s * 1000, now_ms)
-            elif alert.acknowledged_ms is None or told:
-                flapping = told and (
-                    alert.ended_ms is not None or _within(told.told_ms, _FLAPPING_MS, now_ms)
-                )
-                (urgent if alert.kind == THRESHOLD and not flapping else news).append(alert)
-        is_urgent = bool(urgent) and self._may_send(True, now_ms)
-        if is_urgent or remind or (news and self._may_send(False, now_ms)):
-            return Notice(
-                sorted(urgent, key=_rank) + sorted(news, key=_rank), sorted(waiting, key=_rank), is_urgent
-            )
-        return None
-
-    def sent(self, notice: Notice, now_ms: int) -> None:
-        if notice.news:
-            self._sent_ms[notice.urgent].append(now_ms)
-
-    def _may_send(self, urgent: bool, now_ms: int) -> bool:
-        recent = self._sent_ms[urgent] = [
-            at for at in self._sent_ms[urgent] if _within(at, _MEMORY_MS, now_ms)
+    def due(self, alerts: Sequence[tuple[Alert, Telling | None]], repeat_s: int, now_ms: int) -> list[Notice]:
+        """Gives what to send now. Call `finished` for each."""
+        news: dict[Priority, list[Alert]] = {priority: [] for priority in Priority}
+        waiting, reminders_ms = [], []
+        for alert, told in sorted(alerts, key=lambda each: _rank(each[0])):
+            if not told or told.stage != alert.stage:
+                news[_priority(alert, told, now_ms)].append(alert)
+            elif alert.acknowledged_ms is None and alert.severity != Severity.INFO:
+                waiting.append(alert)
+                reminders_ms.append(_after(told.told_ms, repeat_s * 1000, now_ms))
+        self._other_since_ms = (self._other_since_ms or now_ms) if news[Priority.OTHER] else None
+        planned = [
+            *self._critical(news.pop(Priority.CRITICAL), now_ms),
+            *self._ordinary(news, waiting, reminders_ms, now_ms),
         ]
-        first_ms, longest_ms = _WAITS_MS[urgent]
-        return not recent or now_ms - recent[-1] >= min(first_ms << len(recent) - 1, longest_ms)
+        self.due_ms = min((time_ms for time_ms, _ in planned if time_ms > now_ms), default=None)
+        notices = [notice for time_ms, notice in planned if time_ms <= now_ms]
+        self._sending += notices
+        return notices
+
+    def finished(self, notice: Notice, is_sent: bool, now_ms: int) -> None:
+        self._sending.remove(notice)
+        if is_sent:
+            self._failures.clear()
+            if notice.news and not notice.is_critical:
+                self._sent_ms[notice.priority].append(now_ms)
+        else:
+            last, (first_ms, longest_ms) = (
+                self._failures.get(notice.is_critical),
+                _RETRIES_MS[notice.is_critical],
+            )
+            wait_ms = min(2 * last.wait_ms, longest_ms) if last else first_ms
+            failed = frozenset(alert.id for alert in notice.news).union(last.alerts if last else ())
+            self._failures[notice.is_critical] = _Failure(now_ms, wait_ms, failed)
+
+    def _critical(self, news: list[Alert], now_ms: int) -> list[tuple[int, Notice]]:
+        """A new one waits neither for a message that is under way, nor for the pause after a failure."""
+        sending = [notice for notice in self._sending if notice.is_critical]
+        under_way = {alert.id for notice in sending for alert in notice.news}
+        if len(sending) >= _MOST_CRITICAL_AT_ONCE or not (
+            news := [it for it in news if it.id not in under_way]
+        ):
+            return []
+        time_ms, failure = now_ms, self._failures.get(True)
+        if failure and all(alert.id in failure.alerts for alert in news):
+            time_ms = _after(failure.time_ms, failure.wait_ms, now_ms)
+        return [(time_ms, Notice(news, [], Priority.CRITICAL))]
+
+    def _ordinary(
+        self, news: dict[Priority, list[Alert]], waiting: list[Alert], reminders_ms: list[int], now_ms: int
+    ) -> list[tuple[int, Notice]]:
+        times = [(self._allowed_ms(priority, now_ms), priority) for priority in news if news[priority]]
+        times += [(time_ms, Priority.OTHER) for time_ms in reminders_ms]
+        if not times or not all(notice.is_critical for notice in self._sending):
+            return []
+        time_ms, priority = min(times)
+        if failure := self._failures.get(False):
+            time_ms = max(time_ms, _after(failure.time_ms, failure.wait_ms, now_ms))
+        return [(time_ms, Notice([alert for each in news.values() for alert in each], waiting, priority))]
+
+    def _allowed_ms(self, priority: Priority, now_ms: int) -> int:
+        recent = self._sent_ms[priority] = [
+            at for at in self._sent_ms[priority] if 0 <= now_ms - at < _MEMORY_MS
+        ]
+        first_ms, longest_ms = _WAITS_MS[priority]
+        if not recent and priority is Priority.OTHER:
+            return _after(self._other_since_ms or now_ms, _GATHERING_MS, now_ms)
+        return _after(recent[-1], min(first_ms << len(recent) - 1, longest_ms), now_ms) if recent else now_ms
 
 
-def _within(time_ms: int, span_ms: int, now_ms: int) -> bool:
-    """A time that lies ahead is from before a jump of the clock, and must hold nothing up."""
-    return 0 <= now_ms - time_ms < span_ms
+def _priority(alert: Alert, told: Telling | None, now_ms: int) -> Priority:
+    """A critical alert that returns is critical again once its end has been told, and endings are paced."""
+    is_back = told is not None and told.is_over and alert.ended_ms is None
+    is_fresh = not told or (alert.times > told.times and _after(told.told_ms, _FLAPPING_MS, now_ms) == now_ms)
+    if alert.severity == Severity.CRITICAL and (is_fresh or is_back):
+        return Priority.CRITICAL
+    is_pressing = is_fresh and alert.kind == THRESHOLD and alert.severity != Severity.INFO
+    return Priority.THRESHOLD if is_pressing else Priority.OTHER
 
 
-def _rank(alert: Alert) -> tuple[bool, bool, int]:
-    return alert.ended_ms is not None, alert.kind != THRESHOLD, -alert.id
+def _after(time_ms: int, wait_ms: int, now_ms: int) -> int:
+    """The end of a wait, or now. A time ahead is from before a jump of the clock, and holds nothing up."""
+    return time_ms + wait_ms if time_ms <= now_ms < time_ms + wait_ms else now_ms
 
 
-def _line(alert: Alert, zone: tzinfo) -> str:
-    def local(time_ms: int) -> str:
-        return f"{datetime.fromtimestamp(time_ms / 1000, zone):%d %b %H:%M %Z}"
-
-    times = f", {alert.times} times" if alert.times > 1 else ""
-    over = "" if alert.ended_ms is None else f"; over at {local(alert.ended_ms)}"
-    return f"[{alert.id}] {alert.message}: from {local(alert.began_ms)}{times}{over}"
+def _rank(alert: Alert) -> tuple[bool, int, bool, int]:
+    severity = list(Severity).index(Severity(alert.severity))
+    return alert.ended_ms is not None, -severity, alert.kind != THRESHOLD, -alert.id

@@ -1,11 +1,13 @@
 """What an alert says, in plain words."""
 
 import re
-from datetime import datetime, tzinfo
+from datetime import UTC, datetime, tzinfo
 
+from hushmote.config.settings import SiteConfig
 from hushmote.config.thresholds import Threshold
+from hushmote.errors import UserError
 
-_OPENINGS = frozenset(("door", "window", "gate", "lid", "opening", "contact"))
+_OPENINGS = frozenset(("door", "window", "gate", "lid", "open", "opening", "contact"))
 _DETECTED = frozenset(("motion", "movement", "occupancy", "presence", "smoke", "leak", "gas", "vibration"))
 
 
@@ -16,13 +18,20 @@ def condition(node: str, threshold: Threshold, verb: str, is_binary: bool) -> st
         state = _state(channel, threshold.above)
     else:
         state = f"{'above' if threshold.above else 'below'} {threshold.level:.15g} {threshold.unit}".strip()
-    is_named = is_binary and state in ("open", "closed") and channel.casefold() in _words(node)
+    is_named = is_binary and state in ("open", "closed") and channel.casefold() in ("open", *_words(node))
     return f"{node if is_named else f'{node} {channel}'} {verb} {state} ({threshold.table_name})"
 
 
 def reading_in_words(value: float, unit: str) -> str:
     """With no more digits than a sensor has, though a calibration or a conversion makes more."""
     return f"{float(f'{value:.5g}') if abs(value) < 1e5 else round(value):.15g} {unit}".strip()
+
+
+def zone_of(config: SiteConfig) -> tzinfo:
+    try:
+        return config.time_zone
+    except UserError:  # no reason to hold back an alert, whose times name their zone
+        return UTC
 
 
 def local_time(time_ms: int, zone: tzinfo) -> str:

@@ -88,7 +88,8 @@ def locate(config: SiteConfig, store: Store, now_ms: int | None = None) -> Place
 
 def with_rooms(config: SiteConfig, places: Places | Store, time_ms: int) -> SiteConfig:
     """Gives the thresholds and routes that name a room the nodes that are in it at this time."""
-    if not any(each.scope.has_rooms for each in config.thresholds):
+    scopes = [it.scope for it in config.thresholds] + [it.scope for it in config.alerts.routes]
+    if not any(scope.has_rooms for scope in scopes):
         return config
     places = places if isinstance(places, Places) else locate(config, places, time_ms)
     if places.problem:
@@ -101,7 +102,8 @@ def with_rooms(config: SiteConfig, places: Places | Store, time_ms: int) -> Site
         return frozenset().union(*(by_room[it.iri] for it in places.plan.named(name, Form.ROOM, Form.LIFT)))
 
     thresholds = Thresholds(replace(it, scope=it.scope.with_rooms(occupants)) for it in config.thresholds)
-    return replace(config, thresholds=thresholds)
+    routes = tuple(replace(it, scope=it.scope.with_rooms(occupants)) for it in config.alerts.routes)
+    return replace(config, thresholds=thresholds, alerts=replace(config.alerts, routes=routes))
 
 
 def keep_places(store: Store, config: SiteConfig, now_ms: int) -> Places:

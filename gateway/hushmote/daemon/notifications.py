@@ -1,21 +1,17 @@
-"""Keeps each notifier and the outgoing ping going, every one in a task of its own."""
+"""Sends the messages that the dispatcher finds due, and keeps the outgoing ping going."""
 
 import asyncio
 import logging
-from datetime import UTC, tzinfo
 
+from hushmote.alerts.dispatcher import Delivery, Dispatcher
 from hushmote.alerts.notifier import Notifier, notifiers_of, sender
-from hushmote.alerts.pacing import Pacer
-from hushmote.backoff import Backoff
 from hushmote.config.settings import SiteConfig
+from hushmote.daemon import alert_messages
 from hushmote.daemon.driver import Driver
-from hushmote.errors import UserError
-from hushmote.store.alerts import Alerts
 from hushmote.store.events import EventKind
 
 log = logging.getLogger(__name__)
 
-_POLL_S = 1
 _PING_TIMEOUT_S = 20
 _PING = "the outgoing ping"
 _FAREWELL = "nobody is told of alerts any more", "site.toml no longer has `notify` under [alerts]."
@@ -26,41 +22,65 @@ def part_names(config: SiteConfig) -> list[str]:
 
 
 async def keep_notifying(driver: Driver) -> None:
-    """Follows site.toml. Whatever an edit leaves alone keeps its task, and so its pace."""
-    running: dict[Notifier | tuple[str, int], asyncio.Task[None]] = {}
     async with asyncio.TaskGroup() as tasks:
+        tasks.create_task(_keep_pinging(driver, tasks))
+        await _Notifications(driver, tasks).run()
+
+
+class _Notifications:
+    """Each message has a task of its own, so that none can hold up another."""
+
+    def __init__(self, driver: Driver, tasks: asyncio.TaskGroup) -> None:
+        self._driver = driver
+        self._tasks = tasks
+        self._dispatcher = Dispatcher(driver.pipeline.store, driver.pipeline.alerts)
+        self._health: dict[Notifier, _Health] = {}  # of those in site.toml
+        self._finished = 0
+
+    async def run(self) -> None:
+        """Wakes when alerts or settings change, when a message is finished, and at the next deadline."""
+        driver, pipeline = self._driver, self._driver.pipeline
+
+        def changes() -> tuple[int, int]:
+            return pipeline.alerts.changes, self._finished
+
         while True:
-            config = driver.pipeline.config
-            alerts = config.alerts
-            wanted: list[Notifier | tuple[str, int]] = [*notifiers_of(config)]
-            wanted += [(alerts.ping, alerts.ping_s)] if alerts.ping else []
-            for gone in running.keys() - wanted:
-                running.pop(gone).cancel()
-                if isinstance(gone, Notifier) and not alerts.notify:  # as when the file has been cut short
-                    tasks.create_task(gone.send(f"{sender(config)}: {_FAREWELL[0]}", _FAREWELL[1]))
-            for new in wanted - running.keys():
-                work = _tell(driver, new) if isinstance(new, Notifier) else _ping(driver, *new)
-                running[new] = tasks.create_task(work)
-            await asyncio.sleep(_POLL_S)
+            now_ms, seen = driver.now_ms(), changes()
+            self._follow(pipeline.config)
+            for delivery in self._dispatcher.due(pipeline.config, now_ms):
+                self._tasks.create_task(self._send(delivery))
+            due_ms = self._dispatcher.due_ms
+            await driver.until_changed(changes, seen, None if due_ms is None else (due_ms - now_ms) / 1000)
 
+    def _follow(self, config: SiteConfig) -> None:
+        wanted = notifiers_of(config)
+        for gone in () if wanted else self._health:  # as when the file has been cut short
+            self._tasks.create_task(gone.send(f"{sender(config)}: {_FAREWELL[0]}", _FAREWELL[1]))
+        self._health = {
+            it: self._health.get(it) or _Health(self._driver, "notifier", it.name) for it in wanted
+        }
 
-async def _tell(driver: Driver, notifier: Notifier) -> None:
-    """A message is noted once it has gone, so a crash may repeat one but cannot lose one."""
-    alerts, pacer, backoff = driver.pipeline.store.table(Alerts), Pacer(), Backoff(2, 300)
-    health = _Health(driver, "notifier", notifier.name)
-    while True:
-        await asyncio.sleep(_POLL_S)
-        config = driver.pipeline.config
-        if notice := pacer.due(alerts.to_tell(notifier.digest), config.alerts.repeat_s, driver.now_ms()):
-            problem = await notifier.send(f"{sender(config)}: {notice.title()}", notice.body(_zone(config)))
+    async def _send(self, delivery: Delivery) -> None:
+        driver, config = self._driver, self._driver.pipeline.config
+        body = alert_messages.body(delivery, config, driver.pipeline.alerts.rooms, driver.state())
+        problem = await delivery.notifier.send(alert_messages.title(delivery, config), body)
+        if health := self._health.get(delivery.notifier):
             health.note(problem)
-            if problem:
-                await backoff.wait()
-            else:
-                backoff.reset()
-                pacer.sent(notice, driver.now_ms())
-                alerts.told(notifier.digest, [*notice.news, *notice.waiting], driver.now_ms())
-                driver.commit()
+        self._dispatcher.finished(delivery, not problem, driver.now_ms())
+        self._finished += 1
+        driver.commit()
+
+
+async def _keep_pinging(driver: Driver, tasks: asyncio.TaskGroup) -> None:
+    def wanted() -> tuple[str, int]:
+        return driver.pipeline.config.alerts.ping, driver.pipeline.config.alerts.ping_s
+
+    while True:
+        url, period_s = wanted()
+        task = tasks.create_task(_ping(driver, url, period_s)) if url else None
+        await driver.until_changed(wanted, (url, period_s))
+        if task:
+            task.cancel()
 
 
 async def _ping(driver: Driver, url: str, period_s: int) -> None:
@@ -95,11 +115,3 @@ class _Health:
         what = f"failed: {problem}. It will be tried again" if problem else "works again"
         log.log(logging.WARNING if problem else logging.INFO, "%s %s", self._name, what)
         self._driver.report(EventKind(f"{self._kind}_{'down' if problem else 'up'}"), f"{self._name} {what}")
-
-
-def _zone(config: SiteConfig) -> tzinfo:
-
-    try:
-        return config.time_zone
-    except UserError:  # no reason to hold back an alert, whose times name their zone
-        return UTC

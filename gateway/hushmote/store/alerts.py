@@ -10,7 +10,6 @@ from hushmote.store.rows import Rows
 
 THRESHOLD, OFFLINE, FAULT, BATTERY = "threshold", "offline", "fault", "battery"
 UNRELIABLE, UNWATCHED, CLONED, DOWN = "unreliable", "unwatched", "cloned", "down"
-KINDS = THRESHOLD, OFFLINE, FAULT, BATTERY, UNRELIABLE, UNWATCHED, CLONED, DOWN
 
 # The kinds of response. An alert that lies within a snooze is closed by it, and one that outlasts it resumes.
 ACKNOWLEDGED, ESCALATED, SNOOZED, RESUMED = "acknowledged", "escalated", "snoozed", "resumed"
@@ -77,8 +76,18 @@ class Alert:
 
 
 class Telling(NamedTuple):
+    """What a notifier last said of an alert."""
+
     stage: int
     told_ms: int
+
+    @property
+    def is_over(self) -> bool:
+        return self.stage % 2 == 0
+
+    @property
+    def times(self) -> int:
+        return (self.stage + 1) // 2
 
 
 class Alerts:
@@ -133,20 +142,19 @@ class Alerts:
         elif response.kind != ESCALATED and alert.acknowledged_ms is None:
             self._save(replace(alert, acknowledged_ms=response.time_ms))
 
-    def to_tell(self, notifier: str) -> list[tuple[Alert, Telling | None]]:
-        """The open alerts, and those that have closed since this notifier last spoke of them."""
-        told = {row[1]: Telling(*row[2:]) for row in self._tellings.select("WHERE notifier = ?", notifier)}
-        closed = self._where(
-            f"id IN (SELECT alert FROM tellings WHERE notifier = ?) AND NOT {_OPEN}", notifier
-        )
-        return [(alert, told.get(alert.id)) for alert in self.open() + closed]
+    def to_tell(self) -> tuple[list[Alert], dict[int, dict[str, Telling]]]:
+        """The open alerts and those whose end has yet to be told. Then their tellings, by notifier."""
+        tellings = defaultdict[int, dict[str, Telling]](dict)
+        for notifier, alert, *told in self._tellings.select():
+            tellings[alert][notifier] = Telling(*told)
+        return self.open() + self._where(f"id IN (SELECT alert FROM tellings) AND NOT {_OPEN}"), tellings
 
     def told(self, notifier: str, alerts: Sequence[Alert], now_ms: int) -> None:
         """`alerts` are as they were when the message was written."""
         self._tellings.put_many((notifier, alert.id, alert.stage, now_ms) for alert in alerts)
         self._db.execute(
             "DELETE FROM tellings WHERE EXISTS"
-            f" (SELECT 1 FROM alerts WHERE id = alert AND stage = 2 * times AND NOT {_OPEN})"
+            f" (SELECT 1 FROM alerts WHERE id = alert AND stage % 2 = 0 AND NOT {_OPEN})"
         )
 
     def in_force(self, subject: Subject) -> list[Alert]:

@@ -1,98 +1,101 @@
 """The pace of messages in virtual time, and real Apprise against a server on loopback."""
 
 import asyncio
-from datetime import UTC
 from random import Random
 
 import pytest
 
 from hushmote.alerts.notifier import Notifier
-from hushmote.alerts.pacing import Pacer
 from hushmote.config.parsing import load_config
 from hushmote.errors import UserError
-from hushmote.store.alerts import OFFLINE, THRESHOLD, Alerts, Response, Subject
-from hushmote.store.store import Store
+from hushmote.store.alerts import OFFLINE, THRESHOLD, Alerts, Subject
 from tests.gateway.alerts.hook import Hook
+from tests.gateway.alerts.phones import Phones
 
 WARM = Subject(THRESHOLD, "fridge", "temperature", "warm")
+DOWN = Subject("down", "disk")
 
 
-class Phone:
-    def __init__(self):
-        self.alerts, self.pacer = Store.in_memory().table(Alerts), Pacer()
-        self.now_ms, self.notices = 0, []
+class Phone(Phones):
+    def __init__(self, folder):
+        super().__init__(folder, '[alerts]\nnotify = "json://me"')
+        self.alerts = self.store.table(Alerts)
 
     def begin(self, subject):
-        self.alerts.add(subject, subject.node, self.now_ms, self.now_ms)
+        self.engine.begin(subject, subject.node, self.now_ms)
 
-    def wait(self, seconds):
-        """Gives the titles that arrived meanwhile."""
-        before = len(self.notices)
-        for _ in range(seconds // 10):
-            if notice := self.pacer.due(self.alerts.to_tell("phone"), 3600, self.now_ms):
-                self.notices.append(notice)
-                self.pacer.sent(notice, self.now_ms)
-                self.alerts.told("phone", [*notice.news, *notice.waiting], self.now_ms)
-            self.now_ms += 10_000
-        return [notice.title() for notice in self.notices[before:]]
+    def end(self, subject):
+        self.engine.end(subject, self.now_ms)
+
+    def titles(self, seconds):
+        return [each.removeprefix("me: ") for each in self.told(seconds)]
 
 
-def test_an_alert_repeats_until_acknowledged_and_its_end_is_told_once():
-    phone = Phone()
-    phone.begin(WARM)
-    assert phone.wait(600) == ["fridge"]
-    phone.pacer = Pacer()  # a restart
-    assert phone.wait(7200) == ["Reminder: fridge"] * 2
-    phone.alerts.respond(1, Response(phone.now_ms, "acknowledged"))
-    assert phone.wait(7200) == []
-    phone.alerts.end(WARM, phone.now_ms)
-    assert phone.wait(7200) == ["Over: fridge"]
-    assert phone.alerts.to_tell("phone") == []
-    phone.begin(WARM)
-    assert phone.wait(10) == ["fridge"]
+def test_an_alert_repeats_until_acknowledged_and_its_end_is_told_once(tmp_path):
+    phone = Phone(tmp_path)
+    phone.begin(DOWN)
+    assert phone.titles(600) == ["disk"]
+    phone.restart()
+    assert phone.titles(7200) == ["Reminder: disk"] * 2
+    phone.engine.acknowledge([1], "", "", phone.now_ms)
+    assert phone.titles(7200) == []
+    phone.end(DOWN)
+    assert phone.titles(7200) == ["Over: disk"]
+    assert phone.alerts.to_tell() == ([], {})
+    phone.begin(DOWN)
+    assert phone.titles(1) == ["disk"]
     assert [alert.id for alert in phone.alerts.open()] == [2]
 
 
-def test_an_alert_that_ended_before_it_could_be_told_is_still_told():
-    phone = Phone()
+def test_an_alert_that_ended_before_it_could_be_told_is_still_told(tmp_path):
+    phone = Phone(tmp_path)
     phone.begin(WARM)
-    phone.alerts.end(WARM, 0)
-    assert phone.wait(3700) == ["Over: fridge", "Reminder: fridge"]
+    phone.end(WARM)
+    assert phone.titles(3700) == ["Over: fridge", "Reminder: fridge"]
 
 
-def test_a_hundred_nodes_missed_over_a_heartbeat_make_few_messages_and_delay_no_threshold():
-    phone, missed = Phone(), Random(1).sample(range(360), 100)
+def test_a_hundred_nodes_missed_over_a_heartbeat_make_few_messages_and_delay_no_threshold(tmp_path):
+    phone, missed = Phone(tmp_path), Random(1).sample(range(360), 100)
     for step in range(360):
         if step in missed:
             phone.begin(Subject(OFFLINE, f"node {step}"))
         if step == 300:
             phone.begin(WARM)
-            assert phone.wait(10)[0].startswith("fridge")
-        else:
-            phone.wait(10)
-    phone.wait(1800)
-    assert len(phone.notices) <= 8
-    assert sum(len(notice.news) for notice in phone.notices) == 101
-    assert max(len(notice.body(UTC)) for notice in phone.notices) < 1000
+            assert phone.titles(0)[0].startswith("fridge")
+        phone.told(10)
+    phone.told(1800)
+    assert len(phone.texts) <= 8
+    assert len(phone.alerts.to_tell()[1]) == 101
+    assert max(len(each.body) for each in phone.texts) < 1000
 
 
-def test_a_flapping_threshold_is_one_alert_and_few_messages():
-    phone = Phone()
+def test_a_flapping_threshold_is_one_alert_and_few_messages(tmp_path):
+    phone = Phone(tmp_path)
     for _ in range(60):
         phone.begin(WARM)
-        phone.wait(30)
-        phone.alerts.end(WARM, phone.now_ms)
-        phone.wait(30)
-    assert len(phone.notices) <= 8
+        phone.told(30)
+        phone.end(WARM)
+        phone.told(30)
+    assert len(phone.texts) <= 8
     assert [alert.times for alert in phone.alerts.open()] == [60]
 
 
-def test_a_clock_that_goes_back_holds_nothing_up():
-    phone = Phone()
+def test_a_notifier_that_fails_is_tried_again_less_and_less_often(tmp_path):
+    phone = Phone(tmp_path)
+    phone.broken.add("me")
     phone.begin(WARM)
-    phone.wait(10)
-    phone.now_ms -= 10**9
-    assert phone.wait(10) == ["Reminder: fridge"]
+    phone.told(3600)
+    assert phone.wakes < 50
+    phone.broken.clear()
+    assert phone.titles(300) == ["fridge"]
+
+
+def test_a_clock_that_goes_back_holds_nothing_up(tmp_path):
+    phone = Phone(tmp_path)
+    phone.begin(WARM)
+    phone.told(10)
+    phone.jump(-(10**9))
+    assert phone.titles(0) == ["Reminder: fridge"]
 
 
 def test_a_name_stays_text_for_a_service_that_takes_html():

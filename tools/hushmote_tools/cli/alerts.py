@@ -124,6 +124,6 @@ def _listing(site: Site, as_json: bool) -> str:
     for name, each in {each.table_name: each for each in config.thresholds}.items():
         if problem := unmatched(each, watched[name]):
             listing += f'\n\nThreshold "{name}" {problem}.'
-    if not config.alerts.notify:
+    if not config.alerts.urls:
         listing += f"\n\nNobody is told of alerts. Give `notify` under [alerts] in {site.config_file}."
     return listing
