@@ -6,6 +6,7 @@ values of states and of other makers' sensors are timed here as they arrive.
 """
 
 import json
+import math
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import NamedTuple, Self
@@ -58,7 +59,7 @@ class Stretch(NamedTuple):
 class _State:
     level: str = ""  # what the timers have counted against
     is_binary: bool = False
-    reading: float | None = None  # the latest live value, if it is past the level
+    reading: str = ""  # the latest live value, unless it was back
     live: Timer = field(default_factory=Timer)  # in UTC
     history: Timer = field(default_factory=Timer)  # in node time
     began: Moment | None = None  # of the excursion that the history is in
@@ -109,10 +110,10 @@ class Excursions:
         times = self._state.live.due_ms(self.threshold.duration_s), self._settled_ms
         return min((each for each in times if each is not None), default=None)
 
-    def take_verdict(self, zone: Zone | None, value: float, at: Moment, now_ms: int) -> None:
+    def take_verdict(self, zone: Zone | None, value: float, bound: float, at: Moment, now_ms: int) -> None:
         """What a frame says: past the level for the duration, back, neither, or nothing at all."""
         self._state.heard, self._state.verdict = at, zone
-        self._note_reading(value)
+        self._state.reading = "" if zone is Zone.BACK else self._in_words(value, bound)
         if zone is Zone.PAST:
             self._begin(at, now_ms, now_ms - self.threshold.duration_s * 1000)
         elif zone is Zone.BACK:
@@ -135,7 +136,7 @@ class Excursions:
         if timer.past_ms is not None and zone is not Zone.PAST:
             self._hold(time_ms - 1, now_ms)
         self._state.is_binary = kind is Kind.BINARY
-        self._note_reading(value)
+        self._state.reading = "" if zone is Zone.BACK else self._in_words(value)
         if timer.past_ms is None or zone is not Zone.PAST:
             timer.take(time_ms, zone, self.threshold.duration_s)
         if at:
@@ -246,8 +247,7 @@ class Excursions:
     def _begin(self, at: Moment | None, now_ms: int, began_ms: int | None) -> None:
         if self.subject not in self._engine.in_force:
             self._state.raised += [(at, _LAST)] if at else []
-            reading = self._in_words(self._state.reading)
-            self._engine.begin(self.subject, self._message("is"), now_ms, began_ms, reading)
+            self._engine.begin(self.subject, self._message("is"), now_ms, began_ms, self._state.reading)
 
     def _end(self, at: Moment | None, now_ms: int) -> None:
         if self.subject in self._engine.in_force:
@@ -264,7 +264,7 @@ class Excursions:
             error_s = clock_map(self._store, boot, "node_ms", node_ms, node_ms).time_error_s(node_ms)
             began_ms, ended_ms = self._utc(span[0]), self._utc(over_by or span[1])
             times_ms = min(began_ms, ended_ms), ended_ms
-            reading = self._in_words(self._worst(*times_ms))
+            reading = self._worst(*times_ms)
             doubt = ", at a time that is only a guess" if error_s > _GUESS_S else ""
             self._engine.record(self.subject, self._message("was") + doubt, now_ms, *times_ms, reading)
 
@@ -281,22 +281,18 @@ class Excursions:
     def _utc(self, moment: Moment) -> int:
         return utc_at(self._store, *moment)
 
-    def _note_reading(self, value: float) -> None:
-        self._state.reading = float(value) if self.threshold.excess(value) > 0 else None
-
-    def _worst(self, start_ms: int, end_ms: int) -> float | None:
-        """Among the history that has arrived."""
+    def _worst(self, start_ms: int, end_ms: int) -> str:
+        """The reading that is furthest past the level, among the history that has arrived."""
         for series in self._store.series.named(self.subject.node, self.subject.channel)[-1:]:
-            values = Reader(self._store).read(series.id, start_ms, end_ms).value
-            if (
-                series.unit == self.threshold.unit
-                and (past := values[self.threshold.excess(values) > 0]).size
-            ):
-                return float(past.max() if self.threshold.above else past.min())
-        return None
+            samples = Reader(self._store).read(series.id, start_ms, end_ms)
+            excess = np.nan_to_num(self.threshold.excess(samples.value))
+            if series.unit == self.threshold.unit and excess.max(initial=0) > 0:
+                return self._in_words(samples.value[at := excess.argmax()], samples.bound[at])
+        return ""
 
-    def _in_words(self, value: float | None) -> str:
-        return "" if value is None or self._state.is_binary else reading_in_words(value, self.threshold.unit)
+    def _in_words(self, value: float, bound: float = 0) -> str:
+        is_wordless = math.isnan(value) or self._state.is_binary
+        return "" if is_wordless else reading_in_words(value, self.threshold.unit, bound)
 
     def _message(self, verb: str) -> str:
         return condition(self.subject.node, self.threshold, verb, self._state.is_binary)

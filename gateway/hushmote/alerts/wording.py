@@ -22,9 +22,10 @@ def condition(node: str, threshold: Threshold, verb: str, is_binary: bool) -> st
     return f"{node if is_named else f'{node} {channel}'} {verb} {state} ({threshold.table_name})"
 
 
-def reading_in_words(value: float, unit: str) -> str:
+def reading_in_words(value: float, unit: str, bound: float = 0) -> str:
     """With no more digits than a sensor has, though a calibration or a conversion makes more."""
-    return f"{float(f'{value:.5g}') if abs(value) < 1e5 else round(value):.15g} {unit}".strip()
+    digits = float(f"{value:.5g}") if abs(value) < 1e5 else round(value)
+    return f"{digits:.15g} {unit}".strip() + (f" (±{bound:.3g})" if bound else "")
 
 
 def zone_of(config: SiteConfig) -> tzinfo:

@@ -32,6 +32,13 @@ class Scope(tuple[Group, ...]):
     def covers(self, node: str) -> bool:
         return not self or {it.key for it in self} == {it.key for it in self if it.has(node)}
 
+    def candidates(self) -> frozenset[str] | None:
+        """Those that it covers are among these. None if it covers names that need not be declared."""
+        listed = [it.members for it in self if it.key == ROOM] or [
+            it.members for it in self if it.key == TEMPLATE
+        ]
+        return frozenset().union(*listed) if listed else None
+
     @property
     def has_rooms(self) -> bool:
         return any(group.key == ROOM for group in self)

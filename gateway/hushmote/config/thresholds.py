@@ -111,7 +111,9 @@ class Thresholds(tuple[Threshold, ...]):
     def _places(self) -> dict[tuple[str, str], list[int]]:
         places: dict[tuple[str, str], list[int]] = {}
         for at, each in enumerate(self):
-            places.setdefault((each.node, each.channel), []).append(at)
+            candidates = each.scope.candidates()
+            for node in [each.node] if candidates is None else candidates:
+                places.setdefault((node, each.channel), []).append(at)
         return places
 
 

@@ -76,7 +76,11 @@ def _readings(alert: Alert, state: State) -> str:
     """When it was raised, and now. A flag has neither, since the message says how it stands."""
     live, now = state.value(alert.node, alert.channel), ""
     if alert.kind in (THRESHOLD, BATTERY) and live and live.is_current and (live.unit or alert.reading):
-        now = reading_in_words(live.value, live.unit) if isinstance(live.value, int | float) else ""
+        now = (
+            reading_in_words(live.value, live.unit, live.bound or 0)
+            if isinstance(live.value, int | float)
+            else ""
+        )
     if alert.reading and alert.reading != now:
         return f"It read {alert.reading}" + (now and f", and now reads {now}")
     return now and f"It reads {now}"

@@ -68,7 +68,7 @@ def test_a_snooze_covers_what_is_learnt_late_only_if_it_fell_within_it(tmp_path,
     fridge.read(*[5] * 240)
     assert [it[0] for it in record(fridge)] == [is_open]
     (alert,) = (it for it in fridge.store.table(Alerts).within(0, 1 << 60) if it.kind == "threshold")
-    assert float(alert.reading.removesuffix(" °C")) == pytest.approx(14, abs=0.1)
+    assert float(alert.reading.removesuffix(" °C (±0.1)")) == pytest.approx(14, abs=0.1)
 
 
 def test_the_commands_record_who_did_what(tmp_path, hushmote):

@@ -59,8 +59,8 @@ def test_a_node_alerts_at_either_end_of_a_range_with_its_reading(tmp_path):
     fridge = Fridge(tmp_path, *load_config(file).thresholds)
     assert [fridge.read(value) for value in (5, 12.5, -1, 5)] == [[], ["vaccines high"], ["vaccines low"], []]
     assert [(it.message, it.reading, it.severity) for it in fridge.store.table(Alerts).open()] == [
-        ("room temperature is below 2 °C (vaccines)", "-1 °C", "critical"),
-        ("room temperature is above 8 °C (vaccines)", "12.5 °C", "critical"),
+        ("room temperature is below 2 °C (vaccines)", "-1 °C (±2)", "critical"),
+        ("room temperature is above 8 °C (vaccines)", "12.5 °C (±2)", "critical"),
     ]
 
 

@@ -71,7 +71,11 @@ class ChannelAlerts:
                 side = 0 if slot is None else opened.frame.sides[index] >> 2 * slot & 3
                 bound = correction.bound(stated_bound(running.live, running.decimals, running.rounded))
                 each.take_verdict(
-                    _VERDICTS[side] if side else _certain(each.threshold, value, bound), value, at, now_ms
+                    _VERDICTS[side] if side else _certain(each.threshold, value, bound),
+                    value,
+                    bound,
+                    at,
+                    now_ms,
                 )
 
     def take_excursion(self, board: Board, opened: Opened, now_ms: int) -> None:
