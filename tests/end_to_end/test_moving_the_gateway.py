@@ -3,10 +3,12 @@
 import json
 import socket
 import subprocess
+import time
 
 from hushmote_node.core.bridging import HELLO, PING, decode_line, encode_line
+from hushmote_tools.simulator import hosted
 from tests.conftest import ROOT, provided
-from tests.end_to_end.rig import free_port
+from tests.end_to_end.rig import free_port, until
 
 OLD, NEW, EVERYONE = "127.0.0.2", "127.0.0.3", "127.255.255.255"
 
@@ -81,3 +83,22 @@ def test_a_bridge_finds_a_gateway_that_has_moved_and_goes_back_if_the_old_one_an
     assert is_answered_by(new, everyone.recvfrom(100)[1])
     old = listening(rig, OLD, port)
     assert is_answered_by(old, old.recvfrom(100)[1])
+
+
+def test_a_real_node_is_answered_by_a_real_gateway_that_hears_only_its_broadcasts(rig, hushmote):
+    rig.declare("[nodes.hall]\nperiod_s = 1\nheartbeat_s = 1\nchannels.temperature = {}")
+    rig.site.config_file.write_text(
+        rig.site.config_file.read_text().replace('listen = "127.0.0.1"', f'listen = "{EVERYONE}"')
+    )
+    rig.start_gateway()
+    hushmote("provision", "hall", folder := rig.folder / "board", "--site", rig.site.folder)
+    (folder / "readings").write_text("t\n" + "21.5\n" * 100)
+    wiring = {
+        "board": {"kind": "host"},
+        "radio": {"kind": "udp", "host": OLD, "search": EVERYONE, "port": rig.udp_port},
+        "sensors": {"file": {"kind": "playback", "path": "readings", "step_ms": 1000}},
+        "sources": [["file", "t"]],
+    }
+    (folder / "wiring.json").write_text(json.dumps(wiring))
+    rig.own(hosted.launch(folder, [provided("micropython")]))
+    until(lambda: ",21.5," in hushmote("export", "--site", rig.site.folder) or time.sleep(0.3))
