@@ -47,6 +47,24 @@ above = 8
 hysteresis = 0.5
 duration_s = 600
 """,
+    f"""mqtt = {{}}
+building.rooms.12.nodes = "desk"
+templates.room.period_s = 30
+{NODE}template = "room"
+[thresholds.fridge]
+room = [12]
+template = "room"
+nodes = "d*"
+channel = "temperature"
+below = 2
+above = 8
+severity = "critical"
+publish = {{ topic = "plugs/{{room}}", begin = {{ state = "ON" }}, end = 0, retain = true }}
+[alerts]
+notify = "json://a"
+routes.night = {{ threshold = "fridge", hours = ["18:00-08:00"], days = "mon-fri", notify = [] }}
+routes.cells = {{ kind = "battery", room = 12, notify = "json://b", escalate = "json://c", escalate_s = 60 }}
+""",
     """mqtt = { host = "broker", port = 1883, prefix = "a/b", topics = ["garden/#"], ca_file = "site.toml" }
 http = { listen = ["::1"], port = 8470, token = "0123456789012345678901", hosts = "pi.example" }
 home_assistant = { prefix = "homeassistant" }

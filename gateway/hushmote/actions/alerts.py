@@ -5,6 +5,7 @@ import unicodedata
 
 from hushmote.actions.context import Context
 from hushmote.alerts.notifier import notifiers_of, sender
+from hushmote.config.alerts import MOST_IN_A_LIST
 from hushmote.config.table import suggestion
 from hushmote.errors import UserError
 from hushmote.names import composed, name_problem
@@ -63,5 +64,9 @@ async def test_alert(context: Context) -> dict[str, str]:
             f"nobody is told of alerts yet. Give `notify` under [alerts] in {context.site.config_file}."
         )
     title, body = f"{sender(config)}: test", "This is a test. Alerts will reach you here."
-    problems = await asyncio.gather(*(notifier.send(title, body) for notifier in notifiers))
+    problems: list[str] = []
+    for at in range(0, len(notifiers), MOST_IN_A_LIST):  # each takes a process
+        problems += await asyncio.gather(
+            *(it.send(title, body) for it in notifiers[at : at + MOST_IN_A_LIST])
+        )
     return {notifier.name: problem for notifier, problem in zip(notifiers, problems, strict=True)}

@@ -170,7 +170,10 @@ def unmatched(threshold: Threshold, nodes: Collection[str]) -> str:
         return ""
     who = f"nothing {described(missed)}".strip()
     start = f'"{threshold.node}" reports no' if threshold.node else f"{who} reports a"
-    return f'watches {"less than it names" if nodes else "nothing"}: {start} channel "{threshold.channel}"'
+    hint = ". For a pattern, use `nodes`" if "*" in threshold.node else ""
+    return (
+        f'watches {"less than it names" if nodes else "nothing"}: {start} channel "{threshold.channel}"{hint}'
+    )
 
 
 def _idle(store: Store, config: SiteConfig, watched: set[Watch]) -> dict[Subject, str]:

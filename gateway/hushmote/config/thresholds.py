@@ -137,6 +137,8 @@ def _thresholds(name: str, declared: Table, root: Table) -> list[Threshold]:
     levels = {key: table.number(key) for key in ("below", "above") if key in table}
     if not levels:
         table.fail(None, "give `above`, `below`, or both for a range")
+    if isinstance(table.merged().get("node"), list):
+        table.fail("node", "names just one. For a list or a pattern, use `nodes`")
     if "node" in table and any(key in table for key in scopes.KEYS):
         table.fail("node", "names just one, so it cannot go with `nodes`, `template` or `room`")
     common = Threshold(
