@@ -45,6 +45,9 @@ def main() -> None:
             by_site.append(list(time_site(building, scratch, chance)))
     figures.heading(f"By nodes, each with {DAYS} days behind it, in ms. `wait` is the longest for a receipt")
     _show(by_site, [f"{size}: {column}" for size in SIZES for column in ("time", "CPU", "wait")])
+    for each in by_site[-1]:
+        if each.target_s:
+            figures.check(f"{each.name}, at {SIZES[-1]} nodes, s", each.wall_s, high=each.target_s)
 
     failed = [each for timings in (helps, alone, *by_site) for each in timings if each.problem]
     for each in failed:

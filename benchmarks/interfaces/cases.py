@@ -11,6 +11,7 @@ class Command(NamedTuple):
     line: str
     prints: str  # a regular expression
     ends: bool = True  # or else it is timed until it has printed that
+    target_s: float | None = None
 
 
 class Request(NamedTuple):
@@ -23,6 +24,7 @@ class Request(NamedTuple):
 _ROOMS = "SELECT ?room ?node {{ ?room a bot:Space ; bot:containsElement ?node }}"
 _WARMEST = 'SELECT (hm:max(?s, "temperature", hm:day(-1), hm:day(0)) AS ?top) {{ ?s hm:level 0 }}'
 _ROW = r"Z,{node},temperature,\d"
+_CORRECTION_S = 3
 
 UNTIMED = {
     "pair": "it waits for devices to join a Zigbee coordinator",
@@ -68,15 +70,24 @@ WHILE_RUNNING = [
     Command("train faults", "on later data"),
     Command("train forecast", "on later data"),
     Command("import {data}/occupancy/datatest.txt --timezone UTC", r"Stored [1-9]"),
+    Command(
+        "import {data}/occupancy/datatest.txt --timezone UTC --node {node} --dry-run", r"would store [1-9]"
+    ),
+    Command("import {data}/occupancy/datatest.txt --timezone UTC --node {node}", r"Stored [1-9]"),
+    Command("import --list", "datatest.txt"),
+    Command("import --undo --yes", r"Took back import \d", target_s=_CORRECTION_S),
     Command("import {data}/buildings/duplex.ttl", "The site has"),
     Command("provision annex {scratch}/board", "Wrote"),
     Command("flash spare --port {board}", "first frame"),
     Command("update {node}", "will fetch"),
     Command("update --all", "will fetch"),
     Command("update --all --cancel", "will not be updated"),
-    Command("rename {node} renamed", "Renamed"),
-    Command("rename renamed {node}", "Renamed"),
+    Command("rename {node} renamed", "Renamed", target_s=_CORRECTION_S),
+    Command("rename renamed {node}", "Renamed", target_s=_CORRECTION_S),
     Command("revoke spare", "No board is believed"),
+    Command("delete n0002 --from {yesterday} --to {today} --yes", r"Deleted [1-9]", target_s=_CORRECTION_S),
+    Command("delete n0002 light --yes", r"Deleted [1-9]", target_s=_CORRECTION_S),
+    Command("delete n0002 --yes", r"Deleted [1-9]", target_s=_CORRECTION_S),
     Command("dashboard", "#key="),
     Command("service -", "ExecStart"),
     # It fails for a machine whose clock is not kept in step, which is its last word but two.
@@ -86,9 +97,11 @@ WHILE_RUNNING = [
 WHILE_STOPPED = [
     Command("mark {node} light good --from {yesterday} --to {today}", "^$"),
     Command("links --forget {node} mast", "left to the rules"),
-    Command("rename n0001 renamed", "Renamed"),
+    Command("rename n0001 renamed", "Renamed", target_s=_CORRECTION_S),
     Command("provision spare {scratch}/second-board", "Wrote"),
     Command("import {data}/occupancy/datatest2.txt --timezone UTC", r"Stored [1-9]"),
+    Command("import --undo --yes", r"Took back import \d", target_s=_CORRECTION_S),
+    Command("delete n0003 --yes", r"Deleted [1-9]", target_s=_CORRECTION_S),
     Command("restore {scratch}/backup.zip --site {scratch}/restored", "Restored"),
     Command("run", "link udp is", ends=False),
 ]

@@ -39,6 +39,7 @@ class Timing(NamedTuple):
     cpu_s: float  # of the command and the gateway, with their children
     wait_s: float | None  # the longest for a receipt meanwhile
     problem: str  # why the answer does not count
+    target_s: float | None = None
 
 
 def listed_commands() -> list[str]:
@@ -47,7 +48,8 @@ def listed_commands() -> list[str]:
 
 def time_command(command: Command, words: Words, running: Running | None = None, note: str = "") -> Timing:
     name = f"hushmote {command.line}{note}".replace("{data}/", "").replace("{scratch}/", "")
-    return _timed(name, partial(_run, command, words), command.prints.format_map(words), running)
+    timing = _timed(name, partial(_run, command, words), command.prints.format_map(words), running)
+    return timing._replace(target_s=command.target_s)
 
 
 def time_site(building: Building, scratch: Path, chance: Random) -> Iterator[Timing]:
@@ -122,7 +124,11 @@ def _run(command: Command, words: Words) -> str:
     arguments = [each.format_map(words) for each in shlex.split(command.line)]
     site = {"HUSHMOTE_SITE": str(words["site"])} if "site" in words else {}
     with subprocess.Popen(
-        [*HUSHMOTE, *arguments], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=os.environ | site
+        [*HUSHMOTE, *arguments],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        env=os.environ | site,
     ) as process:
         assert process.stdout
         if not command.ends:

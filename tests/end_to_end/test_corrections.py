@@ -2,6 +2,7 @@
 
 import json
 
+from hushmote import open_site
 from hushmote.store.alerts import Alerts
 from hushmote.store.store import Store
 from tests.end_to_end.rig import until
@@ -31,7 +32,7 @@ def announced(subscriber):
     }
 
 
-def test_a_renamed_node_and_device_stay_live_and_keep_their_alerts_and_entities(rig, hushmote):
+def test_what_is_renamed_stays_live_with_its_alerts_and_entities_until_it_is_deleted(rig, hushmote):
     def alerts():
         with Store.for_reading(rig.site.store_file) as store:
             return [(it.id, it.node, it.ended_ms, it.times) for it in store.table(Alerts).open()]
@@ -58,4 +59,15 @@ def test_a_renamed_node_and_device_stay_live_and_keep_their_alerts_and_entities(
     subscriber.client.publish("garden/well", "4")
     until(lambda: [it["value"] for it in live("pump/well")][-1] == 4)
     assert alerts() == [(number, "vaccines", None, 1)]
+
+    # A live channel starts again after its history has gone, and a deleted node is withdrawn.
+    assert "Deleted" in hushmote("delete", "pump", "well", "--yes", "--site", rig.site.folder)
+    subscriber.client.publish("garden/well", "5")
+    site = open_site(rig.site.folder)
+    until(lambda: "pump" in {each.node for each in site.series()})
+    assert site.history("pump", "well").value.tolist() == [5]
+    site.delete("vaccines")
+    until(lambda: "vaccines" not in announced(subscriber))
+    assert subscriber.payloads("live/vaccines/temperature")[-1] == ""
+    assert list(site.state().sources) == ["pump"]
     assert "Traceback" not in rig.log.read_text()

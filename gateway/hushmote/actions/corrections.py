@@ -2,24 +2,32 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Callable
+from functools import partial
+from pathlib import PurePath
 from typing import NamedTuple, TypeVar
 
 from hushmote.actions.context import Context
-from hushmote.building.files import load_plan
 from hushmote.building.places import declared_zone, locate
 from hushmote.building.plan import Form, Plan
 from hushmote.config.settings import SiteConfig
 from hushmote.config.table import suggestion
 from hushmote.errors import UserError
 from hushmote.names import composed, name_problem
+from hushmote.series.calibrating import current
+from hushmote.series.deleting import Extent, extent_of, imported_extents
+from hushmote.series.reader import ALWAYS, Reader
 from hushmote.site.config_editor import Draft
-from hushmote.site.journal import Correction, Renaming, close_journal, open_journal
+from hushmote.site.folder import Site
+from hushmote.site.journal import Correction, Deletion, Renaming, Undo, close_journal, open_journal
 from hushmote.site.keys import load_keys
-from hushmote.site.renaming import renamed_files
+from hushmote.site.references import removing
+from hushmote.store.audit_log import AuditEntry
+from hushmote.store.imports import Import, Imports, ImportState
 from hushmote.store.names import Rename
 from hushmote.store.store import Store
+
+_LONGEST_REASON = 500
 
 Result = TypeVar("Result")
 
@@ -28,34 +36,57 @@ class Renamed(NamedTuple):
     room: str  # in which site.toml now lists the node, because only its old name placed it there
 
 
+class Selection(NamedTuple):
+    """With neither a channel nor a time, it is the node itself."""
+
+    node: str
+    channel: str = ""
+    start_ms: int = ALWAYS[0]
+    end_ms: int = ALWAYS[1]
+
+
+class Deleted(NamedTuple):
+    extents: list[Extent]
+    settings: list[str]  # the parts of site.toml that go, or that lose its name
+    keys: int  # that are revoked
+    is_live: bool  # it stays in site.toml, so more samples will come
+
+
+class Undone(NamedTuple):
+    taken_back: Import
+    extents: list[Extent]
+    shared_with: list[int]  # later imports, which found some of these samples there and did not store them
+
+
 async def rename(context: Context, old: str, new: str) -> Renamed:
     """Gives a node, a device or an imported name another name. All that belongs to it follows."""
-    old, new = composed(old), composed(new)
-    async with _alone(context) as drafts:
-        config = context.reload()
-        room = await _read(context, lambda store: _check_rename(context, config, store, old, new))
-        renaming = Renaming(Rename(time.time_ns() // 1_000_000, old, new), room)
-        await asyncio.to_thread(drafts.extend, renamed_files(context.site, renaming.rename, room))
-        await asyncio.to_thread(drafts[0].config)
-        await _commit(context, renaming, drafts)
-        await asyncio.to_thread(close_journal, context.site)
-    return Renamed(room)
+    return await _correct(context, partial(_plan_rename, composed(old), composed(new)))
 
 
-def _check_rename(context: Context, config: SiteConfig, store: Store, old: str, new: str) -> str:
-    """Gives the room that the node must be listed in, to stay there."""
+async def delete(context: Context, selection: Selection, reason: str = "") -> Deleted:
+    """Deletes a node, a channel's history or a range of time. The audit log keeps what went, and why."""
+    return await _correct(context, partial(plan_deletion, selection, reason))
+
+
+async def undo_import(context: Context, which: str = "") -> Undone:
+    """Takes back an import: the last, or the one with this number, or the last of a file with this name."""
+    return await _correct(context, partial(plan_undo, which))
+
+
+def _plan_rename(
+    old: str, new: str, site: Site, config: SiteConfig, store: Store
+) -> tuple[Renaming, Renamed]:
     if problem := name_problem(new):
         raise UserError(problem)
     if (places := locate(config, store)).problem:
         raise UserError(places.problem)
-    declared = {*config.nodes, *(device.name for device in config.devices.values())}
-    in_use = {*(each.node for each in store.series.all()), *(key.node for key in load_keys(context.site))}
-    if old not in (known := {*places.nodes, *in_use, *config.profiles.devices}):
-        raise UserError(f'there is no node or device "{old}". {suggestion(old, sorted(known))[:300]}')
+    in_use = {*(each.node for each in store.series.all()), *(key.node for key in load_keys(site))}
+    _require(old, {*places.nodes, *in_use, *config.profiles.devices})
     # A name that is only declared may be an edit by hand, which this completes.
-    if new == old or new in in_use or {old, new} <= declared:
+    if new == old or new in in_use or {old, new} <= _declared(config):
         raise UserError(f'"{new}" is taken. Choose another name, or rename or delete that one first.')
-    return _room_to_list(config, load_plan(config), old, new)
+    room = _room_to_list(config, places.plan, old, new)
+    return Renaming(Rename(_now_ms(), old, new), room), Renamed(room)
 
 
 def _room_to_list(config: SiteConfig, plan: Plan, old: str, new: str) -> str:
@@ -67,47 +98,154 @@ def _room_to_list(config: SiteConfig, plan: Plan, old: str, new: str) -> str:
     return next((name for name in names if plan.named(name, *spaces) == [plan.zones[iri]]), "")
 
 
-@asynccontextmanager
-async def _alone(context: Context) -> AsyncIterator[list[Draft]]:
-    """One correction at a time. Gives a list for its drafts, and discards those that are left over."""
-    pipeline, drafts = context.pipeline, list[Draft]()
-    if pipeline.is_being_corrected or context.site.journal_file.exists():
+def plan_deletion(
+    selection: Selection, reason: str, site: Site, config: SiteConfig, store: Store
+) -> tuple[Deletion, Deleted]:
+    """Only reads, so a command can show what will go."""
+    node, channel, range_ms = composed(selection.node), composed(selection.channel), selection[2:]
+    if range_ms[1] <= range_ms[0]:
+        raise UserError("the range must end after it starts")
+    if len(reason) > _LONGEST_REASON or not reason.isprintable():
+        raise UserError(f"a reason is one line of up to {_LONGEST_REASON} characters")
+    keys, stored = [key.node for key in load_keys(site)], store.series.all()
+    _require(node, {*locate(config, store).nodes, *keys, *config.profiles.devices})
+    chosen = [each for each in stored if each.node == node and channel in ("", each.channel)]
+    if channel and not chosen:
+        advice = suggestion(channel, sorted({each.channel for each in stored if each.node == node}))
+        raise UserError(f'nothing is stored for channel "{channel}" of node "{node}". {advice}')
+    reader = Reader(store, current(store, config))
+    found = {each.id: extent_of(reader, each, *range_ms) for each in chosen}
+    extents = list(filter(None, found.values()))
+    if range_ms != ALWAYS and not extents:
+        raise UserError(f"{node} has no samples in that range. A time with no zone is UTC.")
+
+    is_whole_node, now_ms = not channel and range_ms == ALWAYS, _now_ms()
+    common = {"whole": "node" if is_whole_node else "channel" if range_ms == ALWAYS else "", "reason": reason}
+    entries = [each._asdict() for each in extents] or [{"node": node, "channel": channel}]
+    log = [AuditEntry(now_ms, "delete", each | common) for each in entries]
+    if range_ms == ALWAYS:
+        deletion = Deletion(node, list(found), {}, is_whole_node, log)
+    else:
+        ranges_ms = {number: (it.start_ms, it.end_ms) for number, it in found.items() if it}
+        deletion = Deletion(node, [], ranges_ms, False, log)
+    if not is_whole_node:
+        return deletion, Deleted(extents, [], 0, node in _declared(config))
+    places = removing(config.table.merged() if config.table else {}, node)
+    settings = (".".join(key for key in place if isinstance(key, str)) for place in places)
+    return deletion, Deleted(extents, list(dict.fromkeys(settings)), keys.count(node), False)
+
+
+def plan_undo(which: str, site: Site, config: SiteConfig, store: Store) -> tuple[Undo, Undone]:
+    """Only reads, so a command can show what will go."""
+    imports, now_ms = store.table(Imports), _now_ms()
+    chosen = _find_import(imports, which)
+    extents = imported_extents(store, imports.pieces(chosen.id))
+    if not extents:
+        kept = f" To take back its building, delete building/{chosen.building[0]}." if chosen.building else ""
+        raise UserError(f"import {chosen.id} has no samples in the store.{kept} `--list` shows the others.")
+    shared_with = [
+        later.id
+        for later in imports.all()
+        if later.id > chosen.id and later.state is not ImportState.UNDONE and later.files != chosen.files
+        if any(
+            piece.known
+            and (it := extents.get(piece.series))
+            and it.start_ms <= piece.last_ms
+            and piece.first_ms < it.end_ms
+            for piece in imports.pieces(later.id)
+        )
+    ]
+    common = {"import": chosen.id, "files": [PurePath(path).name for path in chosen.files[:10]]}
+    log = [AuditEntry(now_ms, "undo_import", each._asdict() | common) for each in extents.values()]
+    return Undo(chosen.id, log), Undone(chosen, list(extents.values()), shared_with)
+
+
+def _find_import(imports: Imports, which: str) -> Import:
+    every, name = imports.all(), composed(PurePath(which).name)
+    if numbered := [each for each in every if str(each.id) == which]:
+        if numbered[0].state is ImportState.UNDONE:
+            raise UserError(f"import {which} has been undone already")
+        return numbered[0]
+    left = [
+        each
+        for each in every
+        if each.state is not ImportState.UNDONE
+        if not which or name in (composed(PurePath(path).name) for path in each.files)
+    ]
+    if not left:
+        raise UserError(
+            f"there is no import{f' of {which}' if which else ''} to undo. `hushmote import --list` shows "
+            "them. For one made before this release, use `hushmote delete`."
+        )
+    # If the same files were imported again and added nothing, it is the earlier import that is meant.
+    repeats = (each for each in reversed(left) if each.files == left[-1].files)
+    return next((it for it in repeats if any(piece.stored for piece in imports.pieces(it.id))), left[-1])
+
+
+def _require(node: str, known: set[str]) -> None:
+    if node not in known:
+        raise UserError(f'there is no node or device "{node}". {suggestion(node, sorted(known))[:300]}')
+
+
+def _declared(config: SiteConfig) -> set[str]:
+    return {*config.nodes, *(device.name for device in config.devices.values())}
+
+
+def _now_ms() -> int:
+    return time.time_ns() // 1_000_000
+
+
+async def _correct(
+    context: Context, plan: Callable[[Site, SiteConfig, Store], tuple[Correction, Result]]
+) -> Result:
+    """One correction at a time. All that is slow runs on a thread or in short steps."""
+    site, pipeline, drafts = context.site, context.pipeline, list[Draft]()
+    if pipeline.is_being_corrected or site.journal_file.exists():
         raise UserError(
             "another correction is under way. If it has failed, restart the gateway to finish it."
         )
+
+    def prepare(config: SiteConfig) -> tuple[Correction, Result]:
+        with Store.for_reading(site.store_file) as store:
+            store.begin()
+            correction, result = plan(site, config, store)
+        for draft in correction.files(site):
+            drafts.append(draft)
+            if draft.path == site.config_file:
+                draft.config()
+        open_journal(site, correction)
+        return correction, result
+
     pipeline.is_being_corrected = True
     try:
         await asyncio.to_thread(context.read)
-        yield drafts
+        config = context.reload()
+        pipeline.devices.seal(_now_ms())
+        pipeline.store.commit()
+        correction, result = await asyncio.to_thread(prepare, config)
+        await _install(context, drafts)
+        for _ in correction.steps(site, pipeline.store):
+            pipeline.store.commit()
+            await asyncio.sleep(0)
+        pipeline.forget_history()
+        pipeline.store.commit()
+        await asyncio.to_thread(close_journal, site, correction)
     finally:
         pipeline.is_being_corrected = False
         for draft in drafts:
             draft.discard()
+    return result
 
 
-async def _commit(context: Context, correction: Correction, drafts: Sequence[Draft]) -> None:
-    """Writes the journal, and then puts the files in place and into effect."""
-    site = context.site
-    await asyncio.to_thread(open_journal, site, correction)
+async def _install(context: Context, drafts: list[Draft]) -> None:
+    """Puts the files in place and into effect."""
     if not all(draft.is_current for draft in drafts):
-        site.journal_file.unlink()
+        context.site.journal_file.unlink()
         raise UserError("the site's settings were changed meanwhile, so nothing was done. Try again.")
     for draft in drafts:  # with no wait between them, so the gateway never takes up a part
         draft.install()
     for draft in drafts:
         await asyncio.to_thread(draft.sync)
-    await asyncio.to_thread(context.read)
-    context.reload()
-    context.pipeline.store.commit()
-
-
-async def _read(context: Context, query: Callable[[Store], Result]) -> Result:
-    """On a thread, with a connection of its own."""
-
-    def read() -> Result:
-        with Store.for_reading(context.site.store_file) as store:
-            store.begin()
-            return query(store)
-
-    context.pipeline.store.commit()
-    return await asyncio.to_thread(read)
+    if drafts:
+        await asyncio.to_thread(context.read)
+        context.reload()

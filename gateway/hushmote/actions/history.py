@@ -1,15 +1,36 @@
 """Adds to the stored history: exact samples, and the owner's marks."""
 
 import re
+import time
 
 from hushmote.actions.context import Context
 from hushmote.errors import UserError
 from hushmote.series.recording import Points, Recorded
+from hushmote.store.imports import Import, Imports, ImportState
 from hushmote.store.marks import OWNER, Mark
 
 
-async def record(context: Context, points: Points) -> Recorded:
-    return context.pipeline.record(points)
+async def begin_import(context: Context, files: list[str]) -> int:
+    """Gives the id under which `record` notes what it stores, so that the import can be undone."""
+    return context.pipeline.store.table(Imports).begin(files, time.time_ns() // 1_000_000)
+
+
+async def record(context: Context, points: Points, import_id: int | None = None) -> Recorded:
+    if import_id is not None:
+        _still_wanted(context, import_id)
+    return context.pipeline.record(points, import_id)
+
+
+async def end_import(context: Context, import_id: int, building: list[str]) -> None:
+    done = _still_wanted(context, import_id)._replace(building=building, state=ImportState.STORED)
+    context.pipeline.store.table(Imports).save(done)
+
+
+def _still_wanted(context: Context, import_id: int) -> Import:
+    found = context.pipeline.store.table(Imports).get(import_id)
+    if not found or found.state is ImportState.UNDONE:
+        raise UserError(f"import {import_id} has been undone meanwhile")
+    return found
 
 
 async def mark(context: Context, node: str, channel: str, start_ms: int, end_ms: int, quality: str) -> None:

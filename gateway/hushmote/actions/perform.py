@@ -7,8 +7,12 @@ from hushmote.actions.context import Action, Arguments, Context, Result
 from hushmote.actions.queries import QUERIES
 from hushmote.site.audit_log import log_action
 
-# The first is a node's own frame. A correction writes its own entry, together with its first change.
-_UNLOGGED = ("carry", "rename", *(query.__name__ for query in QUERIES))
+_UNLOGGED = (
+    "carry",  # a node's own frame
+    *("begin_import", "end_import"),  # what is stored between them is logged
+    *("rename", "delete", "undo_import"),  # each writes its own entry, together with its first change
+    *(query.__name__ for query in QUERIES),
+)
 
 
 async def perform(

@@ -16,10 +16,10 @@ from hushmote.actions.context import Action
 _ALL: tuple[Action[..., object], ...] = (
     *(alerts.acknowledge, alerts.snooze, alerts.test_alert),
     *(building.import_building, building.relate),
-    corrections.rename,
+    *(corrections.delete, corrections.rename, corrections.undo_import),
     describe.describe,
     *(devices.adopt, devices.pair),
-    *(history.mark, history.record),
+    *(history.begin_import, history.end_import, history.mark, history.record),
     *(provision.carry, provision.provision, provision.revoke),
     update.update,
     *queries.QUERIES,

@@ -8,7 +8,7 @@ from hushmote.analyses.base import Change, Context, Findings
 from hushmote.series.reader import Reader
 from hushmote.series.samples import LOST, NO_READING, OFFLINE, REPLACED, RESTART, UNHEARD, Samples
 from hushmote.series.silences import pages_with_gaps
-from hushmote.store.chunks import DAMAGED, UTC, Span
+from hushmote.store.chunks import DAMAGED, DELETED, UTC, Span
 from hushmote.store.events import Event, EventKind
 from hushmote.times import duration, iso
 
@@ -16,6 +16,7 @@ SHORTEST_MS = 600_000  # a few missing samples are in the history, but are not n
 
 _CAUSES = {
     DAMAGED: "the store was damaged",
+    DELETED: "the owner deleted them",
     REPLACED: "the node's board was replaced or flashed again",
     RESTART: "the node restarted",
     LOST: "the node no longer holds them",

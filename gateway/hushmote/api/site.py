@@ -23,6 +23,7 @@ from hushmote.errors import UserError
 from hushmote.names import composed
 from hushmote.series.calibrating import RAW, current
 from hushmote.series.damage import read_past_damage
+from hushmote.series.deleting import Extent, imported_extents
 from hushmote.series.reader import ALWAYS, Reader
 from hushmote.series.samples import Samples
 from hushmote.series.silences import pages_with_gaps
@@ -30,10 +31,13 @@ from hushmote.site.folder import Site
 from hushmote.site.keys import load_keys
 from hushmote.state.present import State
 from hushmote.store.alerts import Alert, Alerts
+from hushmote.store.imports import Import, Imports
 from hushmote.store.series import Series
 from hushmote.store.store import Store
 
 if TYPE_CHECKING:
+    from hushmote.actions.context import Action
+    from hushmote.actions.corrections import Deleted, Renamed, Undone
     from hushmote.analyses.routines.knowledge import Knowledge
     from hushmote.api.importing import Imported
 
@@ -51,7 +55,7 @@ _LITERALS: dict[str, Callable[[str], object]] = {
 
 def open_site(path: PathLike, create: bool = False) -> "OpenSite":
     """Raises UserError if the folder is no site, unless it may `create` one."""
-    site = Site(Path(path))
+    site = Site(Path(path)).settled()
     return OpenSite(site.ensure() if create else site.require())
 
 
@@ -121,13 +125,57 @@ class OpenSite:
         is_whole = not (node or channel) and (start_ms, end_ms) == ALWAYS
         return read_past_damage(self.files.store_file, read, is_whole)
 
-    def import_files(self, *paths: PathLike, **options: Any) -> "Imported":
-        """Takes what `hushmote import` does. The options are the fields of `ReadOptions`."""
-        from hushmote.api.importing import import_files
+    def import_files(
+        self, *paths: PathLike, dry_run: bool = False, yes: bool = False, **options: Any
+    ) -> "Imported":
+        """Takes what `hushmote import` does. The other options are the fields of `ReadOptions`."""
+        from hushmote.api.importing import import_files, refuse_mixing
         from hushmote.ingest.files.options import ReadOptions
 
         read = ReadOptions(site_zone=self.config().declared_time_zone, **options)
-        return _apart(lambda: import_files(self.files, [Path(each) for each in paths], read))
+        files, confirm = [Path(each) for each in paths], None if yes else refuse_mixing
+        return _apart(lambda: import_files(self.files, files, read, dry_run=dry_run, confirm=confirm))
+
+    def imports(self) -> list[tuple[Import, list[Extent]]]:
+        """Each import, oldest first, with what it stored in the series that are still there."""
+        with self._reading() as store:
+            table = store.table(Imports)
+            return [(it, [*imported_extents(store, table.pieces(it.id)).values()]) for it in table.all()]
+
+    def undo_import(self, which: int | PathLike = "", dry_run: bool = False) -> "Undone":
+        """Takes back the last import, or the one with this number, or the last of a file with this name."""
+        from hushmote.actions.corrections import plan_undo, undo_import
+
+        if not dry_run:
+            return self._call(undo_import, str(which))
+        with self._reading() as store:
+            return plan_undo(str(which), self.files, self.config(), store)[1]
+
+    def rename(self, old: str, new: str) -> "Renamed":
+        """Gives a node, a device or an imported name another name. All that belongs to it follows."""
+        from hushmote.actions.corrections import rename
+
+        return self._call(rename, old, new)
+
+    def delete(
+        self,
+        node: str,
+        channel: str | None = None,
+        start: Time | None = None,
+        end: Time | None = None,
+        reason: str = "",
+        dry_run: bool = False,
+    ) -> "Deleted":
+        """Deletes history without asking. With no channel or time, the node's settings and keys go too."""
+        from hushmote.actions.corrections import Selection, delete, plan_deletion
+
+        if channel == "":  # as from a script's unset variable, which must not mean the whole node
+            raise UserError("the channel's name is empty")
+        selection = Selection(node, channel or "", *_range_ms(start, end))
+        if not dry_run:
+            return self._call(delete, selection, reason)
+        with self._reading() as store:
+            return plan_deletion(selection, reason, self.files, self.config(), store)[1]
 
     def alerts(self) -> list[Alert]:
         """Those that are in force, or are yet to be acknowledged."""
@@ -173,9 +221,18 @@ class OpenSite:
 
         return _apart(lambda: asyncio.run(ask()))
 
+    def _call(self, action: "Action[..., Result]", *arguments: object) -> Result:
+        from hushmote.daemon.session import session
+
+        def work() -> Result:
+            with session(self.files) as call:
+                return call(action, *arguments)
+
+        return _apart(work)
+
     @contextmanager
     def _reading(self) -> Iterator[Store]:
-        with Store.for_reading(self.files.store_file) as store:
+        with Store.for_reading(self.files.settled().store_file) as store:
             store.begin()
             yield store
 

@@ -103,6 +103,13 @@ class Pipeline:
                 self._tell(Withdrawn(*news.subject))
             self.analyses = all_analyses()
 
+    def forget_history(self) -> None:
+        """Forgets what it remembers of stored history, after the owner has taken some out."""
+        for source in self._sources().values():
+            source.forget_series()
+        self._history = HistoryWriter(self.store)
+        self.analyses = all_analyses()
+
     def receive(self, sealed: bytes, now_ms: int) -> bytes | None:
         """Returns the receipt. A frame that gets none has changed nothing but a tally."""
         if is_cluster_packet(sealed):
@@ -145,8 +152,8 @@ class Pipeline:
         marks = self.durable_offsets.marks(taken.boot, taken.held_before) if taken else None
         return board.answer(opened, sealed, marks, now_ms)
 
-    def record(self, points: Points) -> Recorded:
-        return record_points(self.store, points)
+    def record(self, points: Points, import_id: int | None = None) -> Recorded:
+        return record_points(self.store, points, import_id)
 
     def advance(self, now_ms: int) -> None:
         self._monitor.advance(now_ms)

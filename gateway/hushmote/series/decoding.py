@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from hushmote.config.counts import stated_bound
 from hushmote.series.lines import read_lines
-from hushmote.series.points import decode_points
+from hushmote.series.points import decode_bounded, decode_points
 from hushmote.series.samples import Samples
 from hushmote.store.chunks import DAMAGED, Chunk, Coding, Form
 from hushmote_node.core.rebuilding import Changes, between
@@ -45,6 +45,8 @@ def _decode_one(chunk: Chunk, coding_of: Callable[[int | None], Coding]) -> Samp
             return _lines([chunk], coding_of(chunk.coding))
         if chunk.form == Form.POINTS:
             return Samples.of(*decode_points(chunk.data))
+        if chunk.form == Form.BOUNDED:
+            return decode_bounded(chunk.data)
         if chunk.form == Form.CHANGES:
             changes = Changes(chunk.data)
             return Samples.of(changes.times_ms, changes.values)

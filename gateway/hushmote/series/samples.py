@@ -16,7 +16,7 @@ LOST = "gap:lost"  # the node no longer holds it: an old backup was restored, or
 REPLACED = "gap:replaced"  # the node got another board or key, without what the last had not delivered
 OFFLINE = "gap:offline"  # another maker's sensor, which keeps no backlog, was offline
 UNHEARD = "gap:unheard"  # or the gateway was not listening to it
-# And DAMAGED, from store/chunks.py: the store can no longer give it.
+# And from store/chunks.py, DAMAGED: the store can no longer give it; and DELETED: the owner has deleted it.
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,8 @@ def back_up(site: Site, target: Path) -> Backup:
     """It needs room beside `target` for a copy of the store."""
     if target.exists():
         raise UserError(f"{target} exists, and has been left as it is. Name a new file.")
+    if site.journal_file.exists():
+        raise UserError("a rename, a deletion or an undo is under way. Try again when it has finished.")
     if not target.parent.is_dir():
         raise UserError(f"there is no folder {target.parent}")
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".backup-") as folder:
@@ -82,7 +84,7 @@ def _files(site: Site) -> Iterator[Path]:
     if site.store_file.exists():
         yield site.store_file
     yield from sorted(path for path in site.folder.iterdir() if path.suffix in _SUFFIXES and path.is_file())
-    yield from filter(Path.exists, (site.renames_file, site.journal_file))
+    yield from filter(Path.exists, [site.renames_file])
     for name in _FOLDERS:
         found = sorted((site.folder / name).rglob("*"))
         yield from (path for path in found if path.is_file() and not path.name.endswith(_PASSING))

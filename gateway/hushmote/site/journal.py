@@ -4,14 +4,25 @@ It is written in the journal before anything changes, and from then on it counts
 repeated, so if the process is killed, the next one to open the site takes all the steps again.
 """
 
+import json
+import sqlite3
+import tomllib
+from collections.abc import Iterator
 from contextlib import suppress
 
 import msgspec
 
 from hushmote.errors import UserError
+from hushmote.series.deleting import Steps, delete_range, delete_series, undo_import
+from hushmote.site.config_editor import Draft, edited
 from hushmote.site.folder import Site, sync_file, write_private
+from hushmote.site.keys import drop_revoked, load_keys, revocation_file
 from hushmote.site.lock import SiteBusy, locked
-from hushmote.site.renaming import follow_renames, load_renames, renamed_files
+from hushmote.site.references import removing
+from hushmote.site.renaming import follow_renames, load_renames, renamed_files, settings_files
+from hushmote.store.audit_log import AuditEntry, AuditLog
+from hushmote.store.deletions import Deletions
+from hushmote.store.imports import Imports, ImportState
 from hushmote.store.names import Rename
 from hushmote.store.store import Store
 
@@ -20,17 +31,73 @@ class Renaming(msgspec.Struct, tag=True):
     rename: Rename
     room: str  # to list the node in, if only its old name placed it there
 
+    def files(self, site: Site) -> Iterator[Draft]:
+        return renamed_files(site, self.rename, self.room)
 
-Correction = Renaming
+    def steps(self, site: Site, store: Store) -> Steps:
+        follow_renames(store, load_renames(site))
+        yield
+
+
+class Deletion(msgspec.Struct, tag=True):
+    node: str
+    series: list[int]  # that go whole
+    ranges_ms: dict[int, tuple[int, int]]  # by series
+    is_whole_node: bool
+    log: list[AuditEntry]
+
+    def files(self, site: Site) -> Iterator[Draft]:
+        """site.toml comes first."""
+        if not self.is_whole_node:
+            return
+        for path in settings_files(site):
+            values = tomllib.loads((before := path.read_bytes()).decode("utf-8-sig"))
+            after = edited(before, removing(values, self.node))
+            if path == site.config_file and values and not tomllib.loads(after.decode("utf-8-sig")):
+                after = edited(after, {("nodes",): {}})  # an empty file is taken for an accident
+            if path == site.config_file or after != before:
+                yield Draft(path, before, after)
+        for key in load_keys(site):
+            if key.node == self.node:
+                yield Draft(revocation_file(site, key), None, json.dumps(key.node).encode())
+
+    def steps(self, site: Site, store: Store) -> Steps:
+        store.table(AuditLog).add_once(self.log)
+        for number, range_ms in self.ranges_ms.items():
+            yield from delete_range(store, store.series.get(number), *range_ms)
+        yield from delete_series(store, [each for each in store.series.all() if each.id in self.series])
+        if self.is_whole_node:
+            store.table(Deletions).delete_node(self.node)
+
+
+class Undo(msgspec.Struct, tag=True):
+    number: int  # of the import
+    log: list[AuditEntry]
+
+    def files(self, site: Site) -> Iterator[Draft]:
+        return iter(())
+
+    def steps(self, site: Site, store: Store) -> Steps:
+        store.table(AuditLog).add_once(self.log)
+        if undone := store.table(Imports).get(self.number):
+            store.table(Imports).save(undone._replace(state=ImportState.UNDONE))
+            yield from undo_import(store, self.number)
+
+
+Correction = Renaming | Deletion | Undo
 
 
 def open_journal(site: Site, correction: Correction) -> None:
+    """It names rows of the store, so what has been committed goes on the disk first."""
+    _sync_store(site)
     write_private(site.journal_file, msgspec.json.encode(correction))
 
 
-def close_journal(site: Site) -> None:
-    """After the store's last commit, which must be on the disk before the journal goes."""
-    sync_file(site.store_file.with_name(site.store_file.name + "-wal"))
+def close_journal(site: Site, correction: Correction) -> None:
+    """After the store's last commit."""
+    _sync_store(site)
+    if isinstance(correction, Deletion) and correction.is_whole_node:
+        drop_revoked(site, correction.node)
     site.journal_file.unlink()
     sync_file(site.folder)
 
@@ -46,17 +113,23 @@ def finish(site: Site) -> None:
     if not site.journal_file.exists():
         return
     try:
-        correction = msgspec.json.decode(site.journal_file.read_bytes(), type=Correction)
-        for draft in renamed_files(site, correction.rename, correction.room):
+        correction: Correction = msgspec.json.decode(site.journal_file.read_bytes(), type=Correction)
+        for draft in correction.files(site):
             draft.install()
             draft.sync()
         with Store.for_writing(site.store_file) as store:
-            follow_renames(store, load_renames(site))
+            for _ in correction.steps(site, store):
+                store.commit()
             store.commit()
-            close_journal(site)
-    except (UserError, ValueError) as problem:
+            close_journal(site, correction)
+    except (UserError, ValueError, sqlite3.Error) as problem:
         raise UserError(
-            f"the correction in {site.journal_file} was broken off, and cannot be finished: {problem}"
+            f"a correction was broken off, and cannot be finished: {problem}\n"
+            f"Put that right and try again. To give the correction up, delete {site.journal_file}."
         ) from None
     for leftover in site.folder.glob("**/.*.draft"):
         leftover.unlink()
+
+
+def _sync_store(site: Site) -> None:
+    sync_file(site.store_file.with_name(site.store_file.name + "-wal"))

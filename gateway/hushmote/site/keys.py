@@ -83,8 +83,19 @@ def key_text(key: Key) -> bytes:
 
 def revoke_key(site: Site, key: Key) -> None:
     """Leaves a mark, which outweighs the key's file if a backup brings that back."""
-    write_private(site.keys_folder / f"{key.fingerprint}.revoked", json.dumps(key.node).encode())
+    write_private(revocation_file(site, key), json.dumps(key.node).encode())
     key_file(site, key).unlink()
+
+
+def revocation_file(site: Site, key: Key) -> Path:
+    return site.keys_folder / f"{key.fingerprint}.revoked"
+
+
+def drop_revoked(site: Site, node: str) -> None:
+    """Removes the files of a node's keys that have been marked as revoked."""
+    for key in map(read_key, list(site.keys_folder.glob("*.json"))):
+        if key.node == node and revocation_file(site, key).exists():
+            key_file(site, key).unlink()
 
 
 def load_keys(site: Site) -> list[Key]:

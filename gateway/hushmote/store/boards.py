@@ -1,7 +1,7 @@
 """Boards, their settings revisions and their boots."""
 
 import sqlite3
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
 
 from hushmote.store.rows import Rows
 
@@ -52,6 +52,10 @@ class Boards:
         contact = row.counter, row.boot, row.revision, row.heard_ms
         flags = int(row.offline), int(row.stale)  # bools are slow to bind
         self._boards.update((*fixed, *contact, *flags, row.frames, row.readings, row.models), len(fixed))
+
+    def disown(self, row: BoardRow) -> None:
+        """Its node has been deleted."""
+        self._boards.put(astuple(replace(row, node="", heard_ms=None, models="[]")))
 
     def revisions(self, board: int) -> dict[int, bytes]:
         rows = self._revisions.select("WHERE board = ?", board)

@@ -13,6 +13,7 @@ UTC = 0  # from a file
 LIVE = -1  # from another maker's sensor
 
 DAMAGED = "gap:damaged"  # the cause of the gap that stands for a chunk which cannot be read
+DELETED = "gap:deleted"  # and of the one that is left where the owner has deleted a range
 
 
 class Form(IntEnum):
@@ -20,6 +21,7 @@ class Form(IntEnum):
     CHANGES = 1  # the same, of a state channel
     POINTS = 2  # exact samples, from a file or another maker's sensor
     GAP = 3  # a break in the series; the data is its cause
+    BOUNDED = 4  # samples with their bounds: what is left of a LINE of which the owner has deleted a part
 
 
 class Coding(NamedTuple):
@@ -88,20 +90,24 @@ class Chunks:
         return Coding(*self._codings.get(coding or 0)[1:])
 
     def latest_from_a_node(self, series: int) -> Chunk | None:
-        """That can be read."""
+        """That can be read, or that stands for one which was deleted."""
         query = "WHERE series = ? AND boot > 0 ORDER BY boot DESC, last_ms DESC LIMIT ?"
         for limit in (1, _LATEST_TRIED):
             for chunk in self._select(query, series, limit):
-                if chunk.form != Form.GAP and chunk.series == series:
+                if (chunk.form != Form.GAP or chunk.data == DELETED.encode()) and chunk.series == series:
                     return chunk
         return None
+
+    def earliest(self, series: int, boot: int) -> Chunk:
+        """Of a boot that `spans` has given."""
+        return self._select("WHERE series = ? AND boot = ? ORDER BY last_ms LIMIT 1", series, boot)[0]
 
     def within(self, series: int, boot: int, start_ms: int, end_ms: int) -> list[Chunk]:
         """Only damage makes a chunk start after its end, and that must not hide it."""
         found = self._select(
             """WHERE series = ? AND boot = ? AND last_ms BETWEEN ? AND ?
                AND first_ms NOT BETWEEN ? AND last_ms ORDER BY id""",
-            *(series, boot, start_ms, end_ms + self._longest_ms(series), end_ms + 1),
+            *(series, boot, start_ms, end_ms + self.longest_ms(series), end_ms + 1),
         )
         return [chunk for chunk in found if chunk.series == series and chunk.boot == boot]
 
@@ -149,7 +155,7 @@ class Chunks:
                    (SELECT min(last_ms) FROM chunks WHERE series = ?1 AND chunks.boot = boot.id) - ?2,
                    (SELECT max(last_ms) FROM chunks WHERE series = ?1 AND chunks.boot = boot.id)
                FROM boot WHERE id IS NOT NULL""",
-            (series, self._longest_ms(series)),
+            (series, self.longest_ms(series)),
         )
         return [Span(*row) for row in rows]
 
@@ -171,11 +177,14 @@ class Chunks:
         )
 
     def changed(self, cursor: int, limit: int) -> tuple[int, list[Span]]:
-        """What the next chunks cover, and the cursor past them."""
+        """What the next chunks and removals cover, and the cursor past them."""
         rows = self._db.execute(
             """SELECT series, boot, min(first_ms), max(last_ms), max(id)
-               FROM (SELECT * FROM chunks WHERE id > ? ORDER BY id LIMIT ?) GROUP BY series, boot""",
-            (cursor, limit),
+               FROM (SELECT id, series, boot, first_ms, last_ms FROM chunks WHERE id > ?1
+                     UNION ALL SELECT id, series, ?3, first_ms, last_ms FROM removals WHERE id > ?1
+                     ORDER BY id LIMIT ?2)
+               GROUP BY series, boot""",
+            (cursor, limit, UTC),
         ).fetchall()
         return max((row[4] for row in rows), default=cursor), [Span(*row[:4]) for row in rows]
 
@@ -190,7 +199,7 @@ class Chunks:
             longest_ms = max(length_ms, row[_LONGEST_AT])
             self._series.put((*row[:_LONGEST_AT], longest_ms, *row[_LONGEST_AT + 1 :]))
 
-    def _longest_ms(self, series: int) -> int:
+    def longest_ms(self, series: int) -> int:
         return int(self._series.get(series)[_LONGEST_AT])
 
     def _with_ids(self, clauses: str, *values: int) -> list[tuple[int, Chunk]]:

@@ -42,7 +42,9 @@ class RoutineQueries:
         return self._db.execute(query, (cursor,)).fetchall()
 
     def has_imports_after(self, cursor: int) -> bool:
-        query = "SELECT EXISTS (SELECT 1 FROM chunks WHERE id > ? AND +boot = ?)"
+        """Or has history been taken out?"""
+        query = """SELECT EXISTS (SELECT 1 FROM chunks WHERE id > ?1 AND +boot = ?2)
+            OR EXISTS (SELECT 1 FROM removals WHERE id > ?1)"""
         return bool(self._db.execute(query, (cursor, UTC)).fetchone()[0])
 
     def announced(self, kind: str) -> list[tuple[str, str, int, dict[str, Any]]]:

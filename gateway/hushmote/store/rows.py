@@ -33,6 +33,10 @@ class Rows:
         self._table = table
         self._layout = layouts()[table]
         self._select = f"SELECT {self._layout.with_checksum} FROM {table} "
+        self._last_id = (
+            f"SELECT max(coalesce((SELECT max(id) FROM {table}), 0),"
+            f" coalesce((SELECT CAST(value AS INTEGER) FROM bookmarks WHERE name = 'last_id:{table}'), 0))"
+        )
 
     def select(self, clauses: str = "", *values: object) -> list[Row]:
         """One flipped bit in a row is corrected. Worse damage raises Damaged."""
@@ -71,7 +75,13 @@ class Rows:
         return found
 
     def last_id(self) -> int:
-        return int(self._db.execute(f"SELECT coalesce(max(id), 0) FROM {self._table}").fetchone()[0])
+        """The highest that has been given out. None is used twice, or a cursor would miss the new row."""
+        return int(self._db.execute(self._last_id).fetchone()[0])
+
+    def reserve_id(self) -> int:
+        """One that no row of this table will have."""
+        self._keep_last_id(number := self.last_id() + 1)
+        return number
 
     def add(self, cells: Sequence[Any]) -> int:
         """Takes all but the id, and gives that."""
@@ -97,6 +107,8 @@ class Rows:
 
     def delete(self, clauses: str, *values: object) -> int:
         """With their spares. Says how many rows went."""
+        if self._layout.columns[0] == "id":
+            self._keep_last_id(self.last_id())
         if self._table in SPARED:
             names = [(self._table, self._spare_name(row)) for row in self.select(clauses, *values)]
             self._db.executemany("DELETE FROM spares WHERE source = ? AND name = ?", names)
@@ -116,6 +128,9 @@ class Rows:
         """For a caller that finds a row missing."""
         suspects.add(self._table)
         return Damaged(f"a row of {self._table} is damaged")
+
+    def _keep_last_id(self, number: int) -> None:
+        Rows(self._db, "bookmarks").put((f"last_id:{self._table}", number))
 
     def _spare_name(self, row: Sequence[Any]) -> str:
         return json.dumps([row[at] for at in self._layout.key])

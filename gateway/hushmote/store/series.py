@@ -39,8 +39,11 @@ class SeriesTable:
         return self._select(f"WHERE node IN (SELECT node FROM boards) OR {of_a_device}", LIVE)
 
     def stamp(self) -> int:
-        """Changes when a series is added."""
-        return int(self._db.execute("SELECT count(*) FROM series").fetchone()[0])
+        """Rises when a series is added or deleted."""
+        deleted = (added := self._rows.last_id()) - self._db.execute(
+            "SELECT count(*) FROM series"
+        ).fetchone()[0]
+        return int(added + deleted)
 
     def get(self, series: int) -> Series:
         return _series(self._rows.get(series))
@@ -60,11 +63,17 @@ class SeriesTable:
 
         Only a node gives `board_unit`, since only its records are converted.
         """
+        found = self.find(node, channel, kind, unit, board_unit)
+        return found or self.get(self._rows.add((node, channel, kind, unit, 0, board_unit or "")))
+
+    def find(
+        self, node: str, channel: str, kind: str, unit: str, board_unit: str | None = None
+    ) -> Series | None:
+        """The one that `ensure` would give, if it exists."""
         for series in reversed(self.named(node, channel)):
             if (series.kind, series.unit) == (kind, unit) and board_unit in (None, series.board_unit):
                 return series
-        self.added += 1
-        return self.get(self._rows.add((node, channel, kind, unit, 0, board_unit or "")))
+        return None
 
     def _last_use(self, series: Series) -> tuple[bool, int, int, int]:
         """Sorts by the newest chunk from a node or a device, and after that by the newest from a file."""

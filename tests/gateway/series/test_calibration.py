@@ -99,7 +99,7 @@ def test_imported_samples_are_never_calibrated_and_an_export_is_known_again(reco
         file.write_text(hushmote("export", "--site", tmp_path, *options))
         assert json.loads(hushmote("import", file, "--json", "--site", tmp_path))["stored"] == 0
     file.write_text("time,node,channel,value,unit\n2027-02-01T00:00:00Z,room,temperature,18,°C\n")
-    hushmote("import", file, "--site", tmp_path)
+    hushmote("import", file, "--yes", "--site", tmp_path)
     assert exported(hushmote, tmp_path)[-1]["value"] == "18"
 
 

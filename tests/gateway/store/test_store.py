@@ -56,7 +56,7 @@ def test_another_unit_starts_another_series():
 
 def test_an_analysis_sees_each_change_once_and_the_owner_overrules_its_marks():
     class Suspicious:
-        name = "suspicious"
+        name, pause_s = "suspicious", 1.0
 
         def run(self, scene, changes):
             seen.extend((change.start_ms, change.end_ms) for change in changes)

@@ -160,7 +160,7 @@ def test_an_import_that_was_killed_ends_as_if_it_never_had_been(tmp_path, hushmo
 
     whole, *expected = outcome(tmp_path / "whole")
     assert "fault:spike" in expected[0]
-    for commit in (2, 3, 7):  # twice among the samples, and then among the analyses
+    for commit in (4, 5, 9):  # twice among the samples, and then among the analyses
         command = [sys.executable, "-c", KILLED, str(commit), "import", folder, "--site", tmp_path / "killed"]
         assert subprocess.run(command, capture_output=True, check=False).returncode == -signal.SIGKILL
     resumed, *found = outcome(tmp_path / "killed")

@@ -45,6 +45,7 @@ GROUPS = {
         "export": "write history as CSV or SenML",
         "import": "store recorded files as they are, or take in a building",
         "mark": "mark a stretch of history as faulty or good",
+        "delete": "delete a node, a channel or a range of history",
     },
     "Trying things without hardware": {
         "demo": "watch simulated nodes, the gateway and a broker at work",

@@ -2,8 +2,7 @@
 
 import argparse
 
-from hushmote.actions.corrections import rename
-from hushmote.daemon.session import session
+from hushmote.api.site import open_site
 from hushmote_tools.cli.site_option import add_site_option, site_of
 
 
@@ -14,8 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    with session(site_of(args)) as call:
-        renamed = call(rename, args.old, args.new)
+    renamed = open_site(site_of(args).folder).rename(args.old, args.new)
     print(f"Renamed {args.old} to {args.new}. Its MQTT topics have the new name.")
     if renamed.room:
         print(f"Only its name placed it in the room {renamed.room}, so site.toml now lists it there.")

@@ -101,6 +101,10 @@ class Device:
         self._told.clear()
         return published
 
+    def forget_series(self) -> None:
+        for channel in self._channels.values():
+            channel.series = channel.last_stored = None
+
     def observe(
         self, observation: Observation, confirmed: Mapping[str, bool], now_ms: int
     ) -> Iterator[SourceChange]:

@@ -153,6 +153,11 @@ class Devices:
         self._write(now_ms)
         self.discovery.save(everything=True)
 
+    def seal(self, now_ms: int) -> None:
+        """Puts every sample so far into a chunk."""
+        self._write(now_ms)
+        self._recorder.seal()
+
     def clock_is_right(self) -> None:
         self._recorder.clock_is_right()
 

@@ -32,7 +32,7 @@ class Recorder:
 
     def resume(self) -> None:
         """Seals what the last run left, since that run's clock stamped it."""
-        self._seal()
+        self.seal()
         self._unproven_after = self._store.chunks.last_id()
 
     def add(self, samples: Sequence[Recent], now_ms: int) -> None:
@@ -47,7 +47,7 @@ class Recorder:
             for series in list(islice(self._untidy, len(self._untidy) // _SEALS_IN_A_ROUND + 1)):
                 del self._untidy[series]
                 self._tidy(series)
-            self._seal()
+            self.seal()
             self._sealed_ms, self.due_ms = now_ms, None
 
     @property
@@ -56,11 +56,11 @@ class Recorder:
 
     def clock_is_right(self) -> None:
         if self._unproven_after is not None:
-            self._seal()
+            self.seal()
             self._unproven_after = None
 
     def clock_jumped(self, by_ms: int) -> None:
-        self._seal()
+        self.seal()
         self._sealed_ms = self.due_ms = None
         if self._unproven_after is None:
             self._unproven_after = self._store.chunks.last_id()
@@ -71,7 +71,7 @@ class Recorder:
             moved = chunk._replace(first_ms=chunk.first_ms + by_ms, last_ms=chunk.last_ms + by_ms)
             self._store.chunks.replace([chunk_id], moved)
 
-    def _seal(self) -> None:
+    def seal(self) -> None:
         for series, samples in (recent := self._store.devices.recent()).items():
             time_ms, values = zip(*sorted(samples, key=lambda sample: sample[0]), strict=True)
             self._store.chunks.add(_chunk(series, np.array(time_ms), np.array(values, np.float64)))

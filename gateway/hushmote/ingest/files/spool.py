@@ -74,10 +74,11 @@ class Spool:
         if len(self.units) > MAX_SERIES:
             raise UserError(f"the files hold over {MAX_SERIES:,} series. Is --node-column right?")
 
-    def points(self) -> Iterator[Points]:
-        for (node, channel), kinds in self.units.items():
+    def points(self, chosen: Iterable[tuple[str, str]] | None = None) -> Iterator[Points]:
+        """Of these nodes and channels, or of all."""
+        for node, channel in self.units if chosen is None else chosen:
             takes_empty = True
-            for kind, units in kinds.items():
+            for kind, units in self.units[node, channel].items():
                 for unit in units:
                     pieces = self._db.execute(
                         """SELECT pieces.rowid, first_ms, file FROM columns JOIN pieces ON of_column = id

@@ -91,6 +91,8 @@ class HistoryWriter:
             # A state is known for as long as the node was heard.
             ended = self._store.boards.boot(latest.boot) if chunk.form == Form.CHANGES else None
             return cause, max(latest.last_ms, ended.last_node_ms if ended else 0) + 1
+        if latest.form not in (chunk.form, Form.BOUNDED):  # the owner has deleted what would tell
+            return None
         if chunk.form == Form.CHANGES:
             earlier = Changes(latest.data)
             whole = Changes(chunk.data).serial == earlier.serial + len(earlier.values)

@@ -58,6 +58,9 @@ class Node:
         self._values.clear()
         return published
 
+    def forget_series(self) -> None:
+        self._series.clear()
+
     def units(self) -> dict[str, str]:
         """Of the declared channels that its board has."""
         board = self.board or self.awaited
