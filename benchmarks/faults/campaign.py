@@ -5,6 +5,7 @@ the computer.
 """
 
 import threading
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
@@ -15,6 +16,7 @@ from benchmarks.faults import broker_faults, gateway_faults, node_faults
 from benchmarks.faults.ledger import read_ledger, read_reach
 from benchmarks.faults.outcome import HISTORY_BOUNDS, QUICK, SLOW, STATE, Outcome, Pace, Reach
 from benchmarks.faults.stage import Programs, Stage, Stuck, wait_for
+from hushmote.alerts.excursions import SETTLING_MS
 from hushmote.store.store import Store
 
 Fault = Callable[[Stage, Random], None]
@@ -29,6 +31,9 @@ KINDS = (
     "loss of unsynced writes",
     "a full disk",
     "a corrupt store",
+    "flipped bits in the store",
+    "a flipped bit in a page of flash",
+    "a flipped bit in a node's other files",
     "a restore from an old backup",
     "a replay of forgotten frames",
     "a jump of the clock forward",
@@ -58,6 +63,7 @@ def lanes(rounds: int) -> list[Lane]:
         gateway_faults.jump_clock,
         gateway_faults.fill_disk,
         gateway_faults.corrupt_store,
+        gateway_faults.flip_bits,
         gateway_faults.restore_old_backup,
         gateway_faults.flood,
     ]
@@ -146,6 +152,7 @@ def _recover(stage: Stage) -> None:
     _declare(stage, SLOW)  # a member may pause for half an hour, and at this pace that passes quickly
     try:
         outcome.end_ms = _await_history(stage)
+        time.sleep(SETTLING_MS / 1000 + 1)  # for the alerts that the last of it calls for
     finally:
         outcome.ledger = ledger = read_ledger(stage.site.store_file)
 

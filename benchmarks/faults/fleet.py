@@ -17,6 +17,7 @@ from benchmarks.faults.outcome import Boot, Outcome
 from benchmarks.faults.radio import Radio
 from hushmote.config.settings import NodeConfig
 from hushmote_node.core.backlog import DEFAULT_PAGES
+from hushmote_node.core.flash import COUNTERS, PAGE_PREFIX, SETTINGS, TIMERS
 from hushmote_tools.flashing.cluster import ESPNOW_PACE
 from hushmote_tools.simulator.hardware import MemoryFlash, seal_from
 from tests.rigs.espnow.boards import fit_chip
@@ -74,6 +75,7 @@ class Fleet:
         self._starts: dict[str, int] = {}
         self._runs: dict[str, _Run] = {}
         self._door = 0
+        self._flipped: set[bytes] = set()
         self._lock = threading.RLock()
 
     def flash(self, node: NodeConfig, provisioned: Mapping[str, bytes], radio: Radio) -> None:
@@ -120,6 +122,20 @@ class Fleet:
         run.process.communicate()
         if run.boot:
             run.boot.killed_ms = self._machine.now_ms()
+
+    def flip_bits(self, name: str, chance: Random) -> None:
+        """One in each of a node's files that has a checksum, unless it still has one from before."""
+        for path in sorted((self._folder / name).iterdir()):
+            is_page = path.name.startswith(PAGE_PREFIX)
+            if is_page or path.name in (COUNTERS, SETTINGS, TIMERS):
+                with suppress(FileNotFoundError), path.open("r+b") as file:
+                    if (data := file.read()) not in self._flipped:
+                        flipped = int.from_bytes(data) ^ 1 << chance.randrange(8 * len(data))
+                        self._flipped.add(data := flipped.to_bytes(len(data)))
+                        file.seek(0)
+                        file.write(data)
+                        where = "a page of flash" if is_page else "a node's other files"
+                        self._outcome.faults[f"a flipped bit in {where}"] += 1
 
     def close(self) -> None:
         for name in list(self._runs):

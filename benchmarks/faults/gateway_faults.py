@@ -1,10 +1,11 @@
 """What befalls the gateway and its computer. Each fault finds the gateway running, and leaves it so."""
 
 import socket
+import sqlite3
 import tempfile
 import time
 import zipfile
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from random import Random
 
@@ -17,6 +18,7 @@ from hushmote.series.damage import check_file
 
 _JUMPS_S = (3, 100, 3600, 30 * 86_400, 10 * 365 * 86_400)
 _PAGE = 4096
+_FLIPPED = ("chunks", "contacts", "boards", "series", "events", "alerts")
 _FLOOD = 20_000  # datagrams
 _REPLAYED = 40  # frames
 
@@ -54,7 +56,7 @@ def boot_at_a_wrong_time(stage: Stage, chance: Random) -> None:
     _cut_power(stage, chance)
     known = {(name, number) for name, _, number in read_reach(stage.site.store_file)}
     error_s, published = chance.choice(_JUMPS_S), len(stage.outcome.published)
-    stage.machine.dials.error_ms = chance.choice((-1000, -1000, 1000)) * error_s
+    _turn_clock(stage, chance.choice((-1000, -1000, 1000)) * error_s)
     stage.start_gateway()
     time.sleep(chance.uniform(1, 5))
     heard = {each.topic for each in stage.outcome.published[published:] if each.payload == "online"}
@@ -108,6 +110,24 @@ def corrupt_store(stage: Stage, chance: Random) -> None:
     _restore(stage, backup, replaced)
 
 
+def flip_bits(stage: Stage, chance: Random) -> None:
+    """One in each of a few rows. The gateway must say so, and repair the store by itself."""
+    store_file, published = stage.site.store_file, len(stage.outcome.published)
+    stage.gateway.terminate()
+    stage.gateway.wait()
+    while not check_file(store_file).damage:  # a bit may lie in a page that is no longer used
+        _flip_in_rows(store_file, chance)
+    stage.machine.sync()
+    stage.outcome.faults["flipped bits in the store"] += 1
+    began_ms = stage.now_ms()
+    stage.start_gateway()
+    stage.await_message("event/store_damaged", published, ", and has been re")
+    stage.outcome.blind.append((began_ms, stage.now_ms()))  # a rebuild is a restart
+    stage.outcome.starts_ms.append(stage.now_ms())
+    if words := check_file(store_file).words:
+        stage.outcome.mishaps.append(f"the store is still damaged after its repair: {words}")
+
+
 def restore_old_backup(stage: Stage, chance: Random) -> None:
     """Then, with one node out of reach, someone plays back frames that the store has forgotten."""
     backup, victim = _back_up(stage), chance.choice(stage.udp_nodes[1:])
@@ -145,6 +165,17 @@ def flood(stage: Stage, chance: Random) -> None:
     stage.outcome.faults["a flood of rubbish"] += 1
 
 
+def _flip_in_rows(store_file: Path, chance: Random) -> None:
+    """A row is found in the file by its checksum, which ends it."""
+    with closing(sqlite3.connect(store_file)) as db:
+        checksums = [chance.choice(db.execute(f"SELECT checksum FROM {it}").fetchall())[0] for it in _FLIPPED]
+    data = bytearray(store_file.read_bytes())
+    for checksum in checksums:
+        if (at := data.find(checksum.to_bytes(4, signed=True))) > 0:
+            data[at + chance.randrange(-6, 4)] ^= 1 << chance.randrange(8)
+    store_file.write_bytes(data)
+
+
 def _cut_power(stage: Stage, chance: Random) -> bool:
     stage.kill_gateway()
     lost = stage.machine.cut_power(chance) > 0
@@ -153,9 +184,14 @@ def _cut_power(stage: Stage, chance: Random) -> bool:
     return lost
 
 
+def _turn_clock(stage: Stage, error_ms: int) -> None:
+    stage.outcome.clock_errors.append((stage.now_ms(), error_ms))
+    stage.machine.dials.error_ms = error_ms
+
+
 def _set_clock(stage: Stage, error_ms: int) -> None:
-    dials, published = stage.machine.dials, len(stage.outcome.published)
-    by_ms, dials.error_ms = error_ms - dials.error_ms, error_ms
+    by_ms, published = error_ms - stage.machine.dials.error_ms, len(stage.outcome.published)
+    _turn_clock(stage, error_ms)
     stage.outcome.faults[f"a jump of the clock {'forward' if by_ms > 0 else 'back'}"] += 1
     stage.await_message("event/clock_jump", published, f"jumped by {by_ms / 1000:+.0f} s")
 

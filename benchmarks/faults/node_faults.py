@@ -16,15 +16,15 @@ _PARTS = 8
 def kill_node(stage: Stage, chance: Random) -> None:
     """The member is spared more often, since it takes a while to find its head again."""
     names = [*stage.udp_nodes[1:], BRIDGED]
-    _kill(stage, chance.choice(names * 3 + [MEMBER]), chance.uniform(0, 0.5))
+    _kill(stage, chance.choice(names * 3 + [MEMBER]), chance.uniform(0, 0.5), chance)
 
 
 def kill_node_for_long(stage: Stage, chance: Random) -> None:
-    _kill(stage, stage.udp_nodes[0], _OVERDUE_S)
+    _kill(stage, stage.udp_nodes[0], _OVERDUE_S, chance)
 
 
 def kill_head(stage: Stage, chance: Random) -> None:
-    _kill(stage, HEAD, chance.uniform(0, 2))
+    _kill(stage, HEAD, chance.uniform(0, 2), chance)
 
 
 def kill_bridge(stage: Stage, chance: Random) -> None:
@@ -41,7 +41,9 @@ def partition(stage: Stage, chance: Random) -> None:
     began_ms, fleet = stage.now_ms(), stage.fleet
     stage.radio.cut.update(stage.nodes)
     _live_through(stage, chance.randrange(_DAY_MS, 2 * _DAY_MS))
-    _kill(stage, chance.choice(stage.udp_nodes[1:]), 0)
+    _kill(stage, chance.choice(stage.udp_nodes[1:]), 0, chance)
+    for name in stage.nodes:
+        fleet.flip_bits(name, chance)
     fleet.swing_door()
     _live_through(stage, _DAY_MS)
     with socket.socket(type=socket.SOCK_DGRAM) as sock:  # the gateway's timers have slept through it
@@ -71,10 +73,11 @@ def call_at_once(stage: Stage, chance: Random) -> None:
         call_at_once(stage, chance)
 
 
-def _kill(stage: Stage, name: str, down_s: float) -> None:
+def _kill(stage: Stage, name: str, down_s: float, chance: Random) -> None:
     wait_for(f"{name} to boot", lambda: stage.fleet.boot_of(name))
     stage.fleet.kill(name)
     stage.outcome.faults["kill -9 of the head" if name == HEAD else "kill -9 of a node"] += 1
+    stage.fleet.flip_bits(name, chance)
     time.sleep(down_s)
     stage.fleet.start(name)
 

@@ -7,9 +7,12 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from hushmote.config.thresholds import Threshold
+
 HISTORY_BOUNDS = {"temperature": 0.1, "pulses": 0, "door": 0}
 LIVE_BOUNDS = {"temperature": 0.5, "pulses": 10}
 STATE = "door"
+WARM = Threshold("warm", "", "temperature", level=28, above=True, hysteresis=1, duration_s=3)
 
 
 class Pace(NamedTuple):
@@ -87,6 +90,7 @@ class Outcome:
     restores: list[Restore] = field(default_factory=list)
     starts_ms: list[int] = field(default_factory=list)  # of the gateway
     doubts_ms: list[int] = field(default_factory=list)  # when a power cut or a restore was over
+    clock_errors: list[tuple[int, int]] = field(default_factory=list)  # from when, and by how many ms
     blind: list[Span] = field(default_factory=list)  # while time was skipped, or the broker stood still
     partitions: list[Span] = field(default_factory=list)
     cramped: str = ""  # the node whose flash cannot hold a partition's history

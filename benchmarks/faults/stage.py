@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from benchmarks.faults.fleet import BRIDGED, HEAD, MEMBER, Fleet
 from benchmarks.faults.machine import Machine
-from benchmarks.faults.outcome import HISTORY_BOUNDS, LIVE_BOUNDS, SLOW, Outcome, Pace
+from benchmarks.faults.outcome import HISTORY_BOUNDS, LIVE_BOUNDS, SLOW, WARM, Outcome, Pace
 from benchmarks.faults.radio import Radio
 from benchmarks.faults.tap import Tap
 from hushmote.actions.provision import provision
@@ -90,6 +90,8 @@ class Stage(ExitStack):
             f'[mqtt]\nhost = "127.0.0.1"\nport = {self._tap.port}',
             f'[links.udp]\nlisten = "127.0.0.1"\nport = {self.udp_port}',
             f'[links.hall]\nkind = "bridge"\nboard = "host"\nserial = "{self.bridge.port}"',
+            f'[thresholds.{WARM.name}]\nchannel = "{WARM.channel}"\nabove = {WARM.level}',
+            f"hysteresis = {WARM.hysteresis}\nduration_s = {WARM.duration_s}",
             f"[templates.all]\nperiod_s = {pace.period_s}\nheartbeat_s = {pace.heartbeat_s}",
             f"channels.temperature.live = {LIVE_BOUNDS['temperature']}",
             f"channels.temperature.history = {HISTORY_BOUNDS['temperature']}",

@@ -9,7 +9,8 @@ EVENTS = "events or history that did not reach the broker, or came under another
 HANDS = "crashes, and things that did not recover by themselves"
 STALE = "values or nodes that read as live when they must not"
 LIVE = "samples outside the live bound while frames were answered"
-CHECKS = (HISTORY, EVENTS, HANDS, STALE, LIVE)
+ALERTS = "excursions that raised no alert, and threshold alerts with no excursion"
+CHECKS = (HISTORY, EVENTS, HANDS, STALE, LIVE, ALERTS)
 
 
 @dataclass

@@ -7,7 +7,8 @@ import pytest
 
 from benchmarks.faults.judge import judge
 from benchmarks.faults.outcome import Boot, Exchange, Ledger, Outcome, Published, Restore, Sample
-from benchmarks.faults.verdict import EVENTS, HANDS, HISTORY, LIVE, STALE
+from benchmarks.faults.verdict import ALERTS, EVENTS, HANDS, HISTORY, LIVE, STALE
+from hushmote.times import iso
 
 SERIES = ("room", "temperature")
 LIVE_TOPIC = "live/room/temperature"
@@ -19,6 +20,12 @@ def live(at_ms, value, status="live"):
 
 def event(number, message):
     return Published("event/restart", json.dumps({"id": number, "message": message}), 41_000, 0, True)
+
+
+def alert(number, kind, time_ms, **times_ms):
+    fields = {name: iso(at_ms) for name, at_ms in (times_ms | {"time": time_ms}).items()}
+    payload = json.dumps({"id": number, "message": "", "node": "room", **fields})
+    return Published(f"event/{kind}", payload, 49_000, 0, True)
 
 
 def sound():
@@ -37,6 +44,7 @@ def sound():
         outcome.published.append(live(boot.began_ms + 19_000, None, "offline"))
     samples[8:10] = [Sample(1, 7001, 0, 7001, math.nan, 0, 0.5)]
     history = json.dumps({"id": 1, "samples": [{"value": 20.05}]})
+    outcome.published += [alert(2, "threshold", 49_000, began=45_000)]
     outcome.published += [event(1, "back"), Published("history/room/temperature", history, 41_000, 0, True)]
     outcome.ledger = Ledger({SERIES: samples}, {1: "back"}, {1: [20.05]})
     return outcome
@@ -102,6 +110,11 @@ DAMAGE = {
         lambda it: (it.doubts_ms.append(-1), it.published.insert(1, live(1, 20.0))),
     ),
     "a live value that stands still": (LIVE, freeze_the_live_value),
+    "an excursion with no alert": (ALERTS, unacknowledge(-3)),
+    "an alert with no excursion": (
+        ALERTS,
+        lambda it: it.published.append(alert(3, "threshold", 49_000, began=0, ended=1000)),
+    ),
 }
 
 

@@ -17,5 +17,11 @@ def test_the_promises_hold_through_every_kind_of_fault(tmp_path):
     assert {check: breaches[:3] for check, breaches in verdict.breaches.items()} == {}
     assert sorted(+outcome.faults) == sorted(KINDS)
     assert verdict.judged["samples stored"] > 50_000
-    for kind in ("events", "samples with answered frames", "messages that called something live"):
+    for kind in (
+        "events",
+        "excursions",
+        "threshold alerts",
+        "samples with answered frames",
+        "messages that called something live",
+    ):
         assert verdict.judged[kind], kind
