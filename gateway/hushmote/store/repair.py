@@ -3,11 +3,12 @@
 import json
 import shutil
 import sqlite3
+import time
 from contextlib import closing
 from pathlib import Path
 
 from hushmote.errors import UserError
-from hushmote.store.bookmarks import Cursors, LastRun
+from hushmote.store.bookmarks import Cursors, LastRun, note_replacement
 from hushmote.store.checksums import Row
 from hushmote.store.chunks import Chunk, Chunks
 from hushmote.store.database import keep_spares, open_empty, open_for_writing
@@ -101,8 +102,8 @@ def _make_up_for(lost: list[BadRow], db: sqlite3.Connection) -> None:
         named = {row.stored[0] if row.stored else 0 for row in lost if row.table == "rollups"}
         for number in named if named <= series else series:
             Rollups(db).set_stamp(number, OUTDATED)
-    if "bookmarks" in tables:
-        LastRun(db).kernel_boot.set("")
+    if tables & {"bookmarks", "events"}:  # ids may be used again
+        note_replacement(db, time.time_ns() // 1_000_000)
     for table, _, stored, _ in lost:
         if table == "recent" and stored and stored[0] in series and type(stored[1]) is int:
             Rows(db, "recent").put((*stored[:2], None))

@@ -248,6 +248,14 @@ def test_lost_roll_ups_are_made_again_and_a_lost_recent_sample_is_a_gap(harmed):
     assert harmed.sql("SELECT * FROM rollups WHERE series = 1") == rollups != []
 
 
+def test_the_id_of_a_lost_event_is_given_to_no_other(harmed):
+    harmed.sql("UPDATE events SET message = 'ruined' WHERE id = (SELECT max(id) FROM events)")
+    ((lost,),) = harmed.sql("SELECT max(id) FROM events")
+    assert not harmed.repair()
+    with Store.for_reading(harmed.file) as store:
+        assert store.cursors.id_base.get() >= lost
+
+
 def test_importing_a_file_again_fills_the_gap_of_its_damaged_chunk():
     store, time_ms = Store.in_memory(), np.arange(10_000) * 1000
     points = Points("attic", "t", Kind.ANALOGUE, "", time_ms, np.sin(time_ms))
