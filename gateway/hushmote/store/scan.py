@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from hushmote.store.checksums import Layout, Row
 from hushmote.store.chunks import gap_for
-from hushmote.store.failures import is_damage, up_to_damage
+from hushmote.store.failures import Damaged, is_damage, up_to_damage
 from hushmote.store.schema import has_our_tables, layouts
 
 _BY_TABLE, _BY_INDEX = "chunks NOT INDEXED", "chunks INDEXED BY chunks_by_time"
@@ -106,7 +106,8 @@ def _stored_rows(db: sqlite3.Connection, layout: Layout) -> Iterator[Row | None]
                 yield stored
             return
         # Python reads one row ahead, so this one may be sound. If even passing it fails, a page is bad.
-        db.execute(f"SELECT 1 {source}", (1, place)).fetchall()
+        if not db.execute(f"SELECT 1 {source}", (1, place)).fetchall():  # this may go by an index
+            raise Damaged(f"a page of {layout.table} cannot be read")
         stored = None
         with up_to_damage():
             stored = db.execute(query, (1, place)).fetchone()

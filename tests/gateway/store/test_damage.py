@@ -160,6 +160,13 @@ def test_a_flipped_bit_anywhere_in_the_rows_or_their_indexes_costs_at_most_one_c
     assert outcomes == {True, False}
 
 
+def test_a_check_ends_whichever_page_is_overwritten(harmed):
+    for (page,) in harmed.sql("SELECT rootpage FROM sqlite_schema WHERE rootpage"):
+        at = (page - 1) * 4096
+        harmed.file.write_bytes(harmed.sound[:at] + Random(page).randbytes(4096) + harmed.sound[at + 4096 :])
+        assert check_file(harmed.file).damage.structure, page
+
+
 def ruin_a_chunk(harmed):
     """The second of the fridge's temperature."""
     (series,) = harmed.sql("SELECT id FROM series WHERE node = 'fridge' AND channel = 'temperature'")[0]
