@@ -1,6 +1,6 @@
 """Time as users see it. Inside, it is whole milliseconds since 1970, UTC."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 
 from hushmote.errors import UserError
 
@@ -14,15 +14,15 @@ def iso(time_ms: int) -> str:
     return moment.isoformat(timespec="milliseconds" if time_ms % 1000 else "seconds") + "Z"
 
 
-def parse_iso(text: str) -> int:
-    """A time with no zone is UTC, like every time that Hushmote prints."""
+def parse_iso(text: str, zone: tzinfo = UTC) -> int:
+    """A time that names no zone is in `zone`."""
     try:
         moment = datetime.fromisoformat(text.strip().upper())
     except ValueError:
         raise UserError(
             f'"{text}" is not a time. Write it like 2027-03-01 or 2027-03-01T09:30+01:00.'
         ) from None
-    time_ms = round((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() * 1000)
+    time_ms = round((moment if moment.tzinfo else moment.replace(tzinfo=zone)).timestamp() * 1000)
     return min(max(time_ms, _EARLIEST_MS), _LATEST_MS)
 
 

@@ -104,6 +104,17 @@ def test_alerts_excursions_and_the_audit_log_are_kept(kept, hushmote):
     old = json.loads((kept / "report.json").read_text())
     period = "--from", old["from"], "--to", old["to"]
     new = json.loads(hushmote("report", *period, "--json", "--site", upgrade(kept / "site")))
+    # That release began a gap at the reading before it, and counted the time before installation as one.
+    exported = list(csv.DictReader((kept / "export.csv").read_text().splitlines()))
+    for was, now in zip(old["series"], new["series"], strict=True):
+        own = [row for row in exported if (row["node"], row["channel"]) == (now["node"], now["channel"])]
+        gaps = [gap for gap in was.pop("gaps") if gap["to"] != own[0]["time"]]
+        assert [gap["to"] for gap in now["gaps"]] == [gap["to"] for gap in gaps]
+        starts = {row["time"] for row in own if row["quality"] == "gap"} | {own[-1]["time"]}
+        assert {gap["from"] for gap in now["gaps"]} <= starts
+        assert now["mean"] == pytest.approx(
+            was.pop("mean"), abs=0.1
+        )  # that reading now holds a little longer
     for part in ("alerts", "log", "series"):
         assert holds(new[part], old[part]), part
     still_open = json.loads(hushmote("alerts", "--json", "--site", kept / "site"))

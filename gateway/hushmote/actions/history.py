@@ -6,6 +6,7 @@ import time
 from hushmote.actions.context import Context
 from hushmote.errors import UserError
 from hushmote.series.recording import Points, Recorded
+from hushmote.site.terms import keep_terms
 from hushmote.store.imports import Import, Imports, ImportState
 from hushmote.store.marks import OWNER, Mark
 
@@ -18,7 +19,12 @@ async def begin_import(context: Context, files: list[str]) -> int:
 async def record(context: Context, points: Points, import_id: int | None = None) -> Recorded:
     if import_id is not None:
         _still_wanted(context, import_id)
-    return context.pipeline.record(points, import_id)
+    pipeline, added = context.pipeline, context.pipeline.store.series.added
+    recorded = pipeline.record(points, import_id)
+    if pipeline.store.series.added != added and pipeline.config.table:
+        channel = points.node, points.channel, points.unit
+        keep_terms(pipeline.store, pipeline.config, time.time_ns() // 1_000_000, [channel])
+    return recorded
 
 
 async def end_import(context: Context, import_id: int, building: list[str]) -> None:

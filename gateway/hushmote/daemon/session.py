@@ -42,6 +42,7 @@ def _alone(site: Site, loader: ConfigLoader) -> Iterator[Call]:
     from hushmote.actions.perform import perform
     from hushmote.daemon.driver import open_store
     from hushmote.ingest.pipeline import Pipeline
+    from hushmote.reports.report import keep_declared_terms
     from hushmote.site.audit_log import log_settings
 
     def reload() -> SiteConfig:
@@ -61,5 +62,6 @@ def _alone(site: Site, loader: ConfigLoader) -> Iterator[Call]:
         pipeline = Pipeline(store)
         log_settings(store, loader.read().config, time.time_ns() // 1_000_000)
         yield call
+        keep_declared_terms(store, loader.read().config, time.time_ns() // 1_000_000)
         pipeline.analyse(loader.read().config)
         store.commit()

@@ -29,6 +29,7 @@ from hushmote.series.recording import Points, Recorded, record_points
 from hushmote.site.audit_log import log_settings
 from hushmote.site.keys import Key
 from hushmote.site.renaming import follow_renames
+from hushmote.site.terms import keep_terms
 from hushmote.state.present import State, StateChange, Withdrawn
 from hushmote.store.events import Event, EventKind
 from hushmote.store.names import Names, Rename
@@ -90,6 +91,7 @@ class Pipeline:
             self._schedule.add(name, now_ms)
         end_undeclared(self.alerts, config, now_ms)
         self._review(now_ms)
+        keep_terms(self.store, self.config, now_ms)
         if is_starting and in_doubt:  # values may have changed unheard
             self._monitor.pause(self.store.last_run.alive_ms.get())
         self.devices.judge_present(now_ms)
@@ -271,6 +273,7 @@ class Pipeline:
         before, self.config = self.config, with_threshold_units(self.store, self.config, units)
         if before.thresholds != self.config.thresholds:
             self.registry.follow_thresholds(self.config, now_ms)
+        keep_terms(self.store, self.config, now_ms, [(*names, unit) for names, unit in units.items()])
         if self.alerts.on_duty:
             self._monitor.configure(self.config.thresholds, units, now_ms)
             review_coverage(self.store, self.alerts, self.config, units, self._keyed or (), now_ms)

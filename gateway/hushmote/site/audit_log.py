@@ -28,6 +28,11 @@ _json = json.JSONEncoder(ensure_ascii=False, default=str).encode
 def log_action(store: Store, action: str, arguments: Mapping[str, Any], now_ms: int) -> None:
     if points := arguments.get("points"):
         arguments = vars(points)
+        if len(points.time_ms):
+            arguments = arguments | {
+                "start_ms": int(points.time_ms.min()),
+                "end_ms": int(points.time_ms.max()) + 1,
+            }
     details = {name: _brief(name, value) for name, value in arguments.items() if name not in _BULK}
     store.table(AuditLog).add(AuditEntry(now_ms, action, details))
 
@@ -55,7 +60,7 @@ def log_rename(store: Store, rename: Rename) -> None:
     if before := json.loads(store.last_run.settings.get()):
         after = {}
         for path, text in before.items():
-            keys = [json.loads(key) if key[0] == '"' else key for key in _KEY.findall(path)]
+            keys = setting_keys(path)
             place = tuple(
                 new if key == old and is_keyed_by_name(tuple(keys[:at])) else key
                 for at, key in enumerate(keys)
@@ -63,6 +68,10 @@ def log_rename(store: Store, rename: Rename) -> None:
             value = text if text.startswith(HIDDEN) else _json(with_name(place, json.loads(text), old, new))
             after[".".join(map(_quoted, place))] = value
         store.last_run.settings.set(json.dumps(after))
+
+
+def setting_keys(path: str) -> list[str]:
+    return [json.loads(key) if key[0] == '"' else key for key in _KEY.findall(path)]
 
 
 def _brief(name: str, value: Any) -> object:

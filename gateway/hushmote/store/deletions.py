@@ -75,7 +75,7 @@ class Deletions:
 
     def delete_node(self, node: str) -> None:
         """Its alerts, and the events that were announced, stay as a record. Its boards lose their name."""
-        for table in ("stays", "descriptions", "calibrations"):
+        for table in ("stays", "descriptions", "calibrations", "terms"):
             Rows(self._db, table).delete("WHERE node = ?", node)
         decisions = Decisions(self._db)
         for pair in decisions.all():

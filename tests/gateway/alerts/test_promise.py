@@ -6,8 +6,8 @@ from random import Random
 
 import pytest
 
-from hushmote.alerts.report import sum_up
 from hushmote.config.thresholds import Threshold
+from hushmote.reports.summary import Limit, Span, sum_up
 from hushmote.series.reader import ALWAYS, Reader
 from hushmote.times import parse_iso
 from tests.gateway.alerts.rule import excursions
@@ -94,7 +94,7 @@ def test_on_a_node(tmp_path, seed):
     # A power cut takes samples with it. What the report can still show must have been raised.
     (series,) = fridge.store.series.named("room", "temperature")
     period = taken[0][0] - MINUTE, ALWAYS[1]
-    reported = sum_up(Reader(fridge.store), series, period, [TEN_MINUTES], [], None)
+    reported = sum_up(Reader(fridge.store), series, Span(*period), [Limit(TEN_MINUTES)])
     kept = [(each.start_ms, each.end_ms) for each in reported.excursions]
     assert len(unmatched(kept, alerts, SLACK_MS)) <= guesses
     assert power_cuts or len(kept) == len(true)

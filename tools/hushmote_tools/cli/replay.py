@@ -24,6 +24,7 @@ from hushmote.errors import UserError
 from hushmote.ingest.files.reader import read_recording
 from hushmote.ingest.pipeline import Pipeline
 from hushmote.names import composed
+from hushmote.reports.report import keep_declared_terms
 from hushmote.site.folder import Site
 from hushmote.site.lock import locked
 from hushmote.store.store import Store
@@ -124,7 +125,8 @@ def run(args: argparse.Namespace) -> None:
             pipeline = Pipeline(store)
             # Only the dashboard reads roll-ups, and the gateway that serves it catches up on them.
             pipeline.analyses = [each for each in pipeline.analyses if each.name != "rollups"]
-            pipeline.analyse(read_declared(site).config)
+            pipeline.analyse(config := read_declared(site).config)
+            keep_declared_terms(store, config, time.time_ns() // 1_000_000)
             store.commit()
     print(json.dumps(facts) if args.json else _summary(facts))
 
