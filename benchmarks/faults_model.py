@@ -13,7 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from benchmarks.figures import SHARED, Figures
 from hushmote.analyses.faults import create
-from hushmote.analyses.faults.priors import prior_of
+from hushmote.analyses.faults.history import prior_of
 from hushmote.config.settings import Kind
 from hushmote.ingest.pipeline import Pipeline
 from hushmote.series.reader import Reader
@@ -21,14 +21,13 @@ from hushmote.series.recording import Points
 from hushmote.series.samples import GOOD
 from hushmote.store.store import Store
 from hushmote.times import parse_iso
-from hushmote_models.faults.group import whole_cases
-from hushmote_models.faults.suspects import Case
-from hushmote_models.faults.trace import HOUR_MS, Flags, Nature, Trace
-from hushmote_models.faults.verdict import Kinds, Model, judge
+from hushmote_models.faults.candidates import Case, whole_cases
+from hushmote_models.faults.classifier import Kinds, Model, classify
+from hushmote_models.faults.trace import HOUR_MS, Flags, Prior, Trace
 from hushmote_models.runner import Runner
 from hushmote_tools.training.faults import fitting, public
 from hushmote_tools.training.faults.elm import fit_plain_elm
-from hushmote_tools.training.faults.scoring import Tally
+from hushmote_tools.training.faults.evaluation import Tally
 
 _DATA = SHARED / "data"
 _SITES = ("intel", "santander")
@@ -103,12 +102,12 @@ def other_buildings(figures: Figures) -> None:
     }
     for name, paths in groups.items():
         traces = {
-            key: each[each.value != -200] for path in paths for key, each in public.read_traces(path).items()
+            key: each for path in paths for key, each in public.read_traces(path, missing="-200").items()
         }
         tallies: dict[str, Tally] = defaultdict(Tally)
         for subject, marked, trace in _marked(_analysed(traces)[0]):
             if found := prior_of(*subject, ""):
-                quantity = found.group if found.nature.grain else "other"
+                quantity = found.group if found.prior.grain else "other"
                 tallies[quantity].add(trace, np.zeros(len(trace), np.int8), marked.astype(np.int8))
         for quantity, tally in sorted(tallies.items()):
             figures.check(f"{name}, {quantity}", tally.alarm_rate, high=1)
@@ -121,13 +120,13 @@ def other_methods(figures: Figures) -> None:
     plain = fit_plain_elm(rows, fitting.UNITS, np.random.default_rng(1))
 
     def by(model: Model) -> Callable[[Case], Kinds]:
-        return lambda case: judge(case, model)
+        return lambda case: classify(case, model)
 
     methods = {"float": by(elm), "int8": by(Runner(elm.tflite())), "plain": by(plain), "rules": _fixed_rules}
-    nature = found.nature if (found := prior_of("", "temperature", "")) else Nature()
+    prior = found.prior if (found := prior_of("", "temperature", "")) else Prior()
     for site in _SITES:
         traces, truth = _benchmark(site)
-        cases, tallies = whole_cases(list(traces.values()), nature), {name: Tally() for name in methods}
+        cases, tallies = whole_cases(list(traces.values()), prior), {name: Tally() for name in methods}
         for name, method in methods.items():
             for node, case in zip(traces, cases, strict=True):
                 tallies[name].add(case.trace, truth[node], method(case))

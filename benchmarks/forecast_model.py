@@ -2,6 +2,8 @@
 
 import csv
 import tempfile
+from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -9,18 +11,23 @@ import numpy as np
 from benchmarks import forecast_elsewhere, forecast_rivals
 from benchmarks.figures import SHARED, Figures
 from hushmote.analyses.base import take_step
-from hushmote.analyses.forecasts.live import Forecasts
+from hushmote.analyses.forecasts.analysis import Forecasts
+from hushmote.config.settings import Kind
+from hushmote.quantities import QUANTITIES
+from hushmote.series.recording import Points
 from hushmote.site.folder import Site
-from hushmote.state.present import DerivedValue, LiveValue, StateChange
+from hushmote.state.present import DerivedValue, State
 from hushmote.times import parse_iso
 from hushmote_models.forecast import BIN_MS, DAY, HOUR, LAYOUT
 from hushmote_models.forecast.past import Past
 from hushmote_models.forecast.scoring import backtest
 from hushmote_models.model import Model, read_model, shipped_folder
+from hushmote_tools.training.faults.public import read_traces
 from hushmote_tools.training.forecast import network, public
 from tests.rigs.live_site import LiveSite
 
 DATA = SHARED / "data"
+_LIVE_TARGETS = {"temperature": 0.70}
 _RATIO = "error / no-change error"
 
 
@@ -70,44 +77,84 @@ def _elsewhere(figures: Figures, model: Model) -> None:
 
 
 def _live(figures: Figures, model: Model) -> None:
-    """Only the live value tells of the present here, and it is coarser than history."""
-    figures.heading("Live: an office's readings through a node with the default bounds, after two days")
-    path, columns = DATA / "occupancy/datatest2.txt", {"co2": 5, "humidity": 3, "temperature": 2}
-    with path.open(newline="") as file:
+    """Through real node cores with the default bounds, the pipeline and the analysis."""
+    figures.heading("Live: an office's readings, after two days")
+    with (path := DATA / "occupancy/datatest2.txt").open(newline="") as file:
         rows = list(csv.reader(file))[1:]
-    readings = [[float(row[at]) for at in columns.values()] for row in rows]
-    start_ms, truth = parse_iso(rows[0][1]), public.office(path)
-    start = start_ms // BIN_MS + 2 * DAY
-    live: dict[str, float] = {}
-    made: dict[str, list[tuple[float, ...]]] = {channel: [] for channel in columns}
+    columns, truth = {"co2": 5, "humidity": 3, "temperature": 2}, public.office(path)
+    readings = np.array([[[float(row[at]) for at in columns.values()] for row in rows]])
+    start_ms, truth = parse_iso(rows[0][1]), {channel: truth[channel] for channel in columns}
+    _score_live(figures, model, truth, readings, start_ms, start_ms // BIN_MS + 2 * DAY)
 
-    def hear(news: StateChange) -> None:
-        if isinstance(news, LiveValue) and isinstance(news.value, int | float):
-            live[news.channel] = news.value
-        elif isinstance(news, DerivedValue) and (step := running.now_ms // BIN_MS - 1) >= start:
-            ends = np.array([news.fields[key] for key in ("value", "low", "high")])[:, -1]
-            came = truth[news.channel].reading(np.array([step + HOUR]))[0, 0]
-            made[news.channel].append((came, live[news.channel], *ends))
+    figures.heading("Live: the last 30% of the Intel Lab recording, with the rest as history")
+    intel = public.trace(path := DATA / "intel_lab/six_minutes.csv.xz")
+    truth, raw = (
+        {channel: intel[channel] for channel in ("humidity", "temperature")},
+        read_traces(DATA / "intel_lab/readings.csv.xz"),
+    )
+    minutes_ms = np.arange(public.INTEL_TEST * BIN_MS, intel["humidity"].end * BIN_MS, 60_000)
+    motes = public.nodes_in(path)
+    readings = np.full((len(motes), len(minutes_ms), len(truth)), np.nan)
+    for (row, mote), (column, channel) in product(enumerate(motes), enumerate(truth)):
+        low, high = QUANTITIES[channel].plausible
+        trace = raw[mote, channel][(raw[mote, channel].value > low) & (raw[mote, channel].value < high)]
+        known = ~np.isnan(truth[channel].reading(minutes_ms // BIN_MS)[row])
+        if known.any():  # the motes' radios lost samples that a node would have had
+            readings[row, known, column] = np.interp(minutes_ms[known], trace.time_ms, trace.value)
+    _score_live(figures, model, truth, readings, int(minutes_ms[0]), public.INTEL_TEST)
 
-    with tempfile.TemporaryDirectory() as folder:
-        channels = "".join(f"channels.{channel} = {{}}\n" for channel in columns)
-        (site := Site(Path(folder))).config_file.write_text(f"[nodes.office]\nperiod_s = 60\n{channels}")
-        running = LiveSite(site, start_ms, lambda _, at_ms: readings[(at_ms - start_ms) // 60_000], hear)
-        analysis = Forecasts()
-        for end in range(start_ms // BIN_MS + 1, truth["co2"].end - HOUR):
-            running.run_until(end * BIN_MS)
-            running.pipeline.accept(
-                take_step(analysis, running.config, running.pipeline.state(running.now_ms), running.store)
-            )
-        running.store.close()
+
+def _score_live(
+    figures: Figures, model: Model, truth: public.Recording, readings: np.ndarray, start_ms: int, start: int
+) -> None:
+    """`readings` is [node, minute, channel] from `start_ms`. Forecasts count from the bin `start`."""
+    made: dict[str, list[tuple[float, ...]]] = {channel: [] for channel in truth}
+    for step, state, forecast in _live_forecasts(truth, readings, start_ms):
+        now = state.value(forecast.node, forecast.channel)
+        exact, came = truth[forecast.channel].reading(np.array([step, step + HOUR]))[int(forecast.node)]
+        if step >= start and now and not np.isnan(exact + came):
+            ends = np.array([forecast.fields[key] for key in ("value", "low", "high")])[:, -1]
+            made[forecast.channel].append((came, exact, float(now.value or 0), *ends))
     for channel, outcomes in made.items():
-        came, unchanged, value, low, high = np.array(outcomes).T
-        inside = np.mean((low <= came) & (came <= high))
-        ratio = np.abs(came - value).sum() / np.abs(came - unchanged).sum()
-        figures.check(f"{channel} ({inside:.0%} inside): error / error of the live value", ratio, high=1)
-        figures.report("  the same forecasts' mean error", np.abs(came - value).mean())
-        past = truth[channel]
-        hourly = np.abs(
-            np.subtract(*(past.reading(np.arange(start, past.end - HOUR) + by) for by in (HOUR, 0)))
+        came, exact, live, value, low, high = np.array(outcomes).T
+        error, inside = np.abs(came - value).mean(), np.mean((low <= came) & (came <= high))
+        title = f"{channel} ({inside:.0%} inside): error / error of the live value"
+        figures.check(title, error / np.abs(came - live).mean(), high=_LIVE_TARGETS.get(channel, 1))
+        figures.report(
+            "  over the error of the exact reading, which a gateway lacks",
+            error / np.abs(came - exact).mean(),
         )
-        figures.report("  and in a backtest", backtest(model.run, past, start)[0].ratio * np.nanmean(hourly))
+        figures.report(
+            "  and a backtest on exact readings, over the same",
+            backtest(model.run, truth[channel], start)[0].ratio,
+        )
+
+
+def _live_forecasts(
+    truth: public.Recording, readings: np.ndarray, start_ms: int
+) -> Iterator[tuple[int, State, DerivedValue]]:
+    """Each with its step and the state then. The recording's bins before `start_ms` are stored first."""
+    with tempfile.TemporaryDirectory() as folder:
+        channels = "".join(f"channels.{channel} = {{}}\n" for channel in truth)
+        nodes = (f"[nodes.{node}]\nperiod_s = 60\n{channels}" for node in range(len(readings)))
+        (site := Site(Path(folder))).config_file.write_text("".join(nodes))
+        running = LiveSite(
+            site,
+            start_ms,
+            lambda node, at_ms: readings[int(node), (at_ms - start_ms) // 60_000].tolist(),
+            lambda news: None,
+        )
+        for channel, past in truth.items():
+            time_ms, unit = np.arange(past.first, start_ms // BIN_MS) * BIN_MS, QUANTITIES[channel].unit
+            for node, values in enumerate(
+                past.values[:, : len(time_ms)].astype(float) if len(time_ms) else ()
+            ):
+                running.pipeline.record(Points(str(node), channel, Kind.ANALOGUE, unit, time_ms, values))
+        analysis = Forecasts()
+        running.store.cursors.analyses[analysis.name].set(running.store.chunks.last_id())
+        for end in range(start_ms // BIN_MS + 1, next(iter(truth.values())).end - HOUR):
+            running.run_until(end * BIN_MS)
+            state = running.pipeline.state(running.now_ms)
+            running.pipeline.accept(step := take_step(analysis, running.config, state, running.store))
+            yield from ((end - 1, state, each) for each in step.findings.values)
+        running.store.close()

@@ -37,10 +37,10 @@ def plain_bi_lstm(past: Past, split: int) -> float:
     def forward(weights: network.Weights, rows: Any) -> Any:
         return network.both_ways(network.Jax(), weights, rows) @ weights["memory"][:, :HOUR]
 
-    lessons = network.Lessons(rows[learnt], ((now[..., None] + changes - mean) / spread)[learnt])
+    examples = network.Examples(rows[learnt], ((now[..., None] + changes - mean) / spread)[learnt])
     weights = network.learn(
         network.fresh_weights(rows.shape[-1], np.random.default_rng(0)),
-        lessons,
+        examples,
         steps=3000,
         rate=1e-2,
         report=lambda done: None,

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.figures import SHARED, Figures
 from hushmote.ingest.files.edges import read_pairs
 from hushmote.ingest.files.options import ReadOptions
-from hushmote_models.links.graph import Graph, meetings
+from hushmote_models.links.graph import Graph, common_neighbour_sums
 from hushmote_models.links.predictor import probabilities
 
 _GRAPHS = SHARED / "data/graphs"
@@ -34,7 +34,7 @@ def _simpler_methods(figures: Figures, name: str) -> None:
             path.with_name(path.name.replace("edges", "pairs")), np.int64, delimiter=",", skiprows=1
         )
         graph, pairs = Graph.of(max(edges.max(), asked.max()) + 1, edges, directed=False), asked[:, :2]
-        common = meetings(graph.either, graph.either, pairs, np.ones_like(graph.degree))
+        common = common_neighbour_sums(graph.either, graph.either, pairs, np.ones_like(graph.degree))
         results.append(
             [_auc(scores, asked[:, 2] == 1) for scores in (probabilities(graph, pairs, "paper"), common)]
         )
@@ -50,7 +50,7 @@ def _directed(figures: Figures) -> None:
     )
     whole, random = Graph.of(len(names), numbers.reshape(-1, 2), directed=True), np.random.default_rng(1)
     hidden = random.permutation(len(whole.edges))[: len(whole.edges) // 10]
-    pairs = np.vstack([whole.edges[hidden], whole.strangers(len(hidden), random)])
+    pairs = np.vstack([whole.edges[hidden], whole.unlinked_pairs(len(hidden), random)])
     graph, linked = whole.without(hidden), np.arange(len(pairs)) < len(hidden)
     figures.report("nodes and edges", f"{whole.size:,} and {len(whole.edges):,}")
     popular = np.diff(graph.outward.indptr)[pairs[:, 0]] * np.diff(graph.inward.indptr)[pairs[:, 1]]

@@ -27,7 +27,7 @@ from hushmote.quantities import default_unit
 from hushmote.state.present import LiveValue, Origin, Presence, Source, State
 from hushmote.store.store import Store
 from hushmote_models.model import Model, read_model, shipped_folder
-from hushmote_models.rann.network import LAYOUT, Floats, consult
+from hushmote_models.rann.network import LAYOUT, Floats, predict
 from hushmote_tools.training.rann.examples import BLANKS, OWNERLESS, training_examples, with_gaps
 from hushmote_tools.training.rann.fitting import fit_network
 from hushmote_tools.training.rann.santander import DAY_S, SIDE_M, City, is_held_out
@@ -36,6 +36,7 @@ _NEEDS = [need_of(name) for name in (*APPLICATIONS, *SERVICES)]
 _REQUESTS = 2000
 _TEST_S = 8.5 * DAY_S  # training saw no moment after the sixth day
 _STEP_S = 60
+_RULES, _BOTH = "the rules alone", "rules and network, as the gateway runs them"
 _EVERY_FIELD: dict[str, dict[str, Any]] = OWNERLESS | {
     "public": {"public": False},
     "services": {"channels": {}, "landmark": "", "poi": ""},
@@ -137,8 +138,8 @@ def _score(figures: Figures, city: City) -> None:
     judges: dict[str, Judge] = {
         "the network alone": partial(_alone, shipped, Pairs.rows),
         "the same without relationship features": partial(_alone, ablated, plain),
-        "the rules alone": by_rules,
-        "rules and network, as the gateway runs them": partial(with_network, shipped),
+        _RULES: by_rules,
+        _BOTH: partial(with_network, shipped),
     }
     profiles, random = city.at(_TEST_S), Random(2)
     requesters = [at for at, profile in enumerate(profiles) if is_held_out(profile.owner)]
@@ -156,6 +157,7 @@ def _score(figures: Figures, city: City) -> None:
         print(f"    With {title}, % of requests right:")
         gappy = with_gaps(profiles, dict.fromkeys(blanks, 1 / 3), random, blanks)
         router = Router(RelationshipGraph(gappy, load_rules(None), city.declared))
+        devices = {}
         for name, judge in judges.items():
             took_ms, marks = [], []
             for (requester, need), truth in zip(requests, truths, strict=True):
@@ -168,8 +170,11 @@ def _score(figures: Figures, city: City) -> None:
                 f"of those that can be met {right[can_be_met].mean():.1f}; right devices {found.mean():.1f}"
             )
             figures.report(name, f"{right.mean():.1f} ({details})")
-            if not blanks and name == "the network alone":
-                figures.check(f"{name} (paper: 89.62)", right.mean(), low=95)
+            devices[name] = found.mean()
+        if blanks:
+            figures.check(
+                "right devices as the gateway runs, beside the rules'", devices[_BOTH], low=devices[_RULES]
+            )
         figures.report(
             "routing as the gateway does it, 99th percentile of CPU ms", np.percentile(took_ms, 99)
         )
@@ -194,10 +199,10 @@ def _marked(whole: RelationshipGraph, requester: int, outcome: Outcome, truth: O
 
 def _alone(model: Model, encode: Callable[[Pairs], Floats], pairs: Pairs) -> Judgement:
     """The network names every relationship, with no help from the rules."""
-    opinion, known_m = consult(model, encode(pairs)), pairs.facts.distance_m
-    kinds = opinion.chances.argmax(1)
-    distance_m = np.where(np.isnan(known_m), opinion.distance_m, known_m)
-    return Judgement(np.where(kinds > 0, kinds, -1), opinion.chances.max(1), distance_m)
+    prediction, known_m = predict(model, encode(pairs)), pairs.facts.distance_m
+    kinds = prediction.chances.argmax(1)
+    distance_m = np.where(np.isnan(known_m), prediction.distance_m, known_m)
+    return Judgement(np.where(kinds > 0, kinds, -1), prediction.chances.max(1), distance_m)
 
 
 class _PlainRows:

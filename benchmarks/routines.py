@@ -29,10 +29,9 @@ from hushmote.series.recording import Points, record_points
 from hushmote.site.folder import Site
 from hushmote.store.devices import Recent
 from hushmote.store.store import Store
-from hushmote_models.routines.days import DAY_MS, Times
 from hushmote_models.routines.habits import LEAST_DAYS, UNUSUAL, judge
 from hushmote_models.routines.mining import mine
-from hushmote_models.routines.stream import Stream
+from hushmote_models.routines.stream import DAY_MS, Stream, Times
 from hushmote_models.routines.walks import FROM_LIFT, TO_LIFT
 from tests.rigs.office import FROM_LIFT_S, START_MS, TO_LIFT_S, Office
 

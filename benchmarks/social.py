@@ -8,7 +8,7 @@ from importlib import import_module
 
 from benchmarks.figures import Figures
 
-PARTS = ("relationships", "status", "links")
+PARTS = ("relationships", "routing", "status", "links")
 
 
 def main() -> None:

@@ -216,7 +216,8 @@ class World:
         running = self.pipeline.state(self.now_ms).source("room")
         self.store.last_run.alive_ms.set(self.now_ms)
         stored = stored_state(self.store, self.pipeline.config, [self.key], self.now_ms).source("room")
-        assert stored[:-1] == running[:-1]
+        assert stored[:4] == running[:4]
+        assert [it[1:] for it in stored.trends.values()] == [it[1:] for it in running.trends.values()]
         assert [it[:-1] for it in stored.values.values()] == [it[:-1] for it in running.values.values()]
 
     def finish(self):

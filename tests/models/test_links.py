@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 from scipy.sparse.csgraph import shortest_path
 
-from hushmote_models.links import distances
 from hushmote_models.links import graph as graphs
 from hushmote_models.links.features import all_features, paper_patterns
-from hushmote_models.links.graph import Graph
+from hushmote_models.links.graph import FARTHEST, Graph, steps_apart
 from hushmote_models.links.predictor import probabilities
 
 
@@ -27,7 +26,7 @@ def auc(graph, hidden, strangers, method="full"):
 def with_a_tenth_hidden(whole):
     random = np.random.default_rng(0)
     hidden = random.permutation(len(whole.edges))[: len(whole.edges) // 10]
-    return whole.without(hidden), whole.edges[hidden], whole.strangers(1000, random)
+    return whole.without(hidden), whole.edges[hidden], whole.unlinked_pairs(1000, random)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -41,11 +40,11 @@ def test_the_papers_patterns_are_those_of_the_dense_matrix(seed, monkeypatch):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_distances_are_those_of_a_plain_search(seed, monkeypatch):
-    monkeypatch.setattr(distances, "_WORDS", 1)
+    monkeypatch.setattr("hushmote_models.links.graph._WORDS", 1)
     graph = at_random(seed, directed=False)
     pairs = every_pair(graph)
-    plain = np.minimum(shortest_path(graph.either)[*pairs.T], distances.FARTHEST)
-    assert (distances.steps_apart(graph, pairs) == plain).all()
+    plain = np.minimum(shortest_path(graph.either)[*pairs.T], FARTHEST)
+    assert (steps_apart(graph, pairs) == plain).all()
 
 
 def test_an_undirected_pair_is_the_same_either_way_round():

@@ -7,16 +7,16 @@ from pathlib import Path
 import numpy as np
 
 from hushmote.analyses.base import Context
+from hushmote.analyses.forecasts.analysis import live_series
 from hushmote.analyses.forecasts.backtest import backtest, last_bin
-from hushmote.analyses.forecasts.live import live_series
 from hushmote.analyses.forecasts.rounds import Rounds
 from hushmote.analyses.forecasts.window import analogue
-from hushmote.analyses.model_loader import ModelLoader
 from hushmote.api.results import Forecast
 from hushmote.config.settings import SiteConfig
 from hushmote.errors import UserError
 from hushmote.series.calibrating import current
 from hushmote.series.reader import Reader
+from hushmote.site.model_loader import ModelLoader
 from hushmote.state.present import State
 from hushmote.store.series import Series
 from hushmote.store.store import Store

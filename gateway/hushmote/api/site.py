@@ -38,6 +38,7 @@ from hushmote.store.store import Store
 if TYPE_CHECKING:
     from hushmote.actions.context import Action
     from hushmote.actions.corrections import Deleted, Renamed, Undone
+    from hushmote.analyses.faults.episodes import Episode
     from hushmote.analyses.routines.knowledge import Knowledge
     from hushmote.api.importing import Imported
 
@@ -181,6 +182,18 @@ class OpenSite:
         """Those that are in force, or are yet to be acknowledged."""
         with self._reading() as store:
             return store.table(Alerts).open()
+
+    def faults(
+        self, node: Names = (), channel: Names = (), start: Time | None = None, end: Time | None = None
+    ) -> "list[Episode]":
+        """The episodes that overlap the range, in order of time."""
+        from hushmote.analyses.faults.episodes import episodes
+
+        range_ms = _range_ms(start, end)
+        with self._reading() as store:
+            chosen = chosen_series(store, node, channel)
+            found = [each for series in chosen for each in episodes(store.marks, series, *range_ms)]
+        return sorted(found, key=lambda each: each.start_ms)
 
     def forecasts(self, node: Names = (), channel: Names = ()) -> list[Forecast]:
         """Of the analogue channels that are live. If none is, of the hour after their last reading."""

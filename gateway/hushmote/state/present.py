@@ -42,6 +42,21 @@ class LiveValue(NamedTuple):
         return self.status in ("live", "degraded")
 
 
+class LiveTrend(NamedTuple):
+    """A node's live model of an analogue channel, in the channel's unit."""
+
+    frame_ms: int  # when the node made it
+    start: float
+    step: float
+    reach: int  # in steps
+    pace_ms: int  # the time to go half of the way
+    bound: float
+
+    def at(self, time_ms: int) -> float:
+        age_ms = max(time_ms - self.frame_ms, 0)
+        return self.start + self.step * round(self.reach * age_ms / (age_ms + self.pace_ms or 1))
+
+
 class Source(NamedTuple):
     """A node, another maker's device or an imported name, as it is now."""
 
@@ -50,6 +65,7 @@ class Source(NamedTuple):
     presence: Presence = Presence.ARCHIVED
     heard_ms: int | None = None
     values: Mapping[str, LiveValue] = {}  # by channel
+    trends: Mapping[str, LiveTrend] = {}  # of a node's analogue channels
 
 
 class State(NamedTuple):

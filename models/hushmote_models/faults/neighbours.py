@@ -1,4 +1,4 @@
-"""Neighbours are sensors of one quantity whose hourly levels have moved together."""
+"""Measures how far each sensor departs from its neighbours: those whose hourly levels moved with its own."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from hushmote_models.faults.hours import quantiles
-from hushmote_models.faults.trace import Flags, Floats, Places
+from hushmote_models.faults.trace import Flags, Floats, Indices, quantiles
 
 PAST_DAYS = 7
 PAST_HOURS = 24 * PAST_DAYS
-COLUMNS = 5
-GAP, MISSES, FOR_3_HOURS, FOR_10_HOURS, GROWTH = range(COLUMNS)
+COLUMNS = 6
+GAP, MISSES, FOR_3_HOURS, FOR_10_HOURS, GROWTH, CONSENSUS = range(COLUMNS)
 
 _FITTED_HOURS = 72
 _FEWEST_HOURS = 20
@@ -31,12 +30,12 @@ _FITS_KEPT = 16  # two days of each quantity
 class Neighbours:
     """Each is [sensor, neighbour]. The gain is NaN where a sensor has no more neighbours."""
 
-    which: Places
+    which: Indices
     gain: Floats
     offset: Floats
 
     def expect(self, levels: Floats) -> Floats:
-        """What each sensor should read, [sensor, hour]. It is the median, so one liar is outvoted."""
+        """What each sensor should read, [sensor, hour]. The median outvotes one faulty neighbour."""
         votes = (levels[self.which] * self.gain[..., None] + self.offset[..., None]).transpose(0, 2, 1)
         low, high = quantiles(votes, 0.49, 0.51)
         # Where the middle two differ, the sensor has the benefit of the doubt.
@@ -59,7 +58,7 @@ def find_neighbours(levels: Floats, days: int = 1) -> Neighbours:
     return Neighbours(which, gain, offset)
 
 
-def _closest(present: Floats, centred: Floats, some: slice) -> tuple[Places, Floats]:
+def _closest(present: Floats, centred: Floats, some: slice) -> tuple[Indices, Floats]:
     """For some of the sensors in [day, sensor, hour]: their neighbours among all, and the gain from each."""
 
     def products(own: Floats, others: Floats) -> Floats:
@@ -124,12 +123,16 @@ def _on_days(weeks: Floats, attended: Flags, grain: float) -> Floats:
     far = np.abs(window[..., -1]) >= _MISSES_THAT_COUNT
     window = window[far] * np.sign(window[far][:, -1:])
     found = np.zeros((*far.shape, COLUMNS), np.float32)
+    sensor, hour = far.nonzero()
+    votes = today[neighbours.which[sensor], hour[:, None] + _LASTING_HOURS - 1]
+    low, high = quantiles(votes * neighbours.gain[sensor] + neighbours.offset[sensor], 0.2, 0.8)
     columns = (
         gap[:, _LASTING_HOURS - 1 :][far],
         window[:, -1],
         window[:, -3:].min(axis=-1),
         window.min(axis=-1),
         np.diff(window).sum(axis=-1) / (np.abs(np.diff(window)).sum(axis=-1) + 1e-6),
+        window[:, -1] / (1 + (high - low) / miss[sensor]),  # less if the neighbours disagree among themselves
     )
     found[far] = np.stack(columns, axis=-1)
     return found.reshape(*weeks.shape[:2], 24, COLUMNS)

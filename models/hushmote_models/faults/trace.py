@@ -1,4 +1,4 @@
-"""One sensor's readings, and what little the model is told of their quantity."""
+"""One sensor's readings, and their hourly summary, which is all that the model keeps of its past."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,11 +14,16 @@ LONGEST_STEP_MS = 2 * HOUR_MS  # readings further apart are not compared
 
 Floats = NDArray[np.floating[Any]]
 Flags = NDArray[np.bool_]
-Places = NDArray[np.intp]
+Indices = NDArray[np.intp]
+
+COLUMNS = 7
+LEVEL, STEP, PEAK, FINEST, REPEATS, LONGEST_RUN, COUNT = range(COLUMNS)
 
 
 @dataclass(frozen=True)
-class Nature:
+class Prior:
+    """What the model is told of a quantity beforehand."""
+
     grain: float = 0  # a change too small to matter, or 0 if only the readings can say
     abruptness: float = 1  # 0 where real change takes time, as for temperature; 1 for light or power
     low: float = -np.inf  # what is ordinary in and around a building
@@ -66,6 +71,44 @@ class Trace:
         return same
 
     @cached_property
-    def run_start(self) -> Places:
+    def run_start(self) -> Indices:
         """Where each reading's run of repeats begins."""
         return np.maximum.accumulate(np.arange(len(self)) * ~self.repeats)
+
+
+def summarise(trace: Trace, first_hour: int, count: int) -> Floats:
+    """A row for each hour, NaN if it has no readings. Give the trace from `LONGEST_STEP_MS` earlier."""
+    rows = np.full((count, COLUMNS), np.nan, np.float32)
+    edges = trace.time_ms.searchsorted(np.arange(first_hour, first_hour + count + 1) * HOUR_MS)
+    counts = edges[1:] - edges[:-1]
+    filled = counts.nonzero()[0]
+    if not len(filled):
+        return rows
+    part, starts, counts = slice(edges[0], edges[-1]), edges[filled] - edges[0], counts[filled]
+    size, repeats = trace.size[part], trace.repeats[part]
+    run = np.arange(part.start, part.stop) - np.maximum(trace.run_start[part], edges[filled].repeat(counts))
+    moves = np.where(size > 0, np.maximum(size, trace.bound[part]), np.nan)
+
+    found = np.empty((COLUMNS, len(filled)))
+    found[LEVEL] = np.clip(np.add.reduceat(trace.value[part], starts) / counts, -1e30, 1e30)
+    found[PEAK] = np.maximum.reduceat(size, starts)
+    found[REPEATS] = np.add.reduceat(repeats, starts) / counts
+    # A mean of roots, so that a spike or two hardly count. A stuck hour says nothing of a sensor's noise.
+    found[STEP] = np.where(found[REPEATS] < 1, (np.add.reduceat(np.sqrt(size), starts) / counts) ** 2, np.nan)
+    found[FINEST] = np.fmin.reduceat(moves, starts)
+    found[LONGEST_RUN] = np.maximum.reduceat(run, starts) + 1
+    found[COUNT] = counts
+    rows[filled] = found.T
+    return rows
+
+
+def quantiles(values: Floats, *shares: float) -> list[Floats]:
+    """Along the last axis, leaving NaN out. Far quicker than `np.nanquantile`, which goes row by row."""
+    ordered = np.sort(values, axis=-1).reshape(-1, values.shape[-1])
+    last = np.full(len(ordered), ordered.shape[1] - 1)
+    if len(short := np.flatnonzero(np.isnan(ordered[:, -1]))):  # NaN sorts last
+        last[short] = np.maximum(np.isnan(ordered).argmax(axis=1)[short] - 1, 0)
+    rows = np.arange(len(ordered))
+    return [
+        ordered[rows, (last * share + 0.49).astype(np.intp)].reshape(values.shape[:-1]) for share in shares
+    ]

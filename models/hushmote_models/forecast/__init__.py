@@ -1,6 +1,6 @@
 """The next hour of each channel, from 6-minute bins. docs/internals/models.md describes the method."""
 
-LAYOUT = 1
+LAYOUT = 2
 
 BIN_MS = 360_000
 HOUR = 10  # in bins, as are all spans here

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hushmote_models.forecast import DAY, DAYS, HOUR
+from hushmote_models.forecast.live import Live
 from hushmote_models.forecast.past import HINDSIGHT, HOLD, Floats, Indices, Past
 
 # The moments that the Bi-LSTM walks through, in bins from now. Of those ahead, earlier days tell.
@@ -31,6 +32,7 @@ class Inputs(NamedTuple):
     present: Floats  # [channels, steps]; NaN where there is nothing to forecast from
     scale: Floats  # of this moment
     usual: Floats  # the mean change in an hour
+    span: Floats  # the range of the values lately seen
 
     @property
     def has_moved(self) -> NDArray[np.bool_]:
@@ -56,14 +58,20 @@ def in_blocks(past: Past, steps: Indices) -> Iterator[Indices]:
     return (steps[start : start + size] for start in range(0, len(steps), size))
 
 
-def describe(past: Past, steps: Indices) -> Inputs:
-    present = past.standing(steps, fresh=True)
-    settled = past.standing(steps[:, None] + _BEHIND[_BEHIND <= -HINDSIGHT])
-    fresh = past.standing(steps[:, None] + _BEHIND[_BEHIND > -HINDSIGHT], fresh=True)
+def describe(past: Past, steps: Indices, live: Live | None = None) -> Inputs:
+    """`live` has a column for each step. A channel's bins after its newest stored sample are not used."""
+
+    def seen(ago: Indices, fresh: bool = False) -> Floats:
+        bins = past.standing(steps[:, None] - ago, fresh)
+        return live.bridged(bins, ago) if live else bins
+
+    recent = seen(np.arange(HINDSIGHT), fresh=True)
+    present = recent[..., 0]
+    settled, fresh = seen(-_BEHIND[_BEHIND <= -HINDSIGHT]), recent[..., -_BEHIND[_BEHIND > -HINDSIGHT]]
     behind = np.concatenate([settled, fresh], -1) - present[..., None]
     own = _bridged(behind[..., len(_EARLIER) :])
 
-    hourly = past.standing(steps[:, None] - HINDSIGHT - HOUR * np.arange(_HOURS)) - present[..., None]
+    hourly = seen(HINDSIGHT + HOUR * np.arange(_HOURS)) - present[..., None]
     changes = np.concatenate([-own[..., BEFORE == -HOUR], -np.diff(hourly)], -1)
     usual = _mean(np.abs(changes)) + 0.05 * np.abs(own).mean(-1) + _TINY
     days = _earlier_days(past, steps, present, behind)
@@ -78,10 +86,11 @@ def describe(past: Past, steps: Indices) -> Inputs:
     tracks = np.stack([own, days.typical, *shared, days.mean, days.pull], -1)
     near = np.abs(tracks[..., 2:, :])  # the last hour and the next
     scale = 0.7 * near.mean((-1, -2)) + 0.2 * near.max((-1, -2)) + 0.3 * days.spread + 0.1 * usual
+    live = live or Live.none(*present.shape)
+    scale += 0.05 * np.nan_to_num(live.bound)
 
     last_day = np.nan_to_num(hourly[..., :24])
     levels = np.stack([last_day.mean(-1), last_day.min(-1), last_day.max(-1), days.level], -1)
-    recent = past.standing(steps[:, None] - np.arange(HINDSIGHT), fresh=True)
     jumps = np.nan_to_num(np.diff(recent))
     sizes = [usual, days.spread, days.misfit, np.abs(jumps).mean(-1) * 3, _mean(np.abs(changes[..., :4]))]
     neighbours = np.bincount(past.groups).astype(np.float32)[past.groups, None]
@@ -91,7 +100,8 @@ def describe(past: Past, steps: Indices) -> Inputs:
         _likeness(changes[..., 25:], changes[..., 1:-24]),
         _mean(np.where(np.isnan(changes), changes, changes == 0)),
         (jumps == 0).mean(-1, dtype=np.float32),
-        _age(past, steps) / HOUR,
+        _age(past, steps) / HOUR * np.isnan(live.value),
+        np.log1p(np.count_nonzero(~np.isnan(np.concatenate([recent, hourly], -1)), axis=-1)) / 3,
         np.log1p(days.evidence) / 2,
         np.broadcast_to(1 - 1 / np.sqrt(neighbours), present.shape),
     ]
@@ -104,8 +114,40 @@ def describe(past: Past, steps: Indices) -> Inputs:
         np.arcsinh(levels / usual[..., None] / 2),
         np.log(np.stack(sizes, -1) / scale[..., None] + 0.05),
         2 * np.stack(habits, -1),
+        _live_columns(live, present, scale, days.typical, shared[0]),
     ]
-    return Inputs(np.concatenate(rows, -1, dtype=np.float32).clip(-LIMIT, LIMIT), present, scale, usual)
+    levels_seen = np.nan_to_num(np.concatenate([hourly, recent - present[..., None], days.mean], -1))
+    table = np.concatenate(rows, -1, dtype=np.float32).clip(-LIMIT, LIMIT)
+    return Inputs(table, present, scale, usual, np.ptp(levels_seen, axis=-1))
+
+
+def _live_columns(live: Live, present: Floats, scale: Floats, *tracks: Floats) -> Floats:
+    """The live model, the age of what is known, and what each track did while history was awaited.
+
+    All are 0 for a channel that has no live model.
+    """
+    moments = np.append(BEFORE, 0)
+    shares = (np.interp(-live.stored_age, moments, each) for each in np.eye(len(moments))[:-1])
+    weights = np.stack(list(shares), -1)
+    changes = [
+        live.value - present,
+        live.stored - present,
+        live.start - live.stored,
+        live.value - live.start,
+        live.ahead - live.value,
+        *((track[..., : len(BEFORE)] * weights).sum(-1) for track in tracks),
+    ]
+    columns = [
+        *(change / scale for change in changes),
+        2 * (live.value - present) / (live.bound + _TINY),
+        np.log(live.bound / scale + 0.05),
+        np.log1p(live.stored_age),
+        np.log1p(live.frame_age),
+        np.log1p(np.maximum(live.stored_age - live.frame_age, 0)) * 2,
+        np.where(np.isnan(live.value), 0, 1),
+    ]
+    table: Floats = np.nan_to_num(np.stack(columns, -1))
+    return table
 
 
 def _earlier_days(past: Past, steps: Indices, present: Floats, behind: Floats) -> _Days:

@@ -1,4 +1,4 @@
-"""What is known of some channels, bin by bin."""
+"""The forecaster's input: some channels' history in 6-minute bins."""
 
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,4 +1,4 @@
-"""What is known of a pair of nodes, as numbers. A node's name or number is no part of it."""
+"""Computes the features of pairs of nodes. A node's name or number is no part of it."""
 
 from collections.abc import Iterator
 from itertools import product
@@ -9,8 +9,17 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from hushmote_models.links.distances import FARTHEST, steps_apart
-from hushmote_models.links.graph import Graph, Pairs, Values, meetings, scaled, three_steps, triangles
+from hushmote_models.links.graph import (
+    FARTHEST,
+    Graph,
+    Pairs,
+    Values,
+    common_neighbour_sums,
+    scaled,
+    steps_apart,
+    three_steps,
+    triangles,
+)
 
 Columns = Iterator[NDArray[Any]]
 
@@ -24,8 +33,8 @@ def paper_patterns(graph: Graph, pairs: Pairs) -> Values:
     out, into, ones = graph.outward, graph.inward, np.ones_like(graph.degree)
     counts = [
         graph.has(pairs[:, ::-1]),
-        meetings(into, into, pairs, ones),
-        meetings(out, into, pairs, ones),
+        common_neighbour_sums(into, into, pairs, ones),
+        common_neighbour_sums(out, into, pairs, ones),
         three_steps(out, out, into, pairs),
     ]
     return (np.column_stack(counts) > 0).astype(np.float32)
@@ -74,7 +83,7 @@ def _near(graph: Graph, pairs: Pairs) -> Columns:
     matrix, degree, inverse = graph.either, graph.degree, _inverse(graph.degree)
     low, high = inverse[pairs.T]
     worth = np.column_stack([np.ones_like(degree), 1 / np.log(2 + degree), inverse])
-    common, adamic_adar, allocated = meetings(matrix, matrix, pairs, worth).T
+    common, adamic_adar, allocated = common_neighbour_sums(matrix, matrix, pairs, worth).T
     yield from (np.log1p(common), common > 0, common * low, common * high)
     yield np.log1p(adamic_adar)
     yield from (_squashed(allocated, 0.02), _squashed(allocated * low, 0.003))
@@ -142,7 +151,9 @@ def _directed(graph: Graph, pairs: Pairs) -> Columns:
     for matrix in (out, into, csr_array(out.multiply(into))):
         yield from np.log1p(np.diff(matrix.indptr))[pairs.T]
     for one, other in product((out, into), repeat=2):
-        common, allocated = meetings(one, other, pairs, np.column_stack([np.ones_like(inverse), inverse])).T
+        common, allocated = common_neighbour_sums(
+            one, other, pairs, np.column_stack([np.ones_like(inverse), inverse])
+        ).T
         yield from (np.log1p(common), _squashed(allocated, 0.02))
     root = np.sqrt(inverse)
     for second in (out, into):

@@ -1,4 +1,4 @@
-"""A graph with numbered nodes, and the sums over walks that the features are made of."""
+"""A graph with numbered nodes, and the walks and distances that the features are made of."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +11,9 @@ Pairs = NDArray[np.int64]  # [pairs, 2]
 Values = NDArray[np.float32]
 
 _CELLS = 4_000_000  # of two-step walks, held at a time
+
+FARTHEST = 24
+_WORDS = 500_000  # of 64 bits, held at a time
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ class Graph:
     def without(self, hidden: NDArray[np.intp]) -> "Graph":
         return Graph(self.size, np.delete(self.edges, hidden, axis=0), self.directed)
 
-    def strangers(self, count: int, random: np.random.Generator) -> Pairs:
+    def unlinked_pairs(self, count: int, random: np.random.Generator) -> Pairs:
         """Unlinked pairs, drawn evenly from the nodes that have an edge. Fewer if there are hardly any."""
         nodes = np.flatnonzero(self.degree)
         taken = len(self.edges) * (1 if self.directed else 2) / len(nodes) ** 2
@@ -75,7 +78,7 @@ def scaled(matrix: csr_array, weights: Values) -> csr_array:
     return csr_array((matrix.data * weights[matrix.indices], matrix.indices, matrix.indptr), matrix.shape)
 
 
-def meetings(one: csr_array, other: csr_array, pairs: Pairs, weights: Values) -> Values:
+def common_neighbour_sums(one: csr_array, other: csr_array, pairs: Pairs, weights: Values) -> Values:
     """Sums weights over the nodes that are in both the first's row of `one` and the second's of `other`."""
     work = int(np.diff(one.indptr)[pairs[:, 0]].sum() + np.diff(other.indptr)[pairs[:, 1]].sum())
     parts = np.array_split(pairs, work // _CELLS + 1)
@@ -104,3 +107,36 @@ def triangles(graph: Graph) -> Values:
     parts = np.array_split(np.arange(graph.size), graph.two_step_walks // _CELLS + 1)
     rows = (matrix[part] for part in parts)
     return np.concatenate([(some @ matrix).multiply(some).sum(axis=1) / 2 for some in rows])
+
+
+def steps_apart(graph: Graph, pairs: Pairs) -> NDArray[np.intp]:
+    """The shortest path of each pair, up to FARTHEST and ignoring direction. Pass only connected pairs.
+
+    A breadth-first search starts from many nodes at once, with a bit for each.
+    """
+    # With the best linked first, the nodes that have a kth neighbour are a slice.
+    order = np.argsort(-graph.degree, kind="stable")
+    place, matrix = np.argsort(order), graph.either
+    counts = np.searchsorted(-graph.degree[order], -np.arange(graph.degree.max()))
+    firsts, neighbours = matrix.indptr[order], place[matrix.indices]
+    slots = [neighbours[firsts[:count] + k] for k, count in enumerate(counts.tolist())]
+
+    steps = np.full(len(pairs), FARTHEST)
+    sources, number = np.unique(place[pairs[:, 0]], return_inverse=True)
+    batch = 64 * max(_WORDS // graph.size, 1)
+    for start in range(0, len(sources), batch):
+        own = sources[start : start + batch]
+        bits = np.arange(len(own))
+        reached = np.zeros((graph.size, (len(own) + 63) // 64 * 8), np.uint8)
+        reached[own, bits // 8] = 1 << bits % 8
+        words, waiting = reached.view(np.uint64), np.flatnonzero(number // batch == start // batch)
+        for step in range(1, FARTHEST):
+            before = words.copy()
+            for slot in slots:
+                words[: len(slot)] |= before.take(slot, axis=0)
+            bit = number[waiting] - start
+            found = reached[place[pairs[waiting, 1]], bit // 8] >> bit % 8 & 1 == 1
+            steps[waiting[found]] = step
+            if not len(waiting := waiting[~found]):
+                break
+    return steps

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from hushmote_models import logistic
 from hushmote_models.links.features import all_features, paper_patterns
-from hushmote_models.links.graph import Graph, Pairs, Values, meetings
+from hushmote_models.links.graph import Graph, Pairs, Values, common_neighbour_sums
 from hushmote_models.links.network import fit_network
 from hushmote_models.logistic import Floats
 
@@ -25,6 +25,11 @@ _STRANGERS_EACH = 2
 _PAIRS_AT_ONCE = 100_000
 
 Report = Callable[[float], None]
+
+_ROWS_AT_ONCE = 256
+_MOST_FOR_A_NODE = 30
+_MOST = 100_000
+_THREE_STEPS_UP_TO = 300_000_000  # nodes times edges
 
 
 def can_learn(graph: Graph) -> bool:
@@ -68,7 +73,7 @@ def _rounds(
     order = np.concatenate([random.permutation(count)[: each * _FOLDS] for _ in range(0, rounds, _FOLDS)])
     for number in range(rounds):
         hidden = order[number * each : (number + 1) * each]
-        pairs = np.vstack([graph.edges[hidden], graph.strangers(each * _STRANGERS_EACH, random)])
+        pairs = np.vstack([graph.edges[hidden], graph.unlinked_pairs(each * _STRANGERS_EACH, random)])
         yield graph.without(hidden), pairs, np.arange(len(pairs)) < each
         report((number + 1) / (rounds + 1))
 
@@ -80,5 +85,35 @@ def _regression(features: Values, linked: NDArray[np.bool_]) -> Callable[[Values
 
 def _shared_neighbours(graph: Graph, pairs: Pairs) -> Floats:
     """For a graph with too little to learn from: the share of the pair's neighbours that both have."""
-    common = meetings(graph.either, graph.either, pairs, np.ones_like(graph.degree))
+    common = common_neighbour_sums(graph.either, graph.either, pairs, np.ones_like(graph.degree))
     return np.asarray((common + 0.5) / (graph.degree[pairs].sum(axis=1) - common + 1), np.float64)
+
+
+def candidates(graph: Graph) -> Pairs:
+    """The unlinked pairs worth scoring, in an undirected graph.
+
+    For each node, they are those that the most walks of two steps lead to, or in a smaller graph of three.
+    """
+    found = [np.empty((0, 2), np.int64)]
+    matrix, most = graph.either, min(_MOST_FOR_A_NODE, _MOST // graph.size + 1, graph.size)
+    damped = matrix.multiply(1 / np.maximum(graph.degree, 1)).tocsr()
+    for start in range(0, graph.size, _ROWS_AT_ONCE):
+        rows = np.arange(start, min(start + _ROWS_AT_ONCE, graph.size))
+        two = damped[rows] @ damped
+        reach = two @ damped + two if graph.size * len(graph.edges) <= _THREE_STEPS_UP_TO else two
+        walks = reach.toarray() * graph.degree
+        walks[matrix[rows].nonzero()] = walks[rows - start, rows] = 0
+        best = np.argpartition(-walks, most - 1, axis=1)[:, :most]
+        row, place = np.nonzero(np.take_along_axis(walks, best, axis=1))
+        found.append(np.column_stack([rows[row], best[row, place]]))
+    return Graph.of(graph.size, np.vstack(found), directed=False).edges
+
+
+def connecting_paths(graph: Graph, one: int, other: int) -> list[tuple[int, ...]]:
+    """The inner nodes of every path of two steps, or if there is none, of three. The least linked first."""
+    own, others = graph.either[[one]].indices, graph.either[[other]].indices
+    paths: list[tuple[int, ...]] = [(node,) for node in np.intersect1d(own, others).tolist()]
+    if not paths:
+        rows, columns = graph.either[own][:, others].nonzero()
+        paths = list(zip(own[rows].tolist(), others[columns].tolist(), strict=True))
+    return sorted(paths, key=lambda path: graph.degree[list(path)].sum())

@@ -1,1 +1,1 @@
-"""The R-ANN: a pair of devices in, their relationship and how far apart they probably are out."""
+"""The R-ANN's naming network, which predicts two devices' relationship and distance from their profiles."""

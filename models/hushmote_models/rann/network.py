@@ -1,4 +1,4 @@
-"""Inputs are z-scored, and go through three ReLU layers of 200 to two sets of logits.
+"""Runs the network: z-scored inputs go through three ReLU layers of 200 to two sets of logits.
 
 The softmax is taken here. In int8 its steps of 1/256 would leave nothing to choose by, once the rules
 have struck out the likeliest relationship.
@@ -21,7 +21,7 @@ _EDGES_M = np.array([1, 10, 15, 20, 50, 100, 400])
 Floats = NDArray[np.floating]
 
 
-class Opinion(NamedTuple):
+class Prediction(NamedTuple):
     classes: list[str]
     chances: Floats  # [pairs, classes]
     distance_m: Floats
@@ -40,11 +40,11 @@ def z_scored(rows: Floats, mean: ArrayLike, deviation: ArrayLike) -> NDArray[np.
     return np.asarray(scores.clip(-MOST_DEVIATIONS, MOST_DEVIATIONS), np.float32)
 
 
-def consult(model: Model, rows: Floats) -> Opinion:
+def predict(model: Model, rows: Floats) -> Prediction:
     settings = model.card.settings
     logits = model.run(z_scored(rows, settings["mean"], settings["deviation"]))
     kinds, bands = np.split(logits.astype(np.float64), [len(settings["classes"])], axis=1)
-    return Opinion(settings["classes"], _softmax(kinds), np.exp(_softmax(bands) @ _LOG_MIDDLES))
+    return Prediction(settings["classes"], _softmax(kinds), np.exp(_softmax(bands) @ _LOG_MIDDLES))
 
 
 def _softmax(logits: Floats) -> Floats:

@@ -1,1 +1,1 @@
-"""When events happen, and which follow which."""
+"""Learns the usual times of events, and the routines in which one follows another."""

@@ -1,4 +1,4 @@
-"""Tells a routine from two devices that are busy at the same hours.
+"""Tests a routine's significance, to tell it from two devices that are merely busy at the same hours.
 
 What follows an event is compared with what follows moments like it: a little earlier and later on
 the same day, the same time on other days, and the same time in other weeks. It must beat them all,
@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hushmote_models.routines.days import DAY_MS, is_weekend
-from hushmote_models.routines.stream import Stream, Window, at_most
+from hushmote_models.routines.stream import DAY_MS, Stream, Window, at_most, is_weekend
 
 _MOST_TRIALS = 1000
 _LEAST_DAYS = 3

@@ -1,4 +1,4 @@
-"""When in the day one kind of event happens, and how unlikely each time is for it.
+"""Estimates the usual times of day of one kind of event, to find those at unusual times.
 
 The density is a kernel estimate on the circle of the day. Its width, and whether weekends differ,
 are whichever would have foretold the days so far best. No day is judged on itself or a later one.
@@ -6,7 +6,7 @@ are whichever would have foretold the days so far best. No day is judged on itse
 
 import numpy as np
 
-from hushmote_models.routines.days import DAY_MS, SLOT_MS, SLOTS, Floats, Times, cell_of, is_weekend
+from hushmote_models.routines.stream import DAY_MS, SLOT_MS, SLOTS, Floats, Times, cell_of, is_weekend
 
 UNUSUAL = 0.01  # the probability below which an event is
 LEAST_DAYS = 7  # on which it must have happened before

@@ -1,11 +1,10 @@
-"""The window in which one event follows another, apart from those that come by chance."""
+"""Fits the window of lags in which one event follows another, allowing for those that come by chance."""
 
 import math
 
 import numpy as np
 
-from hushmote_models.routines.days import Times
-from hushmote_models.routines.stream import LONGEST_LAG_MS, Window
+from hushmote_models.routines.stream import LONGEST_LAG_MS, Times, Window
 from hushmote_models.routines.walks import Lag
 
 _SPREADS = 2.33  # a window holds 98% of the lags

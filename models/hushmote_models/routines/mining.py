@@ -8,10 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from hushmote_models.routines.coincidence import weigh
-from hushmote_models.routines.days import Times
 from hushmote_models.routines.lags import fit_lags, window_of
 from hushmote_models.routines.screening import FEW_OCCASIONS, LEAST_HITS, Screen
-from hushmote_models.routines.stream import Stream, Window
+from hushmote_models.routines.stream import Stream, Times, Window
 from hushmote_models.routines.walks import ON_FOOT, PUBLISHED, Lag, Regression, Way, regress
 
 _WELL_SEEN = 20  # lags, from which a pair needs no prior and helps to fit it

@@ -1,12 +1,22 @@
-"""A quick look at every pair of streams, for the few that are worth a proper test."""
+"""Screens every pair of streams quickly, for the few that are worth a significance test."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from hushmote_models.routines.days import DAY_MS, SLOT_MS, SLOTS, Floats, Times, cell_of
-from hushmote_models.routines.stream import LONGEST_LAG_MS, Stream, Window, at_most
+from hushmote_models.routines.stream import (
+    DAY_MS,
+    LONGEST_LAG_MS,
+    SLOT_MS,
+    SLOTS,
+    Floats,
+    Stream,
+    Times,
+    Window,
+    at_most,
+    cell_of,
+)
 
 _EDGES_S = np.array([0, 2, 5, 10, 20, 30, 45, 60, 80, 100, 130, 170, 220, 300, 420, LONGEST_LAG_MS // 1000])
 _BIN_OF_SECOND = np.repeat(np.arange(len(_EDGES_S) - 1), np.diff(_EDGES_S))

@@ -1,16 +1,26 @@
-"""Every time that one kind of event happened."""
+"""The times of one kind of event, and the local day in half hours.
+
+A wall time is what the site's clocks showed, in ms since 1970.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
-
-from hushmote_models.routines.days import Times
+from numpy.typing import NDArray
 
 BURST_MS = 60_000  # an event this soon after its like starts nothing new
 LONGEST_LAG_MS = 600_000
 
 Window = tuple[int, int]  # lags in ms: after the one, up to and including the other
+
+DAY_MS = 86_400_000
+SLOTS = 48
+SLOT_MS = DAY_MS // SLOTS
+
+Times = NDArray[np.int64]
+Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -49,3 +59,13 @@ class Stream:
 def at_most(count: int, values: Times) -> Times:
     """Spread evenly over all of them."""
     return values if len(values) <= count else values[np.arange(count) * len(values) // count]
+
+
+def is_weekend(day: Any) -> Any:
+    """Day 0 was a Thursday."""
+    return (day + 3) % 7 >= 5
+
+
+def cell_of(wall_ms: Any) -> Any:
+    """A weekday's slots come first, and then those of the weekend."""
+    return is_weekend(wall_ms // DAY_MS) * SLOTS + wall_ms % DAY_MS // SLOT_MS

@@ -1,4 +1,4 @@
-"""How long it takes to get from one place to another: the paper's regression on hops and floors."""
+"""Estimates the time to walk from one place to another, by the paper's regression on hops and floors."""
 
 import math
 from collections.abc import Sequence

@@ -5,18 +5,19 @@ import math
 import pytest
 
 from hushmote.analyses.base import take_step
-from hushmote.analyses.forecasts.live import Forecasts
-from hushmote.analyses.model_loader import own_folder
+from hushmote.analyses.forecasts.analysis import Forecasts
 from hushmote.mqtt.messages import news_message
 from hushmote.series.reader import Reader
 from hushmote.site.folder import Site
+from hushmote.site.model_loader import own_folder
 from hushmote.state.present import DerivedValue
 from hushmote.store.marks import OWNER, Mark
 from hushmote.store.store import Store
 from hushmote.times import iso, parse_iso
 from hushmote_models.forecast import BIN_MS, LAYOUT
 from hushmote_models.model import read_model, shipped_folder
-from hushmote_tools.training.contest import install
+from hushmote_tools.cli import main
+from hushmote_tools.training.model_promotion import install
 from tests.gateway.ingest.devices.home import Home
 from tests.rigs.live_site import LiveSite
 
@@ -75,6 +76,16 @@ def test_a_threshold_is_warned_of_once_and_ahead_even_through_a_restart(tmp_path
     assert warning.message.startswith("office co2 over 1,200 ppm in about ")
     assert warning.time_ms < START_MS + 3.3 * HOUR_MS
     assert parse_iso(warning.details["expected"]) == pytest.approx(START_MS + 3.5 * HOUR_MS, abs=HOUR_MS / 2)
+
+
+@pytest.mark.parametrize("settling", [0, 1500])
+def test_a_node_with_minutes_of_history_gets_a_band_in_proportion_to_what_it_has_read(tmp_path, settling):
+    office = Office(
+        tmp_path, lambda hours: 500 + 100 * hours + settling * math.exp(-hours * 8), "heartbeat_s = 600\n"
+    )
+    made = [fields for _ in range(6) if (fields := office.run(0.1))]
+    assert len(made) >= 4
+    assert all(0 < each["high"][-1] - each["low"][-1] < 400 + 2 * settling for each in made)
 
 
 def test_a_silent_node_gets_no_forecast(tmp_path):
@@ -153,6 +164,16 @@ def test_a_backtest_names_the_bin_an_hour_after_each_step_and_no_light_is_negati
     rows = list(csv.DictReader(printed.splitlines()))
     assert [row["time"] for row in rows] == [iso(START_MS + HOUR_MS + at * BIN_MS) for at in range(480)]
     assert min(float(row["low"]) for row in rows) == 0
+
+
+def test_a_backtest_gives_what_came_and_sums_up_its_error(imported, capsys):
+    assert main(["forecast", "--site", str(imported), "--backtest-from", iso(START_MS + 24 * HOUR_MS)]) == 0
+    table, summary = capsys.readouterr()
+    rows = list(csv.DictReader(table.splitlines()))
+    came = [str(max(0, round(500 * math.sin(at * math.pi / 120)))) for at in range(250, 480)]
+    assert [row["actual"] for row in rows] == came + [""] * 10
+    error = sum(abs(float(row["value"]) - float(row["actual"])) for row in rows[:230]) / 230
+    assert summary.splitlines()[-1].split()[:3] == ["light", "230", f"{error:.3g}"]
 
 
 def test_with_nothing_live_the_command_gives_the_hour_after_the_last_reading(imported, hushmote):

@@ -7,6 +7,7 @@ from hushmote.config.parsing import load_config
 from hushmote.config.settings import ChannelConfig, Kind, NodeConfig, SiteConfig
 from hushmote.ingest.pipeline import Pipeline
 from hushmote.series.bins import merged, one_each
+from hushmote.series.faults import faults_among
 from hushmote.series.hours import DAY_MS, HOUR_MS, hourly
 from hushmote.series.reader import Reader
 from hushmote.series.recording import Points, record_points
@@ -22,7 +23,6 @@ from hushmote.store.store import Store
 from hushmote.web.backend import Unstored
 from hushmote.web.dashboard import battery
 from hushmote.web.dashboard.chart import COLUMNS, chart
-from hushmote.web.dashboard.faults import faults_among
 from hushmote.web.dashboard.rendering import View
 from hushmote.web.dashboard.saving import frames_a_day
 from hushmote.web.dashboard.window import Window

@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 
 from hushmote_models.forecast import DAY, HOUR, LAYOUT
+from hushmote_models.forecast.features import describe
 from hushmote_models.forecast.forecaster import Forecaster
 from hushmote_models.forecast.past import Past
 from hushmote_models.forecast.scoring import backtest
 from hushmote_models.model import read_model, shipped_folder
+from hushmote_tools.training.forecast.nodes import Node, through_nodes
 
 NETWORK = read_model(shipped_folder("forecast"), LAYOUT).run
 
@@ -37,6 +39,23 @@ def test_nothing_after_a_step_changes_its_forecast():
     same, other = (outlooks(Past.plain(0, each), step - 40, step + 2) for each in (values, changed))
     assert np.array_equal(same[:-1], other[:-1])
     assert not np.array_equal(same[-1], other[-1])
+
+
+def test_nothing_after_a_nodes_stored_history_changes_its_forecast():
+    values, step = rooms(2, 1), DAY + 50
+    samples = np.interp(np.arange(values.size * 6) / 6, np.arange(values.size), values[0])[None]
+    history, live = through_nodes(samples, [Node(0.5, 0.1)], np.random.default_rng(1))
+    step += int(live.stored_age[0, step : step + DAY // 2].argmax())
+    unsent = step + 1 - int(np.ceil(live.stored_age[0, step]))
+    assert step - unsent > 5
+    assert abs(live.value[0, step] - samples[0, step * 6 + 5]) < 0.6
+
+    def made(changed_from):
+        past, steps = Past.plain(0, history + 9 * (np.arange(2 * DAY) >= changed_from)), np.array([step])
+        return describe(past, steps, live.at(steps)).rows
+
+    assert np.array_equal(made(2 * DAY), made(unsent))
+    assert not np.array_equal(made(2 * DAY), made(unsent - 1))
 
 
 def test_a_mark_is_not_known_until_an_hour_after_it():

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from hushmote_models.routines.days import DAY_MS, cell_of
 from hushmote_models.routines.habits import LEAST_DAYS, UNUSUAL, judge
+from hushmote_models.routines.stream import DAY_MS, cell_of
 
 MONDAY = 20_815
 

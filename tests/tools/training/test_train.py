@@ -6,14 +6,14 @@ from importlib import import_module
 import numpy as np
 import pytest
 
-from hushmote.analyses.model_loader import ModelLoader, own_folder
 from hushmote.config.settings import Kind, SiteConfig
 from hushmote.errors import UserError
 from hushmote.series.recording import Points, record_points
+from hushmote.site.model_loader import ModelLoader, own_folder
 from hushmote.store.store import Store
 from hushmote_models.forecast import BIN_MS, DAY, LAYOUT
 from hushmote_models.model import CARD, Card, Model, UnusableModel, read_model, shipped_folder
-from hushmote_tools.training.contest import Candidate, TooLittleData, install, judge
+from hushmote_tools.training.model_promotion import Candidate, TooLittleData, install, promote_if_better
 from hushmote_tools.training.process import in_subprocess
 
 OLD, NEW = (Model(name, Card(1, "data", "split", {}, {"gain": 2}), b"floats") for name in (b"old", b"new"))
@@ -25,7 +25,9 @@ def test_only_a_better_model_replaces_the_old_and_is_taken_up(tmp_path, error, w
     os.utime(folder, (0, 0))
     shelf = ModelLoader("forecast", 1)
     assert shelf.take(tmp_path) == (OLD, [])
-    judge("forecast", Candidate(NEW, "error", lambda model: error if model is NEW else 0.5), OLD, folder)
+    promote_if_better(
+        "forecast", Candidate(NEW, "error", lambda model: error if model is NEW else 0.5), OLD, folder
+    )
     assert shelf.take(tmp_path)[0].tflite == winner.tflite
     assert {path.name for path in folder.iterdir()} == set(winner.files())
 
@@ -66,8 +68,8 @@ def test_a_missing_extra_is_named_and_progress_is_passed_on():
 
 
 def test_a_site_trains_a_forecaster_on_its_earlier_days_only(monkeypatch):
-    site = import_module("hushmote_tools.training.forecast.site")
-    for name, value in {"_STEPS": 40, "_LESSONS": 2000, "_SIMULATED_SITES": 1}.items():
+    site = import_module("hushmote_tools.training.forecast.fitting")
+    for name, value in {"_STEPS": 40, "_EXAMPLES": 2000, "_SIMULATED_SITES": 1}.items():
         monkeypatch.setattr(site, name, value)
     store, bins, old = Store.in_memory(), np.arange(5 * DAY), read_model(shipped_folder("forecast"), LAYOUT)
     record_points(store, Points("a", "level", Kind.ANALOGUE, "", (bins + 10**6) * BIN_MS, bins % 17.0))

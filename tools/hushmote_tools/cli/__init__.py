@@ -54,6 +54,7 @@ GROUPS = {
         "simulate": "run a network in virtual time, and model its battery life",
     },
     "Models": {
+        "faults": "list the episodes in which sensors were found faulty",
         "forecast": "forecast the next hour, or test forecasts on the past",
         "redundant": "name the sensors that their neighbours make redundant",
         "train": "fit the models to the site's own data",

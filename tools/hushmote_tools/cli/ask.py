@@ -129,6 +129,8 @@ def _told(found: dict[str, Any]) -> str:
 def _reading(reading: dict[str, Any]) -> str:
     value = "no value" if reading["value"] is None else f"{reading['value']:g} {reading['unit']}".strip()
     note = "" if reading["status"] == "live" else f" ({reading['status']}, {reading['time']})"
+    if (error := reading["expected_error"]) is not None:
+        note += f" with an expected error of {error:g} {reading['unit']}".rstrip()
     return f"{reading['channel']} {value}{note}"
 
 

@@ -2,31 +2,28 @@
 
 import argparse
 import sys
-import time
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
+from tabulate import tabulate
 
-from hushmote.analyses.base import Context
-from hushmote.analyses.forecasts.backtest import backtest, last_bin
-from hushmote.analyses.forecasts.live import live_series
-from hushmote.analyses.forecasts.rounds import Rounds
+from hushmote import open_site
+from hushmote.analyses.forecasts.backtest import backtest, last_bin, with_actual
 from hushmote.analyses.forecasts.window import analogue
-from hushmote.analyses.model_loader import ModelLoader
+from hushmote.api.forecasting import forecaster, with_neighbours
+from hushmote.api.results import Forecast
 from hushmote.config.parsing import load_config
 from hushmote.errors import UserError
-from hushmote.ingest.stored_state import stored_state
 from hushmote.series.calibrating import current
 from hushmote.series.export import csv_cells
 from hushmote.series.reader import Reader
-from hushmote.site.folder import Site
-from hushmote.site.keys import load_keys
 from hushmote.store.series import Series
 from hushmote.store.store import Store
 from hushmote.times import iso, parse_iso
-from hushmote_models.forecast import BIN_MS, HOUR, LAYOUT
+from hushmote_models.forecast import BIN_MS, HOUR
 from hushmote_models.forecast.forecaster import Outlook
-from hushmote_models.model import Model
+from hushmote_models.forecast.past import Floats
+from hushmote_models.forecast.scoring import Score, Scorer
 from hushmote_tools.cli.progress import progress
 from hushmote_tools.cli.series_options import add_series_options, chosen_series
 from hushmote_tools.cli.site_option import add_site_option, site_made_if_named
@@ -41,68 +38,44 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--backtest-from",
         type=parse_iso,
         metavar="TIME",
-        help="for each step from TIME, the forecast for an hour later, from what was known by then",
+        help="for each step from TIME, what it would have forecast for an hour later, and what came",
     )
     add_site_option(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     site = site_made_if_named(args)
-    config, model = load_config(site.config_file), _model(site, args.backtest_from)
+    if args.backtest_from is None:
+        _write(open_site(site.folder).forecasts(args.node, args.channel))
+        return
+    config, model = load_config(site.config_file), forecaster(site.folder)
+    if (model.card.until_ms or args.backtest_from) > args.backtest_from:
+        print("The site's own model has learnt from that time, so the shipped one is used.", file=sys.stderr)
+        model = forecaster(None)
     with Store.for_reading(site.store_file) as store:
         store.begin()
-        state = stored_state(store, config, load_keys(site), time.time_ns() // 10**6)
-        context = Context(store, Reader(store, current(store, config)), config, state)
-        shown = analogue(chosen_series(store, args))
-        # Neighbours are read too, so that a forecast is the same however it is asked for.
-        channels = {each.channel for each in shown}
-        series = [each for each in analogue(store.series.all()) if each.channel in channels]
-        if args.backtest_from is None and _from_now(model, context, shown):
-            return
-        if (last := last_bin(context.reader, shown)) is None:
+        reader, shown = Reader(store, current(store, config)), analogue(chosen_series(store, args))
+        series = with_neighbours(store.series.all(), shown)
+        if (last := last_bin(reader, shown)) is None:
             raise UserError(f"{site.folder} has no analogue readings to forecast from.")
-        if args.backtest_from is None:
-            print(f"Nothing is live, so this is the hour after {iso(last * BIN_MS)}.", file=sys.stderr)
-            _write(
-                backtest(model.run, context.reader, config, series, last, last + 1),
-                series,
-                shown,
-                range(HOUR),
-            )
-            return
         if (start := -(-args.backtest_from // BIN_MS)) > last:
             raise UserError(f"--backtest-from is after the last reading, at {iso(last * BIN_MS)}.")
-        outlooks = backtest(model.run, context.reader, config, series, start, last + 1)
-        _write(_with_progress(outlooks, last), series, shown, [HOUR - 1])
+        outlooks = _with_progress(backtest(model.run, reader, config, series, start, last + 1), last)
+        _write_backtest(with_actual(outlooks, reader, series), series, shown)
 
 
-def _model(site: Site, unseen_from_ms: int | None) -> Model:
-    model, problems = ModelLoader("forecast", LAYOUT).take(site.folder)
-    if model and unseen_from_ms is not None and (model.card.until_ms or unseen_from_ms) > unseen_from_ms:
-        print("The site's own model has learnt from that time, so the shipped one is used.", file=sys.stderr)
-        model, problems = ModelLoader("forecast", LAYOUT).take(None)
-    if not model:
-        raise UserError(problems[-1].message)
-    for problem in problems:
-        print(f"hushmote: {problem.message}", file=sys.stderr)
-    return model
-
-
-def _from_now(model: Model, context: Context, shown: Sequence[Series]) -> bool:
-    """Says whether any of them is live."""
-    assert context.state
-    channels, now_ms = {each.channel for each in shown}, context.state.now_ms
-    series = [each for each in live_series(context) if each.channel in channels]
-    rows = np.flatnonzero(np.isin([each.id for each in series], [each.id for each in shown]))
-    if not len(rows):
-        return False
-    rounds = Rounds(series, now_ms // BIN_MS, context.config.folder)
-    rounds.read(context)
-    outlook = rounds.forecast(model, context, context.state)
-    if not outlook or np.isnan(outlook.present[rows]).all():
-        return False
-    _write([outlook], series, shown, range(HOUR))
-    return True
+def _write(forecasts: Sequence[Forecast]) -> None:
+    if forecasts and not forecasts[0].is_live:
+        last_ms = int(forecasts[0].time[0].astype(np.int64)) - BIN_MS
+        print(f"Nothing is live, so this is the hour after {iso(last_ms)}.", file=sys.stderr)
+    print(_HEADER)
+    for each in forecasts:
+        names, unit = csv_cells(each.node, each.channel), csv_cells(each.unit)
+        columns = (
+            column.tolist() for column in (each.time.astype(np.int64), each.value, each.low, each.high)
+        )
+        for time_ms, value, low, high in zip(*columns, strict=True):
+            print(f"{iso(time_ms)},{names},{value},{low},{high},{unit}")
 
 
 def _with_progress(outlooks: Iterable[Outlook], last: int) -> Iterator[Outlook]:
@@ -114,18 +87,33 @@ def _with_progress(outlooks: Iterable[Outlook], last: int) -> Iterator[Outlook]:
             yield outlook
 
 
-def _write(
-    outlooks: Iterable[Outlook], series: Sequence[Series], shown: Sequence[Series], bins: Sequence[int]
+def _write_backtest(
+    outcomes: Iterable[tuple[Outlook, Floats]], series: Sequence[Series], shown: Sequence[Series]
 ) -> None:
-    wanted = np.isin([each.id for each in series], [each.id for each in shown])
+    """The summary goes to standard error, so that standard output is one CSV table."""
+    wanted, scorer = np.isin([each.id for each in series], [each.id for each in shown]), Scorer(len(series))
     names = [(csv_cells(each.node, each.channel), csv_cells(each.unit)) for each in series]
-    print(_HEADER)
-    for outlook in outlooks:
-        rows = np.flatnonzero(wanted & ~np.isnan(outlook.present))
-        times = [iso((outlook.step + 1 + ahead) * BIN_MS) for ahead in bins]
-        paths = np.stack([outlook.value, outlook.low, outlook.high], -1)[rows][:, bins].tolist()
-        sys.stdout.writelines(
-            f"{at},{names[row][0]},{value},{low},{high},{names[row][1]}\n"
-            for row, path in zip(rows.tolist(), paths, strict=True)
-            for at, (value, low, high) in zip(times, path, strict=True)
-        )
+    print(f"{_HEADER},actual")
+    for outlook, actual in outcomes:
+        at, rows = iso((outlook.step + HOUR) * BIN_MS), np.flatnonzero(wanted & ~np.isnan(outlook.present))
+        ends = np.column_stack([outlook.value[:, -1], outlook.low[:, -1], outlook.high[:, -1], actual])
+        for row, (value, low, high, came) in zip(rows.tolist(), ends[rows].tolist(), strict=True):
+            cell = "" if came != came else f"{came:.7g}"
+            sys.stdout.write(f"{at},{names[row][0]},{value},{low},{high},{names[row][1]},{cell}\n")
+        scorer.add(outlook, np.where(wanted, outlook.present, np.nan), actual)
+    channels = sorted({(each.channel, each.unit) for each in series})
+    scores = scorer.scores(np.array([channels.index((each.channel, each.unit)) for each in series]))
+    table = [
+        _summary(*channel, score) for channel, score in zip(channels, scores, strict=True) if score.scored
+    ]
+    headers = ["channel", "forecasts", "mean error", 'that of "no change"', "ratio", "inside the interval"]
+    sys.stdout.flush()
+    summary = tabulate(table, headers, disable_numparse=True)
+    print(
+        summary if table else "No forecast has a good reading an hour later to compare with.", file=sys.stderr
+    )
+
+
+def _summary(channel: str, unit: str, score: Score) -> list[str]:
+    errors = (f"{error:.3g} {unit}".rstrip() for error in (score.error, score.unchanged_error))
+    return [channel, f"{score.scored:,}", *errors, f"{score.ratio:.2f}", f"{score.covered:.0%}"]

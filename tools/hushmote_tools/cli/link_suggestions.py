@@ -10,6 +10,7 @@ import numpy as np
 from tabulate import tabulate
 from threadpoolctl import threadpool_limits
 
+from hushmote.building.relationships.agreement import SiteAgreement
 from hushmote.building.relationships.loading import gather
 from hushmote.building.relationships.suggestions import (
     Suggestion,
@@ -40,11 +41,12 @@ def suggest(args: argparse.Namespace) -> None:
 def _for_site(args: argparse.Namespace) -> None:
     site = site_made_if_named(args)
     with Store.for_reading(site.store_file) as store:
-        social_graph = gather(load_config(site.config_file), store, time.time_ns() // 10**6)
+        social_graph = gather(load_config(site.config_file), store, now_ms := time.time_ns() // 10**6)
+        agreement = SiteAgreement(store, social_graph.profiles, now_ms)
         settled = store.table(Decisions).all()
     graph, names = site_graph(social_graph), [profile.name for profile in social_graph.profiles]
     with progress("Learning") as report:
-        found = likeliest(graph, names, args.top, args.method, report, settled)
+        found = likeliest(graph, names, args.top, args.method, report, settled, agreement)
     _show(
         [replace(it, opens_access=opens_access(social_graph, it.a, it.b)) for it in found], graph, args.json
     )
@@ -101,5 +103,7 @@ def _show(found: list[Suggestion], graph: Graph, as_json: bool) -> None:
 def _warn_if_small(graph: Graph) -> None:
     if not predictor.can_learn(graph):
         print(
-            "There is too little to learn from, so this is the share of common neighbours.", file=sys.stderr
+            "There is too little to learn from, so this is the share of common neighbours, "
+            "or of the hours in which a site's readings agreed.",
+            file=sys.stderr,
         )

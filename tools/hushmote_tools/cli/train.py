@@ -8,11 +8,15 @@ from hushmote.errors import UserError
 from hushmote_tools.cli import status
 from hushmote_tools.cli.progress import progress
 from hushmote_tools.cli.site_option import add_site_option, site_made_if_named
-from hushmote_tools.training import contest
+from hushmote_tools.training import model_promotion
 from hushmote_tools.training.process import in_subprocess
 
 # Each is a module in `training`, which only the subprocess imports.
-MODELS = {"faults": "the model that marks broken sensors", "forecast": "the model that forecasts"}
+MODELS = {
+    "faults": "the model that marks broken sensors",
+    "forecast": "the model that forecasts",
+    "routing": "the model that chooses which device answers a request",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,9 +48,9 @@ def run(args: argparse.Namespace) -> None:
         raise UserError(f"{args.rebuild_shipped} is not a folder. Name the one with the public recordings.")
     for name in [args.model] if args.model else MODELS:
         if args.rebuild_shipped:
-            job = partial(contest.rebuild, name, args.rebuild_shipped)
+            job = partial(model_promotion.rebuild, name, args.rebuild_shipped)
         else:
-            job = partial(contest.train, name, site_made_if_named(args))
+            job = partial(model_promotion.train, name, site_made_if_named(args))
         with progress(f"Training the {name} model") as report:
             outcome = in_subprocess(job, report)
         print(outcome, flush=True)

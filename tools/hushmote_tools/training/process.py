@@ -7,7 +7,7 @@ from multiprocessing import get_context
 from multiprocessing.connection import Connection
 
 from hushmote.errors import UserError
-from hushmote_tools.training.contest import Report
+from hushmote_tools.training.model_promotion import Report
 
 _EXTRA = ("jax", "jaxlib", "optax", "sklearn", "scipy")
 

@@ -12,7 +12,7 @@ from hushmote.building.requests.status.columns import Column
 from hushmote.building.requests.status.learnt import Input, Learnt
 from hushmote.errors import UserError
 from hushmote.names import name_problem
-from hushmote_models.status.selection import STRETCHES, select
+from hushmote_models.status.classifier import STRETCHES, select
 
 MAX_WORDS = 12
 MAX_CHANNELS = 64

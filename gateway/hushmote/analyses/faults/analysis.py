@@ -1,4 +1,7 @@
-"""Judges again every hour whose verdict new history can change, so the order of arrival does not matter."""
+"""Runs the fault model on new history, and stores its marks and events.
+
+Every hour whose verdict the new history can change is judged again, so the order of arrival does not matter.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,20 +12,26 @@ import numpy as np
 
 from hushmote.analyses.base import Change, Context, Findings
 from hushmote.analyses.faults.episodes import AUTHOR, as_events, as_kinds, as_marks
-from hushmote.analyses.faults.past import Summaries, by_quantity, trace_of
-from hushmote.analyses.model_loader import ModelLoader
+from hushmote.analyses.faults.history import Summaries, by_quantity, trace_of
 from hushmote.config.settings import SiteConfig
+from hushmote.site.model_loader import ModelLoader
 from hushmote.store.events import Event
 from hushmote.store.marks import OWNER, Mark
 from hushmote.store.series import Series
 from hushmote.store.store import Store
 from hushmote_models.faults import LAYOUT
-from hushmote_models.faults.group import Group
-from hushmote_models.faults.hours import COUNT
+from hushmote_models.faults.candidates import Case, Group
+from hushmote_models.faults.classifier import GOOD, Model, classify
 from hushmote_models.faults.neighbours import PAST_HOURS
-from hushmote_models.faults.suspects import Case
-from hushmote_models.faults.trace import AHEAD_MS, BEHIND_HOURS, HOUR_MS, LONGEST_STEP_MS, Floats, Nature
-from hushmote_models.faults.verdict import GOOD, Model, judge
+from hushmote_models.faults.trace import (
+    AHEAD_MS,
+    BEHIND_HOURS,
+    COUNT,
+    HOUR_MS,
+    LONGEST_STEP_MS,
+    Floats,
+    Prior,
+)
 
 _HOURS_AT_ONCE, _MOST_HOURS = 14 * 24, 112 * 24
 _MOST_SENSOR_HOURS, _FEW_SAMPLES = 100_000, 20_000
@@ -62,8 +71,8 @@ class Faults:
                 live -= {change.series.id for change in changes if not change.is_live}
                 live |= {change.series.id for change in changes if change.is_live}
                 step = _Step(context, lambda rows: model.run(rows), findings, live)
-                for (_, nature), members in by_quantity(context.store.series.all()).items():
-                    self._review(step, nature, members, changes)
+                for (_, prior), members in by_quantity(context.store.series.all()).items():
+                    self._review(step, prior, members, changes)
         for series, event in list(self._unsettled.items()):
             if context.now_ms is None or context.now_ms > event.time_ms + _PATIENCE_MS:
                 findings.events.append(self._unsettled.pop(series))
@@ -72,7 +81,7 @@ class Faults:
         )
         return findings
 
-    def _review(self, step: _Step, nature: Nature, members: list[Series], changes: Sequence[Change]) -> None:
+    def _review(self, step: _Step, prior: Prior, members: list[Series], changes: Sequence[Change]) -> None:
         context, rows = step.context, {series.id: row for row, series in enumerate(members)}
         # New samples bear on the hour before them, and on what is usual in the week after.
         stale: dict[int, tuple[int, int]] = {}
@@ -95,7 +104,7 @@ class Faults:
             end, hours = self._stretch(context, members, midnight, max(last for _, last in left))
             filled = np.flatnonzero((hours[:, PAST_HOURS:, COUNT] > 0).any(axis=0))
             if len(filled) and (until := min(end, midnight + int(filled[-1]) + 1)) > start:
-                group = Group.of(nature, midnight, hours[:, : PAST_HOURS + until - midnight + 1], related)
+                group = Group.of(prior, midnight, hours[:, : PAST_HOURS + until - midnight + 1], related)
                 self._judge_group(step, group, members, stale, start, until)
                 context.unload(step.findings)
             start = end
@@ -125,14 +134,14 @@ class Faults:
         start: int,
         end: int,
     ) -> None:
-        departing = set(group.departures[:, start - group.first_hour :].nonzero()[0].tolist())
+        dependent = group.dependent_on_others(start)
         alike = defaultdict(list)
         for row, series in enumerate(members):
             own_start, own_end = stale.get(row, (end, end))
-            # A neighbour's news can convict a sensor, or clear it.
+            # A neighbour's new history can add a sensor's marks, or withdraw them.
             if own_start > start or own_end < end:
                 marks = step.context.store.marks.within(series.id, start * HOUR_MS, end * HOUR_MS)
-                if row in departing or (marks and len(members) > 2 and group.nature.abruptness < 1):
+                if row in dependent or (marks and len(members) > 2 and group.prior.abruptness < 1):
                     own_start, own_end = start, end
             if max(own_start, start) < min(own_end, end):
                 alike[max(own_start, start), min(own_end, end)].append(row)
@@ -146,7 +155,7 @@ class Faults:
         sight_ms = start_ms - BEHIND_HOURS * HOUR_MS, end_ms + LONGEST_STEP_MS
         stored = context.store.marks.within(series.id, *sight_ms)
         revised_ms, revised = step.unwritten.pop(series.id, (sight_ms[1], []))
-        if not (stored or revised or case.restless.any()):
+        if not (stored or revised or case.active.any()):
             return
         case = replace(case, trace=(trace := trace_of(series, context.reader.read(series.id, *sight_ms))))
         judged, kinds = case.judged, as_kinds(trace, stored)
@@ -154,7 +163,7 @@ class Faults:
         kinds[earlier] = as_kinds(trace[earlier], revised)
         if judged.start == judged.stop:
             return
-        kinds[judged] = judge(case, step.model, kinds[judged.start - 1] if judged.start else GOOD)
+        kinds[judged] = classify(case, step.model, kinds[judged.start - 1] if judged.start else GOOD)
 
         # From the sample before to the one after, so that a mark joins up with those that stand.
         from_ms = int(trace.time_ms[judged.start - 1]) if judged.start else start_ms - LONGEST_STEP_MS

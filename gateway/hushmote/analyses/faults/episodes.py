@@ -1,17 +1,20 @@
-"""Verdicts on samples, as marks and as events."""
+"""Turns verdicts on samples into marks and events, and stored marks into episodes."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
-from hushmote.analyses.faults.past import conversion_of
+from hushmote.analyses.faults.history import conversion_of
+from hushmote.series.faults import faults_among
+from hushmote.series.reader import ALWAYS
 from hushmote.store.events import Event, EventKind
-from hushmote.store.marks import Mark
+from hushmote.store.marks import Mark, Marks
 from hushmote.store.series import Series
 from hushmote.times import iso
 from hushmote.units import SAME, tidy
+from hushmote_models.faults.classifier import DRIFT, KINDS, NOISE, OFFSET, SPIKE, STUCK, Kinds
 from hushmote_models.faults.trace import AHEAD_MS, HOUR_MS, LONGEST_STEP_MS, Trace
-from hushmote_models.faults.verdict import DRIFT, KINDS, NOISE, OFFSET, SPIKE, STUCK, Kinds
 
 AUTHOR = "faults"
 _QUALITIES = [f"fault:{kind}" for kind in KINDS]
@@ -25,6 +28,37 @@ _REASONS = {
     OFFSET: "shifted to {value}, more suddenly than a real change would",
     DRIFT: "drifted to {value}, far from its own past or from the sensors that it used to follow",
 }
+
+
+@dataclass(frozen=True)
+class Episode:
+    """A series' faulty stretches with no more than an hour between them."""
+
+    series: Series
+    start_ms: int
+    end_ms: int
+    kinds: tuple[str, ...]  # in order of first appearance
+    marked_by: tuple[str, ...]
+
+
+def episodes(marks: Marks, series: Series, start_ms: int, end_ms: int) -> list[Episode]:
+    """Those that overlap a range, each in its whole length. What the owner has marked good is left out."""
+    runs: list[list[Mark]] = []
+    for mark in faults_among(marks.within(series.id, *ALWAYS)):
+        if not runs or mark.start_ms - runs[-1][-1].end_ms > _LULL_MS:
+            runs.append([])
+        runs[-1].append(mark)
+    return [
+        Episode(
+            series,
+            run[0].start_ms,
+            run[-1].end_ms,
+            tuple(dict.fromkeys(mark.quality.removeprefix("fault:") for mark in run)),
+            tuple(dict.fromkeys("model" if mark.author == AUTHOR else mark.author for mark in run)),
+        )
+        for run in runs
+        if run[0].start_ms < end_ms and run[-1].end_ms > start_ms
+    ]
 
 
 def as_kinds(trace: Trace, marks: Iterable[Mark]) -> Kinds:

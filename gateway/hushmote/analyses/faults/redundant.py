@@ -1,11 +1,11 @@
-"""The site's redundant sensors, going by their last two weeks."""
+"""Finds the site's redundant sensors, going by their last two weeks."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from hushmote.analyses.faults.past import by_quantity, conversion_of
+from hushmote.analyses.faults.history import by_quantity, conversion_of
 from hushmote.config.settings import SiteConfig
 from hushmote.series.periods import latest_periods
 from hushmote.series.reader import Reader
@@ -14,7 +14,7 @@ from hushmote.store.series import Series
 from hushmote.store.store import Store
 from hushmote.units import tidy
 from hushmote_models.faults.redundancy import find_redundant
-from hushmote_models.faults.trace import Floats, Nature
+from hushmote_models.faults.trace import Floats, Prior
 
 _BIN_MS = 600_000
 _BINS = 14 * 144
@@ -31,7 +31,7 @@ class Spare:
 
 def spare_sensors(store: Store, config: SiteConfig) -> Iterator[Spare]:
     reader, settings = Reader(store), config.models
-    for (_, nature), group in by_quantity(store.series.all()).items():
+    for (_, prior), group in by_quantity(store.series.all()).items():
         members = [each for each in group if not settings.is_independent(each.node, each.channel)]
         periods = latest_periods(reader, members, 0, _BINS * _BIN_MS)
         first_ms, end_ms = (periods[0].start_ms, periods[-1].end_ms) if periods else (0, 0)
@@ -39,7 +39,7 @@ def spare_sensors(store: Store, config: SiteConfig) -> Iterator[Spare]:
         if len(members) < 2 or count < 3:
             continue
         levels = np.array([_binned(reader, each, end_ms - count * _BIN_MS, count) for each in members])
-        bounds = np.array([_bound(config, each, nature) for each in members])
+        bounds = np.array([_bound(config, each, prior) for each in members])
         for found in sorted(find_redundant(levels, bounds), key=lambda each: each.sensor):
             predictors = tuple(members[at] for at in found.predictors)
             back = conversion_of(spare := members[found.sensor]).reversed().difference
@@ -55,8 +55,8 @@ def _binned(reader: Reader, series: Series, start_ms: int, count: int) -> Floats
         return np.bincount(bins, values, count) / np.bincount(bins, minlength=count)
 
 
-def _bound(config: SiteConfig, series: Series, nature: Nature) -> float:
+def _bound(config: SiteConfig, series: Series, prior: Prior) -> float:
     channels = config.nodes[series.node].channels if series.node in config.nodes else ()
     scale = series.channel, series.unit
     declared = (conversion_of(series).difference(it.live) for it in channels if (it.name, it.unit) == scale)
-    return next(declared, nature.grain * _GRAINS_IN_A_BOUND)
+    return next(declared, prior.grain * _GRAINS_IN_A_BOUND)

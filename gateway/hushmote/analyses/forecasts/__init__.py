@@ -4,6 +4,6 @@ from hushmote.analyses.base import Analysis
 
 
 def create() -> Analysis:
-    from hushmote.analyses.forecasts.live import Forecasts  # only if the site has it turned on
+    from hushmote.analyses.forecasts.analysis import Forecasts  # only if the site has it turned on
 
     return Forecasts()

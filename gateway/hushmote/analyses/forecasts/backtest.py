@@ -1,18 +1,17 @@
-"""The forecasts that would have been made at each step of the past."""
+"""Makes the forecasts that would have been made at each step of the past."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from hushmote.analyses.forecasts.limits import Limits
-from hushmote.analyses.forecasts.window import Window
+from hushmote.analyses.forecasts.window import Limits, Window
 from hushmote.config.settings import SiteConfig
 from hushmote.series.periods import recorded_until_ms
 from hushmote.series.reader import Reader
 from hushmote.store.series import Series
-from hushmote_models.forecast import BIN_MS, DAY, REACH
+from hushmote_models.forecast import BIN_MS, DAY, HOUR, REACH
 from hushmote_models.forecast.forecaster import WARM_UP, Forecaster, Network, Outlook
-from hushmote_models.forecast.past import HOLD
+from hushmote_models.forecast.past import HOLD, Floats
 
 _STEPS_AT_A_TIME = 7 * DAY  # so that years take no more memory than weeks
 
@@ -39,6 +38,18 @@ def backtest(
         forecaster = forecaster or Forecaster(network, past, start)
         yield from map(limits.apply, forecaster.outlooks(past, np.arange(start, window.end)))
         start = window.end
+
+
+def with_actual(
+    outlooks: Iterable[Outlook], reader: Reader, series: Sequence[Series]
+) -> Iterator[tuple[Outlook, Floats]]:
+    """Each with the mean of the good readings in its last bin, which is NaN where there are none."""
+    window = None
+    for outlook in outlooks:
+        if not window or outlook.step + HOUR >= window.end:
+            window = Window(series, outlook.step + HOUR + _STEPS_AT_A_TIME, _STEPS_AT_A_TIME)
+            window.read_all(reader)
+        yield outlook, window.values[:, outlook.step + HOUR - window.first]
 
 
 def _next_bin(reader: Reader, series: Sequence[Series], start: int, end: int) -> int:

@@ -1,4 +1,4 @@
-"""The two weeks that live forecasts look back on. A large site's lie in a file, since a round needs few."""
+"""Holds the two weeks of bins that live forecasts use. A large site's are in a file, to save memory."""
 
 import io
 import tempfile
@@ -48,7 +48,7 @@ class LongWindow(Stretch):
             page[rows] = other._page(day)[theirs]
             self._write(page, day)
         for row, their in zip(rows, theirs, strict=True):
-            self.quality[row] = other.quality[their]
+            self.quality[row], self.newest[row] = other.quality[their], other.newest[their]
 
     def take(self, bins: Indices, standing: bool = False) -> Floats:
         """[channels, *bins.shape], as `Past.reading` or `Past.standing` gives them."""

@@ -6,17 +6,20 @@ from pathlib import Path
 import numpy as np
 
 from hushmote.analyses.base import Change, Context
-from hushmote.analyses.forecasts.limits import Limits
 from hushmote.analyses.forecasts.long_window import LongWindow
-from hushmote.analyses.forecasts.present import present
-from hushmote.analyses.forecasts.window import groups_of
+from hushmote.analyses.forecasts.window import Limits, groups_of
 from hushmote.series.calibrating import stored
-from hushmote.state.present import State
+from hushmote.series.samples import GOOD
+from hushmote.state.present import Origin, Presence, State
 from hushmote.store.marks import Mark
 from hushmote.store.series import Series
-from hushmote_models.forecast import BIN_MS
+from hushmote_models.forecast import BIN_MS, DAY, HOUR
 from hushmote_models.forecast.forecaster import Forecaster, Outlook
+from hushmote_models.forecast.live import Live
+from hushmote_models.forecast.past import Floats
 from hushmote_models.model import Model
+
+_QUIETEST = DAY + 2 * HOUR  # the longest that a node or a device may rightly say nothing
 
 
 class Rounds:
@@ -43,7 +46,7 @@ class Rounds:
                 self._read_again(change.series.id, change.start_ms)
 
     def move_to(self, context: Context, end: int) -> None:
-        """Notices what no change tells of: marks, calibrations, and a device's newest samples."""
+        """Also notices what comes with no `Change`: marks, calibrations, and a device's newest samples."""
         window, was_end = self.window, self.window.end
         window.slide(end)
         calibrations, self._calibrations = self._calibrations, stored(context.store)
@@ -76,10 +79,8 @@ class Rounds:
                 Forecaster(model.run, window.past(context.config), step),
                 made_for,
             )
-        fresh, doubt = present(window, state)
-        outlooks = list(
-            self._forecaster.outlooks(window.past(context.config, fresh), np.array([step]), doubt)
-        )
+        fresh, live = _present(window, state)
+        outlooks = list(self._forecaster.outlooks(window.past(context.config, fresh), np.array([step]), live))
         return self._limits.apply(outlooks[0]) if outlooks else None
 
     def _read_again(self, series: int, from_ms: int) -> None:
@@ -95,3 +96,25 @@ class Rounds:
         for series in kept:
             del self._unread[series]
         self._unread |= {series: start for series, start in earlier._unread.items() if series in self._rows}
+
+
+def _present(window: LongWindow, state: State) -> tuple[Floats, Live]:
+    """The window's last bins, and each node's live model. A channel that is not being heard has neither."""
+    fresh, now_ms = window.take(np.arange(window.end - _QUIETEST, window.end)), state.now_ms
+    live = np.full((len(window.series), len(Live._fields)), np.nan, np.float32)
+    for row, series in enumerate(window.series):
+        source = state.source(series.node)
+        now, trend = source.values.get(series.channel), source.trends.get(series.channel)
+        is_listening = source.origin is Origin.DEVICE and source.presence is Presence.ONLINE
+        if now and trend and now.is_current and now.unit == series.unit:
+            stored_ms, stored = window.newest[row] or (trend.frame_ms, trend.start)
+            ages = (max(now_ms - at_ms, 1) / BIN_MS for at_ms in (stored_ms, trend.frame_ms))
+            values = trend.start, trend.at(now_ms), trend.at(now_ms + HOUR * BIN_MS)
+            live[row] = stored, *ages, *values, trend.bound
+        elif is_listening and not window.quality[row].startswith("gap"):
+            known = np.flatnonzero(~np.isnan(fresh[row]))
+            if len(known) and window.quality[row] == GOOD:  # a silent device's reading has not changed
+                fresh[row, known[-1] :] = fresh[row, known[-1]]
+        else:
+            fresh[row] = np.nan
+    return fresh, Live(*live.T[..., None])

@@ -1,4 +1,4 @@
-"""A stretch of the site's history in 6-minute bins, which slides forward."""
+"""A sliding stretch of history in 6-minute bins, with its channels' neighbours and physical limits."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -7,13 +7,14 @@ from datetime import datetime
 import numpy as np
 
 from hushmote.config.settings import Kind, SiteConfig
-from hushmote.quantities import ambient_quantity
+from hushmote.quantities import ambient_quantity, possible_range
 from hushmote.series.reader import Reader
 from hushmote.series.samples import GOOD
 from hushmote.store.series import Series
 from hushmote.units import base_unit
 from hushmote_models.forecast import BIN_MS, HOUR
-from hushmote_models.forecast.past import Floats, Indices, Past
+from hushmote_models.forecast.forecaster import Outlook
+from hushmote_models.forecast.past import HOLD, Floats, Indices, Past
 
 _LARGEST = 1e15  # anything more is no reading, and its square would not fit a 32-bit float
 _LAST_BIN = 253_402_000_000_000 // BIN_MS  # Python's calendar ends with 9999
@@ -36,11 +37,12 @@ def _likeness(series: Series) -> tuple[str, str]:
 
 
 class Stretch(ABC):
-    """Wherever its bins are kept."""
+    """Reads history into bins. Subclasses say where the bins are kept."""
 
     def __init__(self, series: Sequence[Series], end: int, width: int) -> None:
         self.series, self.end, self._width = list(series), end, width
         self.quality = [GOOD] * len(series)  # of each one's newest sample
+        self.newest: list[tuple[int, float] | None] = [None] * len(series)  # good sample's time and value
 
     @property
     def first(self) -> int:
@@ -49,6 +51,9 @@ class Stretch(ABC):
     def read(self, reader: Reader, row: int, start: int | None = None) -> bool:
         """Fills a row afresh, from a bin on. Says whether there are samples just after the window, too."""
         start = self.first if start is None else min(max(start, self.first), self.end - 1)
+        if (newest := self.newest[row]) and newest[0] >= start * BIN_MS:
+            start = max(start - HOLD, self.first)  # it may have been marked since, so look for the one before
+            self.newest[row] = None
         count = self.end - start
         sums = np.zeros((4, count + HOUR))
         for samples in reader.pages(self.series[row].id, start * BIN_MS, (self.end + HOUR) * BIN_MS):
@@ -57,6 +62,8 @@ class Stretch(ABC):
             good = samples.quality[usable] == GOOD
             sums += [np.bincount(bins, each, count + HOUR) for each in (values * good, good, values, None)]
             self.quality[row] = samples.quality[-1]
+            if good.any():
+                self.newest[row] = int(samples.time_ms[usable][good][-1]), float(values[good][-1])
         with np.errstate(invalid="ignore"):
             means = (sums[::2, :count] / sums[1::2, :count]).astype(np.float32)
         self._fill(row, means[0], means[1])
@@ -99,3 +106,18 @@ def zone_offsets(config: SiteConfig, first: int, end: int) -> Indices:
     moments = (datetime.fromtimestamp(at, zone) for at in ((hours * HOUR).clip(0, _LAST_BIN) * 360).tolist())
     offsets = [offset.total_seconds() // 360 if (offset := each.utcoffset()) else 0 for each in moments]
     return np.repeat(np.array(offsets, np.int64), HOUR)[first % HOUR :][: end - first]
+
+
+class Limits:
+    """Clamps forecasts to a quantity's physical range."""
+
+    def __init__(self, series: Sequence[Series]) -> None:
+        ranges = [possible_range(each.channel, each.unit) for each in series]
+        self._least, self._most = np.array(ranges, float).reshape(-1, 2).T
+
+    def apply(self, outlook: Outlook) -> Outlook:
+        """A sensor that already reads beyond a limit is not held to it."""
+        least = np.where(outlook.present < self._least, -np.inf, self._least)[:, None]
+        most = np.where(outlook.present > self._most, np.inf, self._most)[:, None]
+        value, low, high = (each.clip(least, most) for each in (outlook.value, outlook.low, outlook.high))
+        return outlook._replace(value=value, low=low, high=high)

@@ -13,7 +13,7 @@ from hushmote.series.points import decode_points, encode_points
 from hushmote.series.reader import ALWAYS, Reader
 from hushmote.store.routine_queries import RoutineQueries, Week
 from hushmote.store.store import Store
-from hushmote_models.routines.days import DAY_MS, Floats, Times
+from hushmote_models.routines.stream import DAY_MS, Floats, Times
 
 _WEEK_MS = 7 * DAY_MS
 _WEEKS_KEPT = 54

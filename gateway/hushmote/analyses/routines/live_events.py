@@ -12,9 +12,8 @@ from hushmote.config.settings import SiteConfig
 from hushmote.state.present import DerivedValue, Origin
 from hushmote.store.routine_queries import RoutineQueries
 from hushmote.times import iso
-from hushmote_models.routines.days import cell_of
 from hushmote_models.routines.habits import UNUSUAL
-from hushmote_models.routines.stream import BURST_MS
+from hushmote_models.routines.stream import BURST_MS, cell_of
 
 # An older event is history. A retry or two should not cost an alarm, but by then a lift is no use.
 _NEWS_MS, _EXPECTS_MS = 60_000, 10_000

@@ -15,7 +15,7 @@ from hushmote.series.samples import GOOD, LOST, REPLACED, RESTART, UNHEARD, Samp
 from hushmote.series.text import shown
 from hushmote.store.chunks import DAMAGED
 from hushmote.store.series import Series
-from hushmote_models.routines.days import DAY_MS, Floats, Times
+from hushmote_models.routines.stream import DAY_MS, Floats, Times
 
 _MOST_TIME_ERROR_S = 300
 _LOOKS_BACK_MS = (3_600_000, DAY_MS, 30 * DAY_MS)

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from hushmote_models.routines.days import DAY_MS, Times
+from hushmote_models.routines.stream import DAY_MS, Times
 
 
 def local(zone: tzinfo, time_ms: int) -> datetime:

@@ -9,7 +9,11 @@ from hushmote.building.relationships.features import Whereabouts, pair_rows
 from hushmote.building.relationships.graph import Numbers, RelationshipGraph
 from hushmote.building.relationships.rules import Bits, Facts, leading
 from hushmote_models.model import Model
-from hushmote_models.rann.network import NONE, Floats, consult
+from hushmote_models.rann.network import NONE, Floats, predict
+
+# Where no relationship is certain, the odds that a guess must have, for each candidate in all. Among many
+# devices some will look related by chance, and a wrong guess brings an answer from far away.
+_ODDS_FOR_A_CANDIDATE = 0.75
 
 
 class Pairs(NamedTuple):
@@ -20,6 +24,7 @@ class Pairs(NamedTuple):
     facts: Facts
     held: Bits
     possible: Bits
+    among: int = 1  # how many of them compete for one request
 
     def rows(self) -> Floats:
         return pair_rows(self.social_graph, self.around, self.requesters, self.responders, self.facts)
@@ -43,17 +48,21 @@ def with_network(model: Model, pairs: Pairs) -> Judgement:
     if not rivals.any() and not (unplaced & (pairs.held != 0)).any():
         return ruled
 
-    opinion, names = consult(model, pairs.rows()), pairs.social_graph.rules.names
+    prediction, names = predict(model, pairs.rows()), pairs.social_graph.rules.names
     # A rule of the owner's making is no class of the network's, and is never guessed.
-    known = [at for at, name in enumerate(names) if name in opinion.classes]
+    known = [at for at, name in enumerate(names) if name in prediction.classes]
     chances = np.zeros((len(first), len(names)))
-    chances[:, known] = opinion.chances[:, [opinion.classes.index(names[at]) for at in known]]
+    chances[:, known] = prediction.chances[:, [prediction.classes.index(names[at]) for at in known]]
     chances *= (rivals | first)[:, None] >> np.arange(len(names)) & 1
-    unrelated = opinion.chances[:, opinion.classes.index(NONE)] * (pairs.held == 0)
-    related = chances.sum(1)
-    guessed = (rivals != 0) & (related > unrelated) & ((pairs.held == 0) | np.isin(ruled.relationship, known))
+    unrelated = prediction.chances[:, prediction.classes.index(NONE)] * (pairs.held == 0)
+    related, least_odds = chances.sum(1), max(_ODDS_FOR_A_CANDIDATE * pairs.among, 1)
+    guessed = (
+        (rivals != 0)
+        & (related > least_odds * unrelated)
+        & ((pairs.held == 0) | np.isin(ruled.relationship, known))
+    )
     return Judgement(
         np.where(guessed, chances.argmax(1), ruled.relationship),
         np.where(guessed, chances.max(1) / np.maximum(related + unrelated, 1e-300), np.nan),
-        np.where(unplaced, opinion.distance_m, ruled.distance_m),
+        np.where(unplaced, prediction.distance_m, ruled.distance_m),
     )

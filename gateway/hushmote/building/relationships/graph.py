@@ -155,6 +155,9 @@ class RelationshipGraph:
         allowed = (self.public[responders] != 0) | shared | (verdict == _VERDICTS[Verdict.ACCEPTED])
         return np.asarray(allowed & (verdict != _VERDICTS[Verdict.BLOCKED]) & (responders != requesters))
 
+    def have_verdict(self, a: Numbers, b: Numbers, verdict: Verdict) -> NDArray[np.bool_]:
+        return np.asarray(self._verdicts.at(a, b) == _VERDICTS[verdict])
+
     def is_open_to(self, devices: Numbers, requester: int) -> NDArray[np.bool_]:
         """A quick sieve for `permitted`, which lets through all that it would and some more."""
         owner = int(self.owners[requester])

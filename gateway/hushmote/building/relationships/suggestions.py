@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hushmote.building.relationships.agreement import SiteAgreement
 from hushmote.building.relationships.graph import RelationshipGraph
 from hushmote.errors import UserError
 from hushmote_models.links import predictor
 from hushmote_models.links.graph import Graph
-from hushmote_models.links.reasons import candidates, go_betweens
+from hushmote_models.links.predictor import candidates, connecting_paths
 
-_NAMED = 3  # go-betweens in a reason
+_NAMED = 3  # common neighbours in a reason
 
 
 @dataclass(frozen=True)
@@ -45,15 +46,35 @@ def likeliest(
     method: str = "full",
     report: Callable[[float], None] | None = None,
     settled: Collection[tuple[str, str]] = (),
+    agreement: SiteAgreement | None = None,
 ) -> list[Suggestion]:
-    """`settled` pairs, with their names in order, are left out."""
+    """`settled` pairs, with their names in order, are left out.
+
+    Where two devices' readings can be compared, their agreement counts as much as the graph's model.
+    It counts alone if the graph is too small to learn from.
+    """
     pairs = candidates(graph)
+    if agreement:
+        agreeing = np.array(list(agreement.closest()), np.int64).reshape(-1, 2)
+        pairs = Graph.of(graph.size, np.vstack([pairs, agreeing[~graph.has(agreeing)]]), directed=False).edges
     if settled:
         pairs = pairs[np.array([tuple(sorted((names[a], names[b]))) not in settled for a, b in pairs], bool)]
     chance = predictor.probabilities(graph, pairs, method, report)
+    if agreement:
+        for one in np.unique(pairs[:, 0]).tolist():
+            rows = np.flatnonzero(pairs[:, 0] == one)
+            shares = agreement.shares(one, pairs[rows, 1])
+            combined = (shares + chance[rows]) / 2 if predictor.can_learn(graph) else shares
+            chance[rows] = np.where(np.isnan(shares), chance[rows], combined)
     best = np.argsort(-chance, kind="stable")[:count]
+
+    def reason(a: int, b: int) -> str:
+        return "; ".join(
+            filter(None, (agreement.in_words(a, b) if agreement else "", _paths_in_words(graph, names, a, b)))
+        )
+
     return [
-        Suggestion(names[a], names[b], probability, _reason(graph, names, a, b))
+        Suggestion(names[a], names[b], probability, reason(a, b))
         for (a, b), probability in zip(pairs[best].tolist(), chance[best].tolist(), strict=True)
     ]
 
@@ -74,8 +95,10 @@ def opens_access(social_graph: RelationshipGraph, one: str, other: str) -> bool:
     return not (social_graph.may_answer(one, other) and social_graph.may_answer(other, one))
 
 
-def _reason(graph: Graph, names: Sequence[str], a: int, b: int) -> str:
-    paths = go_betweens(graph, a, b)
+def _paths_in_words(graph: Graph, names: Sequence[str], a: int, b: int) -> str:
+    paths = connecting_paths(graph, a, b)
+    if not paths:
+        return ""
     if len(paths[0]) == 1:
         more = f" and {len(paths) - _NAMED} more" if len(paths) > _NAMED else ""
         return f"both are related to {', '.join(names[node] for (node,) in paths[:_NAMED])}{more}"

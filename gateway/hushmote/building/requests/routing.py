@@ -60,7 +60,14 @@ class Router:
         about = Facts._make(column[short] for column in facts)
         judged = judge(
             Pairs(
-                social_graph, self._around, asking[short], devices[short], about, held[short], possible[short]
+                social_graph,
+                self._around,
+                asking[short],
+                devices[short],
+                about,
+                held[short],
+                possible[short],
+                len(short),
             )
         )
         kinds, confidence, rank_m = leading(held), np.full(len(held), np.nan), facts.distance_m.copy()

@@ -1,30 +1,38 @@
 """Answers requests. It keeps the site's graph until something that it was made from changes."""
 
 import logging
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
-from itertools import islice
+from itertools import chain, dropwhile, islice
 from typing import Any
 
 from hushmote.building.files import imported_files, stamps
 from hushmote.building.places import locate
+from hushmote.building.relationships.agreement import COMPARABLE, HourlyMeans
 from hushmote.building.relationships.classifier import by_rules, with_network
 from hushmote.building.relationships.graph import RelationshipGraph
 from hushmote.building.relationships.loading import follow, gather
 from hushmote.building.relationships.profiles import Profile
 from hushmote.building.relationships.readings import Reading, Readings
 from hushmote.building.relationships.rules import ACCEPTED, load_rules
+from hushmote.building.requests.ranking import COMPARED, Question, shortlist
 from hushmote.building.requests.request import Need, Request
 from hushmote.building.requests.routing import Choice, Judge, Router
 from hushmote.building.requests.status import Statuses
 from hushmote.config.services import PLACE_SERVICES
 from hushmote.config.settings import SiteConfig
 from hushmote.errors import UserError
+from hushmote.quantities import Quantity
 from hushmote.series.reader import ALWAYS
+from hushmote.site.model_loader import ModelLoader
 from hushmote.state.present import State
 from hushmote.store.decisions import Decisions
 from hushmote.store.store import Store
 from hushmote.times import iso
-from hushmote_models.model import UnusableModel, read_model, shipped_folder
+from hushmote_models import routing
+from hushmote_models.model import Model, UnusableModel, read_model, shipped_folder
 from hushmote_models.rann.network import LAYOUT
 
 log = logging.getLogger(__name__)
@@ -41,6 +49,8 @@ class RequestService:
         self._stamp: object = None
         self._moves_ms = ALWAYS  # the declared moves on either side of the graph's moment
         self._judge: Judge | None = None
+        self._routing = ModelLoader("routing", routing.LAYOUT)
+        self._means = HourlyMeans()
         self._statuses = Statuses()
 
     def social_graph(self, config: SiteConfig, store: Store, state: State) -> RelationshipGraph:
@@ -55,11 +65,18 @@ class RequestService:
             advice = "A phone or other device that sends no readings needs a table under [profiles.devices]."
             raise UserError(f'the site has no device "{request.requester}". {advice}')
         self._judge = self._judge or _best_judge()
+        model, problems = self._routing.take(config.folder, now_ms)
+        for problem in problems:
+            log.error("%s", problem.message)
         said = _Said(Readings(store, state), social_graph, need)
+        ranker = model and _Ranker(model, self._means, said, social_graph, requester, config, store, now_ms)
 
         chosen: dict[Choice, list[str]] = {}
         for service, choices in router.route(requester, need, self._judge).items():
-            able = (each for each in islice(choices, _MOST_TRIED) if said.can_give(each.device, service))
+            tried: Iterator[Choice] = islice(choices, _MOST_TRIED)
+            if ranker and service in COMPARABLE:
+                tried = ranker.ranked(tried, COMPARABLE[service])
+            able = (each for each in tried if said.can_give(each.device, service))
             for choice in islice(able, request.count):
                 chosen.setdefault(choice, []).append(service)
         devices = [said.entry(choice, services) for choice, services in chosen.items()]
@@ -89,7 +106,7 @@ class RequestService:
         if not (self._router and config is self._config and stamp == self._stamp and unmoved):
             places = locate(config, store, now_ms)
             self._router = Router(gather(config, store, now_ms, places))
-            self._config, self._stamp = config, stamp
+            self._config, self._stamp, self._means = config, stamp, HourlyMeans()
             times = [*ALWAYS, *(each.from_ms for stays in places.arrivals.values() for each in stays)]
             self._moves_ms = max(at for at in times if at <= now_ms), min(at for at in times if at > now_ms)
             self._followed = State(0)
@@ -107,6 +124,21 @@ class _Said:
     def __init__(self, readings: Readings, social_graph: RelationshipGraph, need: Need) -> None:
         self._readings, self._social_graph, self._need = readings, social_graph, need
         self._read: dict[tuple[int, str], Reading | None] = {}
+        self._errors: dict[tuple[str, str], float] = {}  # by node and channel, in the reading's unit
+
+    def value(self, device: int, quantity: Quantity) -> float | None:
+        """In the quantity's own unit."""
+        reading = self._comparable(device, quantity)
+        return quantity.convert(reading.value or 0, reading.unit) if reading else None
+
+    def expect_error(self, device: int, quantity: Quantity, error: float) -> None:
+        if reading := self._comparable(device, quantity):
+            in_its_unit = quantity.convert_difference(error, quantity.unit, reading.unit)
+            self._errors[reading.node, reading.channel] = float(f"{in_its_unit:.2g}")
+
+    def _comparable(self, device: int, quantity: Quantity) -> Reading | None:
+        readings = (each for each in self._of(device, [quantity.service]) if each.quantity == quantity.name)
+        return next((each for each in readings if each.is_usable and quantity.conversion(each.unit)), None)
 
     def can_give(self, device: int, service: str) -> bool:
         if service in PLACE_SERVICES:
@@ -123,6 +155,7 @@ class _Said:
         readings = [
             {"channel": it.channel, "quantity": it.quantity, "value": it.value, "unit": it.unit}
             | {"time": iso(it.time_ms), "status": it.status}
+            | {"expected_error": self._errors.get((it.node, it.channel))}
             for it in self._of(choice.device, services)
         ]
         return {
@@ -163,6 +196,39 @@ class _Said:
                     profile.name, channel, profile.channels[channel]
                 )
         return [reading for channel in channels if (reading := self._read[device, channel])]
+
+
+@dataclass(frozen=True)
+class _Ranker:
+    """Gathers the routing network's evidence for one request."""
+
+    model: Model
+    means: HourlyMeans
+    said: _Said
+    graph: RelationshipGraph
+    requester: int
+    config: SiteConfig
+    store: Store
+    now_ms: int
+
+    def ranked(self, choices: Iterator[Choice], quantity: Quantity) -> Iterator[Choice]:
+        """Those that the network has ranked, and then the rest in the rules' order."""
+        said, profiles = self.said, self.graph.profiles
+        first = list(
+            islice(dropwhile(lambda it: not said.can_give(it.device, quantity.service), choices), COMPARED)
+        )
+        # If the rules' choice cannot be compared, as a lamp's state cannot with a light level, it stands.
+        if not first or said.value(first[0].device, quantity) is None:
+            return chain(first, choices)
+        others = [profiles[choice.device] for choice in first]
+        past = self.means.agreement(self.store, profiles[self.requester], others, quantity, self.now_ms)
+        local = datetime.fromtimestamp(self.now_ms / 1000, self.config.time_zone)
+        question = Question(self.graph, self.requester, quantity, local.hour + local.minute / 60, first, past)
+        candidates = shortlist(question, lambda device: said.value(device, quantity))
+        errors = dict(candidates.ranked(self.model)) if candidates else {}
+        for choice, error in errors.items():
+            said.expect_error(choice.device, quantity, error)
+        return chain(errors, (choice for choice in first if choice not in errors), choices)
 
 
 def _application(profile: Profile, need: Need) -> str:

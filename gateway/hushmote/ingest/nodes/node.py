@@ -5,7 +5,7 @@ from hushmote.config.settings import NodeConfig
 from hushmote.ingest.nodes.alerting import ChannelAlerts
 from hushmote.ingest.nodes.board import Board, Opened, Taken
 from hushmote.ingest.nodes.live import FAULTS
-from hushmote.ingest.nodes.showing import live_value
+from hushmote.ingest.nodes.showing import live_trends, live_value
 from hushmote.state.battery import declared_low, judge_battery
 from hushmote.state.presence import Liveness, PresenceMachine
 from hushmote.state.present import LiveValue, Origin, Presence, PresenceChange, Source, SourceChange
@@ -161,9 +161,9 @@ class Node:
                     live_value(board, at, self._declared, now_ms)[0] for at in range(len(board.key.layout))
                 )
                 values = {value.channel: value for value in found}
-            self._state = Source(
-                self.name, Origin.NODE, self.presence, board.row.heard_ms if board else None, values
-            )
+            heard_ms = board.row.heard_ms if board else None
+            trends = live_trends(board, self._declared, now_ms) if board else {}
+            self._state = Source(self.name, Origin.NODE, self.presence, heard_ms, values, trends)
         return self._state
 
     def refresh(self, now_ms: int, with_values: bool) -> list[SourceChange]:

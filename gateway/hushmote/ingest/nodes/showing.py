@@ -8,8 +8,10 @@ from hushmote.config.settings import ChannelConfig
 from hushmote.ingest.nodes.board import Board
 from hushmote.ingest.nodes.live import FAULTS
 from hushmote.series.text import shown
-from hushmote.state.present import LiveValue
+from hushmote.state.present import LiveTrend, LiveValue
 from hushmote_node.core.frame import DEGRADED
+from hushmote_node.core.predictor import step_size
+from hushmote_node.core.settings import ANALOGUE
 
 NEVER_MS = 1 << 62
 
@@ -40,3 +42,21 @@ def live_value(
         value = shown(reading, kind)
     unit = channel.unit if channel else ""
     return LiveValue(board.key.node, name, value, status, bound, unit, now_ms), change_ms
+
+
+def live_trends(board: Board, declared: Mapping[str, ChannelConfig], now_ms: int) -> dict[str, LiveTrend]:
+    trends = {}
+    for index, live in board.models.items():
+        name, running = board.key.layout[index][0], live.settings.channels[index]
+        if running.kind != ANALOGUE or live.status in FAULTS:
+            continue
+        (level, reach, pace), period_ms = live.model, live.settings.period_s * 1000
+        step = step_size(running.model_bound) / 10**running.decimals
+        start, bound = level * step, stated_bound(running.live, running.decimals, running.rounded)
+        if (channel := declared.get(name)) and channel.calibration:
+            correction, _ = correction_at(channel.calibration, now_ms)
+            step = correction.value(start + step) - correction.value(start)
+            start, bound = correction.value(start), correction.bound(bound)
+        frame_ms = board.timing.to_utc(live.origin * period_ms)
+        trends[name] = LiveTrend(frame_ms, start, step, reach, pace * period_ms, bound)
+    return trends

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from hushmote.config.settings import Kind
 from hushmote.series.bins import BIN, Bins, merged, one_each
+from hushmote.series.faults import faults_among
 from hushmote.series.hours import DAY_MS, HOUR_MS, binned, hourly
 from hushmote.series.reader import ALWAYS, Reader
 from hushmote.store.boards import BoardRow
@@ -21,7 +22,6 @@ from hushmote.store.series import Series
 from hushmote.store.store import Store
 from hushmote.times import parse_iso
 from hushmote.web.answers import Refusal, answer, encoded
-from hushmote.web.dashboard.faults import faults_among
 from hushmote.web.dashboard.forms import whole
 from hushmote.web.dashboard.rendering import View
 from hushmote.web.dashboard.window import PARAMETERS, Window

@@ -13,6 +13,7 @@ from hushmote.config.settings import Kind, NodeConfig
 from hushmote.config.table import suggestion
 from hushmote.errors import UserError
 from hushmote.names import composed
+from hushmote.series.faults import faults_among
 from hushmote.series.periods import recorded_until_ms
 from hushmote.series.reader import Reader
 from hushmote.state.present import Presence
@@ -20,7 +21,6 @@ from hushmote.store.boards import BoardRow
 from hushmote.store.marks import OWNER
 from hushmote.web.answers import Refusal
 from hushmote.web.dashboard import battery
-from hushmote.web.dashboard.faults import faults_among
 from hushmote.web.dashboard.rendering import Facts, View, page
 from hushmote.web.dashboard.saving import frames_a_day
 from hushmote.web.dashboard.window import PARAMETERS, SPANS_MS, Window

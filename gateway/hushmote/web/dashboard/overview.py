@@ -10,12 +10,12 @@ from aiohttp import web
 from hushmote.alerts.parts import BROKER
 from hushmote.building.places import Place, locate
 from hushmote.building.plan import Zone
+from hushmote.series.faults import faults_among
 from hushmote.series.hours import DAY_MS
 from hushmote.state.present import Presence, Source
 from hushmote.store.alerts import DOWN, FAULT, OFFLINE, Alerts
 from hushmote.store.marks import OWNER
 from hushmote.store.recent_activity import RecentActivity
-from hushmote.web.dashboard.faults import faults_among
 from hushmote.web.dashboard.rendering import Facts, View, page
 from hushmote.web.route import Route
 

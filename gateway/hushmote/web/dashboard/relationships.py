@@ -8,10 +8,13 @@ from typing import Any
 
 from aiohttp import web
 
+from hushmote.building.relationships.agreement import SiteAgreement
 from hushmote.building.relationships.graph import RelationshipGraph
 from hushmote.building.relationships.loading import gather
 from hushmote.errors import UserError
+from hushmote.series.hours import HOUR_MS
 from hushmote.store.decisions import Decisions
+from hushmote.store.store import Store
 from hushmote.web.backend import Backend
 from hushmote.web.dashboard.rendering import Facts, View, page
 from hushmote.web.route import BACKEND, Route
@@ -37,7 +40,8 @@ class _Suggester:
 
     async def refresh(self, backend: Backend) -> None:
         config = backend.config()
-        made_for = config.table, await backend.read(lambda store: store.table(Decisions).stamp())
+        stamp = await backend.read(lambda store: store.table(Decisions).stamp())
+        made_for = config.table, stamp, backend.state().now_ms // HOUR_MS  # new readings are new evidence
         if made_for != self._made_for and (not self.work or self.work.done()):
             self._made_for, self.work = made_for, asyncio.create_task(self._learn(backend))
         assert self.work
@@ -46,16 +50,21 @@ class _Suggester:
 
     async def _learn(self, backend: Backend) -> None:
         config, now_ms = backend.config(), backend.state().now_ms
+
+        def read(store: Store) -> tuple[RelationshipGraph, dict[tuple[str, str], Any], SiteAgreement]:
+            graph = gather(config, store, now_ms)
+            return graph, store.table(Decisions).all(), SiteAgreement(store, graph.profiles, now_ms)
+
         try:
-            found = await backend.read(
-                lambda store: (gather(config, store, now_ms), store.table(Decisions).all())
-            )
+            found = await backend.read(read)
             self.latest = await asyncio.to_thread(_suggest, *found)
         except UserError as problem:
             self.latest = _Suggested(problem=str(problem))
 
 
-def _suggest(social_graph: RelationshipGraph, settled: dict[tuple[str, str], Any]) -> _Suggested:
+def _suggest(
+    social_graph: RelationshipGraph, settled: dict[tuple[str, str], Any], agreement: SiteAgreement
+) -> _Suggested:
     # Imported here, so that a gateway whose owner never opens this page does without SciPy's memory.
     from threadpoolctl import threadpool_limits
 
@@ -64,7 +73,7 @@ def _suggest(social_graph: RelationshipGraph, settled: dict[tuple[str, str], Any
 
     graph, names = site_graph(social_graph), [profile.name for profile in social_graph.profiles]
     with threadpool_limits(1):
-        found = likeliest(graph, names, _LISTED, settled=settled)
+        found = likeliest(graph, names, _LISTED, settled=settled, agreement=agreement)
     flagged = [replace(each, opens_access=opens_access(social_graph, each.a, each.b)) for each in found]
     return _Suggested(flagged, can_learn(graph))
 

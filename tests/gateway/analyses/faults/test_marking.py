@@ -28,12 +28,11 @@ def test_a_lone_sensors_fault_is_marked_and_raises_one_event(kind):
     values, spoilt = with_fault(kind)
     site = Building().add("hall", AT, values, unit="°C").analyse()
     named = "stuck" if kind == "frozen" else kind
-    # Without a jump, it takes a while to be sure.
-    assert (site.quality("hall")[spoilt] == f"fault:{named}").mean() > (0.6 if kind == "frozen" else 0.9)
+    assert (site.quality("hall")[spoilt] == f"fault:{named}").mean() > 0.9
     assert site.marked("hall")[~spoilt].sum() <= 3
     (event,) = site.events()
     assert (event.kind, event.node, event.announce) == ("fault", "hall", False)
-    assert abs(event.time_ms - START_MS - 60 * HOUR_MS) <= (2 * HOUR_MS if kind == "frozen" else 60_000)
+    assert abs(event.time_ms - START_MS - 60 * HOUR_MS) <= 60_000
     assert event.message.startswith("hall temperature ")
     assert " °C" in event.message
 
@@ -54,7 +53,7 @@ def drifting(config=None):
 
 def test_drift_is_found_from_neighbours_who_are_not_blamed():
     at, site = drifting()
-    assert (site.quality("hall")[during(at, 110, 130)] == "fault:drift").mean() > 0.9
+    assert (site.quality("hall")[at >= 108] == "fault:drift").all()
     assert {event.node for event in site.events()} == {"hall"}
 
 
@@ -62,6 +61,25 @@ def test_drift_is_found_from_neighbours_who_are_not_blamed():
 def test_the_owner_can_declare_a_channel_independent_or_turn_the_model_off(settings):
     _, site = drifting(SiteConfig({}, models=ModelsConfig(**settings)))
     assert not site.marked("hall").any()
+
+
+def street(at, seed, sunny_days):
+    """On a sunny afternoon, gusts and clouds move an unshielded sensor by degrees between readings."""
+    sun = np.sin((at % 24 - 12) / 7 * np.pi).clip(0) * during(at % 24, 12, 19) * np.isin(at // 24, sunny_days)
+    gusts = np.random.default_rng(seed).normal(0, 1, (2, len(at)))
+    return (14 + 4 * np.sin((at - 9) / 12 * np.pi) + 0.1 * gusts[0] + sun * (4 + 1.3 * gusts[1])).round(2)
+
+
+@pytest.mark.parametrize(("sensors", "sunny_days"), [(1, range(7)), (6, [0, 4, 6])])
+def test_scatter_that_recurs_or_is_shared_is_weather_but_the_same_at_night_is_noise(sensors, sunny_days):
+    at, site = hours(7, 300), Building()
+    for seed in range(1, sensors):
+        site.add(f"pole{seed}", at, street(at, seed, sunny_days))
+    night = during(at, 120, 126)
+    noise = night * np.random.default_rng(9).normal(0, 1.3, len(at))
+    site.add("mast", at, street(at, 0, sunny_days) + noise).analyse()
+    assert site.marked("mast")[night].mean() > 0.9
+    assert [event.node for event in site.events() if event.time_ms > START_MS + 24 * HOUR_MS] == ["mast"]
 
 
 def test_an_opened_window_is_no_fault():

@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
 
-from hushmote.analyses.faults.past import Summaries, trace_of
+from hushmote.analyses.faults.history import Summaries, trace_of
 from hushmote.series.samples import Samples
 from hushmote.store.series import Series
-from hushmote_models.faults.hours import summarise
-from hushmote_models.faults.trace import HOUR_MS
+from hushmote_models.faults.trace import HOUR_MS, summarise
 
 
 def probe(number):

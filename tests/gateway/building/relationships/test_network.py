@@ -9,7 +9,7 @@ from hushmote.building.relationships.features import whereabouts
 from hushmote.building.relationships.graph import RelationshipGraph
 from hushmote.building.relationships.rules import leading, load_rules
 from hushmote_models.model import read_model, shipped_folder
-from hushmote_models.rann.network import LAYOUT, NONE, consult
+from hushmote_models.rann.network import LAYOUT, NONE, predict
 from hushmote_tools.training.rann.examples import BLANKS, with_gaps
 from hushmote_tools.training.rann.santander import DAY_S, City, is_held_out
 from hushmote_tools.training.rann.small_sites import small_site
@@ -48,6 +48,6 @@ def test_alone_it_agrees_with_the_rules_on_owners_that_it_never_saw(shared):
     social_graph = RelationshipGraph(profiles, load_rules(None))
     unseen = np.flatnonzero([is_held_out(profile.owner) for profile in profiles])[::100]
     a, b, bits = map(np.concatenate, zip(*social_graph.close_pairs(unseen), strict=True))
-    named = consult(MODEL, pairs_of(social_graph, a, b).rows()).chances.argmax(1)
+    named = predict(MODEL, pairs_of(social_graph, a, b).rows()).chances.argmax(1)
     assert len(set(leading(bits))) >= 10
     assert np.mean(named == leading(bits)) >= 0.95

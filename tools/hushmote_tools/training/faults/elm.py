@@ -11,11 +11,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
+from hushmote_models.faults.classifier import KINDS, Kinds
 from hushmote_models.faults.features import LIMIT
 from hushmote_models.faults.trace import Floats
-from hushmote_models.faults.verdict import KINDS, Kinds
 from hushmote_models.runner import Runner
-from hushmote_tools.training.contest import Report
+from hushmote_tools.training.model_promotion import Report
 from hushmote_tools.training.tflite import Graph
 
 _AXES = 4  # of a unit

@@ -1,4 +1,4 @@
-"""The shipped model, and a site's own."""
+"""Fits and calibrates the fault model: the shipped one from public data, or a site's own."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
-from hushmote.analyses.faults.past import by_quantity, trace_of
+from hushmote.analyses.faults.history import by_quantity, trace_of
 from hushmote.config.settings import SiteConfig
 from hushmote.series.periods import Period, clipped, latest_periods, length_ms, time_at
 from hushmote.series.reader import ALWAYS, Reader
@@ -14,19 +14,19 @@ from hushmote.series.samples import GOOD
 from hushmote.store.series import Series
 from hushmote.store.store import Store
 from hushmote_models.faults import LAYOUT
-from hushmote_models.faults.trace import HOUR_MS, Nature, Trace
+from hushmote_models.faults.trace import HOUR_MS, Prior, Trace
 from hushmote_models.model import Card, Model
 from hushmote_models.runner import Runner
-from hushmote_tools.training.contest import Candidate, Report, TooLittleData
 from hushmote_tools.training.faults import public
+from hushmote_tools.training.faults.dataset import Example, rows_of, scene
 from hushmote_tools.training.faults.elm import Elm, Rows, fit_elm
-from hushmote_tools.training.faults.scenes import Example, scene
-from hushmote_tools.training.faults.scoring import Exam, rows_of
+from hushmote_tools.training.faults.evaluation import TestSet
+from hushmote_tools.training.model_promotion import Candidate, Report, TooLittleData
 
-UNITS = 384
-_ROUNDS = 10  # of all the public sources
+UNITS = 512
+_ROUNDS = 16  # of all the public sources
 
-_THRESHOLDS = (1.5, 2, 3)  # log odds. Alarms come in bunches, so a small exam can flatter a lower one
+_THRESHOLDS = (1.5, 2, 3)  # log odds. Alarms come in bunches, so a small test set can flatter a lower one
 _ALARMS_A_WEEK = 0.5
 
 _SITE_UNITS = 256
@@ -42,9 +42,9 @@ _LATER_SHARE = 0.3
 def rebuild(data: Path, report: Report) -> Model:
     training, held_out = public.recordings(data)
     elm, rows = fit_public(training, held_out, report)
-    tflite, exam = elm.tflite(), Exam(public.examples(held_out, 3, np.random.default_rng(3)))
-    scores = exam.tally(Runner(tflite)).scores()
-    scores |= {f"{name}, as float": score for name, score in exam.tally(elm).scores().items()}
+    tflite, test_set = elm.tflite(), TestSet(public.examples(held_out, 3, np.random.default_rng(3)))
+    scores = test_set.tally(Runner(tflite)).scores()
+    scores |= {f"{name}, as float": score for name, score in test_set.tally(elm).scores().items()}
     split = f"{len(rows.truth):,} samples to train on; other motes, days and simulations for the scores"
     return Model(tflite, Card(LAYOUT, public.CREDIT, split, _rounded(scores)))
 
@@ -54,7 +54,7 @@ def fit_public(training: public.Sources, held_out: public.Sources, report: Repor
     rows = rows_of(public.examples(training, _ROUNDS, chance), chance)
     report(0.3)
     elm = fit_elm(rows, UNITS, chance, lambda done: report(0.3 + 0.5 * done))
-    return _calibrated(elm, Exam(public.examples(held_out, 2, np.random.default_rng(2)))), rows
+    return _calibrated(elm, TestSet(public.examples(held_out, 2, np.random.default_rng(2)))), rows
 
 
 def fit(store: Store, config: SiteConfig, old: Model | None, report: Report) -> Candidate:
@@ -76,22 +76,22 @@ def fit(store: Store, config: SiteConfig, old: Model | None, report: Report) -> 
     report(0.2)
     rows = rows_of([*earlier[len(earlier) // 5 :], *public.examples({}, _SIMULATED_ROUNDS, chance)], chance)
     elm = fit_elm(rows, _SITE_UNITS, chance, lambda done: report(0.3 + 0.6 * done))
-    tflite, exam = _calibrated(elm, Exam(earlier[: len(earlier) // 5])).tflite(), Exam(later)
+    tflite, test_set = _calibrated(elm, TestSet(earlier[: len(earlier) // 5])).tflite(), TestSet(later)
 
     def error(model: Model) -> float:
-        tally = exam.tally(model.run)
+        tally = test_set.tally(model.run)
         return 1 - tally.f1 + tally.alarm_rate / 10
 
     data = "Faults injected into this site's unmarked readings, and into simulated places"
-    scores = _rounded(exam.tally(Runner(tflite)).scores())
+    scores = _rounded(test_set.tally(Runner(tflite)).scores())
     card = Card(LAYOUT, data, "The last 30% of the site's readings", scores, until_ms=cut_ms)
     return Candidate(Model(tflite, card), "1 - F1, plus a tenth of the false alarms a sensor-week,", error)
 
 
-def _calibrated(elm: Elm, exam: Exam) -> Elm:
+def _calibrated(elm: Elm, test_set: TestSet) -> Elm:
     """With the lowest threshold at which its int8 form raises few enough false alarms."""
     for threshold in _THRESHOLDS:
-        if exam.tally(Runner(elm.with_threshold(threshold).tflite())).alarm_rate <= _ALARMS_A_WEEK:
+        if test_set.tally(Runner(elm.with_threshold(threshold).tflite())).alarm_rate <= _ALARMS_A_WEEK:
             break
     return elm.with_threshold(threshold)
 
@@ -102,7 +102,7 @@ def _rounded(scores: dict[str, float]) -> dict[str, float]:
 
 def _site_examples(
     reader: Reader,
-    groups: dict[tuple[str, Nature], list[Series]],
+    groups: dict[tuple[str, Prior], list[Series]],
     periods: Sequence[Period],
     scenes: int,
     chance: Generator,
@@ -112,14 +112,14 @@ def _site_examples(
     lengths = np.array([length_ms([each]) for each in periods])
     for _ in range(scenes if periods else 0):
         start_ms, end_ms = periods[chance.choice(len(periods), p=lengths / lengths.sum())]
-        (_, nature), members = quantities[chance.choice(len(sizes), p=sizes / sizes.sum())]
+        (_, prior), members = quantities[chance.choice(len(sizes), p=sizes / sizes.sum())]
         from_ms = int(chance.integers(start_ms, max(end_ms - _SCENE_DAYS * _DAY_MS, start_ms) + 1))
         span = from_ms, min(from_ms + _SCENE_DAYS * _DAY_MS, end_ms)
         traces = _good_traces(
             reader, [members[at] for at in chance.permutation(len(members))[:_SENSORS]], *span
         )
         if traces:
-            yield from scene(traces, nature, chance)
+            yield from scene(traces, prior, chance)
         samples += sum(map(len, traces))
         if samples > _SITE_SAMPLES * scenes / _SITE_SCENES:
             return

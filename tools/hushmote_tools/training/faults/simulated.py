@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from hushmote_models.faults.trace import Floats
-from hushmote_tools.training.faults.injecting import log_uniform
+from hushmote_tools.training.faults.injection import log_uniform
 
 
 def _lagged(values: Floats, hours: Floats, lag_hours: float) -> Floats:
@@ -51,6 +51,29 @@ def outdoors(hours: Floats, count: int, chance: Generator) -> Floats:
         own = chance.normal(0, 1.5) + 0.4 * _wander(hours, 4, chance)
         sensors.append(air + heat + own + gusts * rough * log_uniform(chance, 0.6, 1.6))
     return np.array(sensors)
+
+
+def sunshine(hours: Floats, count: int, chance: Generator) -> Floats:
+    """What the sun adds to unshielded sensors: heat that clouds and gusts take away from minute to minute.
+
+    Each is in the sun for its own part of the day, and days differ in how sunny and windy they are.
+    """
+    daylight = np.clip(3 * np.sin((hours % 24 - 6) * np.pi / 15), 0, 1)
+    sunny = np.clip(chance.uniform(0.4, 1) + chance.uniform(0.1, 0.5) * _wander(hours, 14, chance), 0.05, 1.3)
+    clouds, wind = _wander(hours, log_uniform(chance, 0.02, 0.3), chance), _wander(hours, 3, chance)
+    street, alike = chance.uniform(10, 17), chance.uniform(0.3, 3)
+    strength, sensors = log_uniform(chance, 0.4, 3), []
+    for _ in range(count):
+        from_noon = np.abs(hours % 24 - chance.normal(street, alike)) / chance.uniform(1, 4)
+        lit = _lagged(daylight * sunny * np.exp(-(from_noon ** chance.choice([2, 6]))), hours, 0.1)
+        flicker = chance.uniform(0, 0.7) * clouds + _wander(hours, log_uniform(chance, 0.01, 0.15), chance)
+        flicker *= np.exp(chance.uniform(0, 0.3) * wind + chance.uniform(0, 0.4) * _wander(hours, 1, chance))
+        sensors.append(strength * log_uniform(chance, 0.4, 1.4) * lit * (chance.uniform(1, 4) + flicker))
+    return np.array(sensors)
+
+
+def sunlit_streets(hours: Floats, count: int, chance: Generator) -> Floats:
+    return outdoors(hours, count, chance) + sunshine(hours, count, chance)
 
 
 def rooms(hours: Floats, count: int, chance: Generator) -> Floats:

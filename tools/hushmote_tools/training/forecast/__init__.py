@@ -1,7 +1,6 @@
 """Trains the forecaster."""
 
 from hushmote_models.forecast import LAYOUT
-from hushmote_tools.training.forecast.shipped import rebuild
-from hushmote_tools.training.forecast.site import fit
+from hushmote_tools.training.forecast.fitting import fit, rebuild
 
 __all__ = ["LAYOUT", "fit", "rebuild"]

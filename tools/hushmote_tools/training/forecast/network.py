@@ -14,7 +14,7 @@ from hushmote_models.forecast import HOUR
 from hushmote_models.forecast.features import LIMIT, MOMENTS, TRACKS
 from hushmote_models.forecast.past import Floats
 from hushmote_models.model import Card, Model
-from hushmote_tools.training.contest import Report
+from hushmote_tools.training.model_promotion import Report
 from hushmote_tools.training.tflite import Graph, Range
 
 Weights = dict[str, Any]
@@ -24,7 +24,7 @@ _BATCH = 256
 _TAIL = 0.05  # on each side of the interval
 
 
-class Lessons(NamedTuple):
+class Examples(NamedTuple):
     rows: Floats  # [examples, inputs]
     changes: Floats  # [examples, HOUR], in the row's scale; NaN where unknown
 
@@ -103,7 +103,7 @@ def quantile_loss(weights: Weights, rows: Any, truth: Any) -> Any:
 
 def learn(
     weights: Weights,
-    lessons: Lessons,
+    examples: Examples,
     steps: int,
     rate: float,
     report: Report,
@@ -125,8 +125,8 @@ def learn(
 
     random, state = np.random.default_rng(0), optimiser.init(weights)
     for done in range(steps):
-        batch = random.integers(len(lessons.rows), size=_BATCH)
-        weights, state = step(weights, state, lessons.rows[batch], lessons.changes[batch])
+        batch = random.integers(len(examples.rows), size=_BATCH)
+        weights, state = step(weights, state, examples.rows[batch], examples.changes[batch])
         if done % 100 == 0:
             report(done / steps)
     return {name: np.asarray(array) for name, array in weights.items()}
@@ -149,10 +149,10 @@ def in_int8(weights: Weights, examples: Floats) -> bytes:
     return graph.tflite()
 
 
-def model_of(weights: Weights, lessons: Lessons, card: Card) -> Model:
+def model_of(weights: Weights, examples: Examples, card: Card) -> Model:
     np.savez(floats := io.BytesIO(), **weights)
-    examples = lessons.rows[:: max(len(lessons.rows) // 3000, 1)]
-    return Model(in_int8(weights, examples), card, floats.getvalue())
+    sample = examples.rows[:: max(len(examples.rows) // 3000, 1)]
+    return Model(in_int8(weights, sample), card, floats.getvalue())
 
 
 def unpacked(data: bytes) -> Weights:

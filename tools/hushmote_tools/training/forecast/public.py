@@ -25,6 +25,12 @@ def trace(path: Path) -> Recording:
         return binned(next(rows)[2:], rows)
 
 
+def nodes_in(path: Path) -> list[str]:
+    """In the order of the trace's rows of bins."""
+    with lzma.open(path, "rt", newline="") as file:
+        return sorted({row["node"] for row in csv.DictReader(file)})
+
+
 def office(path: Path) -> Recording:
     with path.open(newline="") as file:
         rows = list(csv.reader(file))[1:]

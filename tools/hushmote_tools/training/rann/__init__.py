@@ -4,7 +4,7 @@ from pathlib import Path
 
 from hushmote_models.model import Model
 from hushmote_models.rann.network import LAYOUT
-from hushmote_tools.training.contest import Report
+from hushmote_tools.training.model_promotion import Report
 from hushmote_tools.training.rann.examples import training_examples
 from hushmote_tools.training.rann.fitting import fit_network
 from hushmote_tools.training.rann.santander import City

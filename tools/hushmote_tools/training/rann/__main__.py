@@ -6,7 +6,7 @@ It learns from rules and not from a site's history, so `hushmote train` has noth
 import argparse
 from pathlib import Path
 
-from hushmote_tools.training.contest import rebuild
+from hushmote_tools.training.model_promotion import rebuild
 
 parser = argparse.ArgumentParser(description="Makes the shipped R-ANN again.")
 parser.add_argument("data", type=Path, help="the folder that holds social_santander")

@@ -1,31 +1,34 @@
-"""Stored history in the forms that the fault model takes."""
+"""Reads stored history in the forms that the fault model takes: grouped by quantity, and in one unit."""
 
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from hushmote.analyses.faults.priors import prior_of
 from hushmote.config.settings import Kind
+from hushmote.quantities import is_setpoint, quantity_of
 from hushmote.series.reader import Reader
 from hushmote.series.samples import Samples
 from hushmote.store.series import Series
-from hushmote.units import SAME, Conversion
-from hushmote_models.faults.hours import COLUMNS, summarise
-from hushmote_models.faults.trace import HOUR_MS, LONGEST_STEP_MS, Floats, Nature, Trace
+from hushmote.units import SAME, Conversion, symbol
+from hushmote_models.faults.trace import COLUMNS, HOUR_MS, LONGEST_STEP_MS, Floats, Prior, Trace, summarise
 
 _HOURS_AHEAD = 6  # so that the turn of an hour does not make every quiet series be read again
 _MOST_UNPACKED = 400  # series, which take 2 MB
 
+_TOLD_BY_UNIT = ("temperature", "light")  # other units, such as V, serve signals of every size
+_PIPE_UNITS = ("bar", "psi")  # a boiler's or a tyre's pressure does not follow the weather
 
-def by_quantity(every: Iterable[Series]) -> dict[tuple[str, Nature], list[Series]]:
+
+def by_quantity(every: Iterable[Series]) -> dict[tuple[str, Prior], list[Series]]:
     """Leaves out what cannot be faulty in the model's sense: states, counters and setpoints."""
     groups = defaultdict(list)
     for series in every:
         if series.kind == Kind.ANALOGUE and (found := prior_of(series.node, series.channel, series.unit)):
-            groups[found.group, found.nature].append(series)
+            groups[found.group, found.prior].append(series)
     return groups
 
 
@@ -84,3 +87,25 @@ def _unpacked(rows: Floats | bytes) -> Floats:
     if not isinstance(rows, bytes):
         return rows
     return np.frombuffer(zlib.decompress(rows), np.uint8).reshape(COLUMNS * 4, -1).T.copy().view(np.float32)
+
+
+class ChannelPrior(NamedTuple):
+    group: str  # neighbours share it
+    prior: Prior
+    conversion: Conversion = SAME  # from the channel's unit to that of its group and prior
+
+
+@lru_cache(maxsize=4096)
+def prior_of(node: str, channel: str, unit: str) -> ChannelPrior | None:
+    """None for a setpoint. A channel of no known quantity is judged by its own past alone."""
+    name = node if channel == "value" else channel  # a file of one column is named for what it holds
+    if is_setpoint(name):
+        return None
+    found = quantity_of(name, unit)
+    if found and found.grain and symbol(unit) not in _PIPE_UNITS:
+        is_named = quantity_of(name) is found
+        if (is_named or found.name in _TOLD_BY_UNIT) and (conversion := found.conversion(unit)):
+            return ChannelPrior(
+                found.name, Prior(found.grain, found.abruptness, *found.plausible), conversion
+            )
+    return ChannelPrior(f"{name.casefold()} in {symbol(unit)}", Prior())

@@ -1,4 +1,4 @@
-"""A new model takes the place of the old only if its int8 form is better on data that neither has seen.
+"""Trains a model, and installs it only if its int8 form beats the old one on data that neither has seen.
 
 Each kind of model is a module here, named as its folder in `hushmote_models`, with:
 
@@ -13,10 +13,10 @@ from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 
-from hushmote.analyses.model_loader import ModelLoader, own_folder
 from hushmote.config.parsing import load_config
 from hushmote.errors import UserError
 from hushmote.site.folder import Site, write_private
+from hushmote.site.model_loader import ModelLoader, own_folder
 from hushmote.store.store import Store
 from hushmote_models.model import Model, shipped_folder
 
@@ -45,10 +45,10 @@ def train(name: str, site: Site, report: Report) -> str:
             candidate = kind.fit(store, load_config(site.config_file), old, report)
         except TooLittleData as reason:
             return f"Kept the {name} model: {reason}"
-        return judge(name, candidate, old, own_folder(site.folder, name))
+        return promote_if_better(name, candidate, old, own_folder(site.folder, name))
 
 
-def judge(name: str, candidate: Candidate, old: Model | None, folder: Path) -> str:
+def promote_if_better(name: str, candidate: Candidate, old: Model | None, folder: Path) -> str:
     new_error = candidate.error(candidate.model)
     old_error = candidate.error(old) if old else float("inf")
     figures = f"{candidate.measure} on later data is {new_error:.3f} for the new one"

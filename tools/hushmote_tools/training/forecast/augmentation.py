@@ -1,4 +1,4 @@
-"""A few public recordings are not every building. These make more: poorer copies, and simulated signals."""
+"""Makes more varied training data from a few recordings: degraded copies, and simulated signals."""
 
 from collections.abc import Iterator
 
@@ -33,6 +33,22 @@ def copies(past: Past, random: Random) -> Iterator[tuple[Past, Floats]]:
             if kind == "patchy":
                 seen[random.random(seen.shape) < random.uniform(0.3, 0.8, (len(seen), 1))] = np.nan
             yield Past.plain(first, seen, groups), truth
+
+
+def regrouped(past: Past, random: Random) -> Past:
+    """Perhaps upside down, and with all, few or none of its neighbours."""
+    count = len(past.values)
+    groups = random.permutation(count) // random.choice([1, 1, int(random.integers(2, 9)), count, count])
+    return Past.plain(past.first, past.values * np.float32(random.choice([1, -1])), groups)
+
+
+def first_hours(past: Past, count: int, random: Random) -> Past:
+    """Lone channels that have only just been switched on, cut from anywhere in a recording."""
+    bins = random.integers(past.values.shape[1] - 4 * HOUR, size=(count, 1)) + np.arange(4 * HOUR)
+    values = past.values[random.integers(len(past.values), size=(count, 1)), bins]
+    return Past.plain(
+        past.first, values * random.choice(np.array([1, -1], np.float32), (count, 1)), np.arange(count)
+    )
 
 
 def _on_change(values: Floats, random: Random) -> Floats:

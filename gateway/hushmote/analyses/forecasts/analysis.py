@@ -1,15 +1,15 @@
-"""The analysis: a round of forecasts as each 6-minute bin ends."""
+"""Publishes a round of forecasts as each 6-minute bin ends."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from hushmote.analyses.base import Change, Context, Findings
-from hushmote.analyses.forecasts.ahead import warn
 from hushmote.analyses.forecasts.rounds import Rounds
+from hushmote.analyses.forecasts.threshold_warnings import warn
 from hushmote.analyses.forecasts.window import Stretch, analogue
-from hushmote.analyses.model_loader import ModelLoader
 from hushmote.series.samples import GOOD
+from hushmote.site.model_loader import ModelLoader
 from hushmote.state.present import DerivedValue, Presence
 from hushmote.store.series import Series
 from hushmote.times import iso

@@ -1,13 +1,13 @@
-"""The ELM's scores as a kind of fault for each sample."""
+"""Turns the ELM's scores into a kind of fault for each sample, with hysteresis."""
 
 from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hushmote_models.faults.candidates import Case
 from hushmote_models.faults.features import features
-from hushmote_models.faults.suspects import Case
-from hushmote_models.faults.trace import Flags, Floats, Places
+from hushmote_models.faults.trace import Flags, Floats, Indices
 
 KINDS = ("good", "spike", "noise", "stuck", "offset", "drift")
 GOOD, SPIKE, NOISE, STUCK, OFFSET, DRIFT = range(len(KINDS))
@@ -17,24 +17,24 @@ Kinds = NDArray[np.int8]
 Model = Callable[[Floats], Floats]
 
 _BATCH = 4096
-_LINGER = 2.5  # log odds: it takes this much less to go on with a fault than to begin one
+_HYSTERESIS = 2.5  # log odds: it takes this much less to go on with a fault than to begin one
 
 
-def judge(case: Case, model: Model, before: int = GOOD) -> Kinds:
+def classify(case: Case, model: Model, before: int = GOOD) -> Kinds:
     """For the samples in `case.judged`. `before` is the verdict on the one before them."""
-    suspects, proxies = case.suspects()
+    candidates, proxies = case.candidates()
     asked, which = np.unique(proxies, return_inverse=True)
     batches = [model(features(case, asked[at : at + _BATCH])) for at in range(0, len(asked), _BATCH)]
     return decide(
-        case, suspects, np.concatenate(batches)[which] if batches else np.empty((0, len(KINDS))), before
+        case, candidates, np.concatenate(batches)[which] if batches else np.empty((0, len(KINDS))), before
     )
 
 
-def decide(case: Case, suspects: Places, scores: Floats, before: int = GOOD) -> Kinds:
+def decide(case: Case, candidates: Indices, scores: Floats, before: int = GOOD) -> Kinds:
     trace = case.trace
     kinds, doubtful = np.zeros(len(trace), np.int8), np.zeros(len(trace), bool)
-    kinds[suspects] = (scores[:, 0] > 0) * (1 + scores[:, 1:].argmax(axis=1))
-    doubtful[suspects] = scores[:, 0] > -_LINGER
+    kinds[candidates] = (scores[:, 0] > 0) * (1 + scores[:, 1:].argmax(axis=1))
+    doubtful[candidates] = scores[:, 0] > -_HYSTERESIS
     if case.judged.start:
         kinds[case.judged.start - 1] = before
     if kinds.any():
