@@ -6,7 +6,7 @@ NUMPY := .venv/numpy-for-types
 unexport PYTHONDONTWRITEBYTECODE
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: install demo test test-boards test-pico lint wheels docs
+.PHONY: install demo test test-boards test-clinic test-pico lint wheels docs
 
 install: .venv/installed
 
@@ -47,6 +47,10 @@ test-boards: install
 	$(PYTHON) scripts/provide.py micropython mosquitto qemu
 	$(BIN)/pytest --numprocesses 4 hil_tests
 	$(BIN)/pytest --numprocesses 4 hil_tests --board qemu
+
+test-clinic: install
+	$(PYTHON) scripts/provide.py micropython mosquitto
+	$(BIN)/pytest tests/end_to_end/test_clinic.py
 
 test-pico: install
 	$(PYTHON) scripts/provide.py mosquitto pico

@@ -17,7 +17,6 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "thorough: a bench test that `make test` leaves out")
     if config.getoption("board") not in EMULATED:
         if not config.getoption("wiring"):
             raise pytest.UsageError("--board is sim, qemu or pico, or else a serial port with --wiring FILE")

@@ -10,11 +10,14 @@ import io
 import json
 import re
 import shutil
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from itertools import groupby
 from types import SimpleNamespace
 from zoneinfo import ZoneInfo
 
+import numpy as np
 import pytest
+from pypdfium2 import PdfDocument
 
 from hushmote.site.folder import Site
 from hushmote_tools.flashing import batch, ports
@@ -74,6 +77,7 @@ class Clinic:
         self.mail, self.nurse, self.on_call = map(rig.enter_context, (MailServer(), Hook(), Hook()))
         east_h = (3 - datetime.now(UTC).hour + 12) % 24 - 12
         self.zone = ZoneInfo(f"Etc/GMT{-east_h:+}")  # where it is now just after 3 in the morning
+        self.began = datetime.now(self.zone)
         people = {name: self.mail.url(name) for name in ("manager", "doctor")}
         people |= {"nurse": self.nurse.url, "on_call": self.on_call.url}
         wiring = f"period_s = 1\nheartbeat_s = 5\n{HOST}\n{PLAYBACK}"
@@ -153,6 +157,26 @@ def rename_the_fridge(clinic):
     assert len([it for it in clinic.export("Vaccines") if float(it["value"] or 0) > 12]) >= len(before)
 
 
+def import_into_the_wrong_fridge_and_undo_it(clinic):
+    """The file is of the logger that fridge2 had until today."""
+    start = clinic.began.replace(day=1, hour=0, minute=0, second=0, microsecond=0)
+    times = [
+        start + timedelta(minutes=10 * step)
+        for step in range((clinic.began - start) // timedelta(minutes=10))
+    ]
+    rows = [f"{time.isoformat()},{4 + step % 7 / 4}\n" for step, time in enumerate(times)]
+    (path := clinic.rig.folder / "logger.csv").write_text("time,temperature (°C)\n" + "".join(rows), "utf-8")
+    before = clinic.export("Vaccines")
+
+    clinic.run("import", path, "--node", "Vaccines", "--yes")
+    assert len(clinic.export("Vaccines", "--to", clinic.began.isoformat())) == len(rows)
+    clinic.run("import", "--undo", "--yes")
+    after = clinic.export("Vaccines")
+    assert [it["value"] for it in after[: len(before)]] == [it["value"] for it in before]
+    assert clinic.export("Vaccines", "--to", clinic.began.isoformat()) == []
+    clinic.run("import", path, "--node", "fridge2", "--yes")
+
+
 def move_to_a_new_folder(clinic):
     """The old folder is lost, and the boards go on sampling while there is no gateway."""
     rig = clinic.rig
@@ -171,10 +195,43 @@ def move_to_a_new_folder(clinic):
     assert all(it["value"] for it in rows), "the move has left a gap"
 
 
+def figures_of(rows):
+    """Minimum, maximum and mean. Each reading counts until the next."""
+    values = [float(row["value"]) for row in rows]
+    times_s = [datetime.fromisoformat(row["time"]).timestamp() for row in rows]
+    return min(values), max(values), np.average(values[:-1], weights=np.diff(times_s))
+
+
+def write_the_months_report(clinic):
+    for board in clinic.boards:  # so that the report and the export see the same history
+        board.cut_power()
+    clinic.run(
+        "report", "--month", f"{clinic.began:%Y-%m}", "--output", path := clinic.rig.folder / "month.pdf"
+    )
+    text = " ".join(" ".join(page.get_textpage().get_text_range().split()) for page in PdfDocument(path))
+    for node in ("Vaccines", "fridge2"):
+        rows = clinic.export(node)
+        printed = re.search(rf"{node} temperature (\S+) (\S+) (\S+) \S+ 0.1 °C (\d+)", text).groups()
+        assert list(map(float, printed)) == pytest.approx([*figures_of(rows), len(rows)], abs=1e-4)
+        by_day = groupby(rows, lambda row: datetime.fromisoformat(row["time"]).astimezone(clinic.zone).date())
+        for day, own in by_day:
+            values = [float(row["value"]) for row in own]
+            assert re.search(rf"{day} {min(values):g} {max(values):g} \S+ {len(values)} ", text)
+    excursions = re.findall(r"(\w+) temperature vaccines \w+ [\d :-]+ s ([\d.]+)", text)
+    assert [(node, float(worst)) for node, worst in excursions] == [
+        ("Vaccines", figures_of(clinic.export("Vaccines"))[1])
+    ]
+    for words in ("escalated", "acknowledged by Dr Müller: Moved the stock", "rename", "undo_import"):
+        assert words in text
+
+
+@pytest.mark.thorough
 def test_a_clinic_from_set_up_to_the_months_report(rig, hushmote, micropython, monkeypatch):
     clinic = Clinic(rig, hushmote, micropython)
     set_up_from_a_list(clinic, monkeypatch)
     have_a_bad_night(clinic)
     rename_the_fridge(clinic)
+    import_into_the_wrong_fridge_and_undo_it(clinic)
     move_to_a_new_folder(clinic)
+    write_the_months_report(clinic)
     assert "Traceback" not in rig.log.read_text()
