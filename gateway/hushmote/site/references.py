@@ -28,12 +28,11 @@ def removing(values: dict[str, Any], name: str) -> Changes:
     """A threshold, route or move that names nothing else goes too, or it would then cover every node."""
     changes: dict[Place, object] = dict.fromkeys(_entries(values, name))
     for place, value in _lists(values):
-        names = value if type(value) is list else [value]
-        gone = [at for at, each in enumerate(names) if _rest(place, each, name) is not None]
-        if len(gone) < len(names):
-            changes |= dict.fromkeys((*place, at) for at in gone)
-        elif gone:
-            changes[place[:-1] if place[-1] == "node" or _is_scope(place) else place] = None
+        is_gone = [_rest(place, each, name) is not None for each in _as_list(value)]
+        changes |= _without(place, is_gone, ends_its_table=place[-1] == "node" or _is_scope(place))
+    for route, table in values.get("alerts", {}).get("routes", {}).items():
+        is_gone = [("thresholds", each) in changes for each in _as_list(table.get("threshold", []))]
+        changes |= _without(("alerts", "routes", route, "threshold"), is_gone, ends_its_table=True)
     return changes
 
 
@@ -46,11 +45,22 @@ def with_name(place: Place, value: Any, old: str, new: str) -> Any:
     if place[-1] not in _HOLD_NAMES:
         is_list = type(value) is list
         return [with_name((*place, at), it, old, new) for at, it in enumerate(value)] if is_list else value
-    before = value if type(value) is list else [value]
+    before = _as_list(value)
     after = [each if (rest := _rest(place, each, old)) is None else new + rest for each in before]
     if _is_scope(place) and _chooses(before, old) and not _chooses(after, new):
         after.append(new)
     return after if type(value) is list or after[1:] else after[0]
+
+
+def _without(place: Place, is_gone: list[bool], ends_its_table: bool) -> dict[Place, object]:
+    """Removes items of a list. With the last of them goes the list, or the whole table that it is in."""
+    if is_gone and all(is_gone):
+        return {place[:-1] if ends_its_table else place: None}
+    return {(*place, at): None for at, gone in enumerate(is_gone) if gone}
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if type(value) is list else [value]
 
 
 def _entries(values: dict[str, Any], name: str) -> Iterator[Place]:

@@ -65,6 +65,8 @@ class Names:
                     rf"(?<!\w){re.escape(old)}(?!\w)", lambda _: new, alert.message, count=1
                 )
                 alerts.put(row)
+        if (terms := Rows(self._db, "terms")).first("WHERE node = ?", old):
+            terms.delete("WHERE node = ?", new)  # an earlier holder's thresholds must not judge this history
         for table, layout in layouts().items():
             if "node" in layout.columns:
                 rows, at = Rows(self._db, table), layout.columns.index("node")

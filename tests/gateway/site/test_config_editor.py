@@ -125,6 +125,23 @@ def test_a_pattern_that_would_lose_the_node_gains_its_new_name():
     assert after == '[thresholds.cold]\nnodes = ["Fridge*", "vaccines"]\n'
 
 
+def test_a_route_that_is_left_with_no_node_or_threshold_goes_and_does_not_widen_to_all():
+    text = """
+        [thresholds]
+        warm = { node = "fridge" }
+        cold = { nodes = ["fridge", "hall"] }
+        [alerts.routes]
+        nurse = { threshold = "warm" }
+        porter = { threshold = ["warm", "cold"] }
+        doctor = { nodes = ["fridge"], threshold = ["warm", "cold"] }
+        night = { kind = "offline" }
+    """
+    assert tomllib.loads(edit(removing(tomllib.loads(text), "fridge"), text)) == {
+        "thresholds": {"cold": {"nodes": ["hall"]}},
+        "alerts": {"routes": {"porter": {"threshold": ["cold"]}, "night": {"kind": "offline"}}},
+    }
+
+
 @pytest.fixture
 def context(tmp_path):
     site = Site(tmp_path)

@@ -13,6 +13,7 @@ from hushmote.store.audit_log import AuditLog
 from hushmote.store.decisions import Decisions
 from hushmote.store.schema import layouts
 from hushmote.store.store import Store
+from hushmote.store.terms import Terms
 from tests.rigs.clinic import SETTINGS, START_MS, clinic, killed_at_each_step
 
 
@@ -95,6 +96,17 @@ def test_it_completes_a_rename_that_was_begun_by_hand(site, run):
     run("rename", "fridge", "vaccines")
     assert site.config_file.read_text() == SETTINGS.replace("fridge", "vaccines")
     assert "fridge" not in run("nodes") + run("export")
+
+
+def test_an_earlier_holder_of_the_name_leaves_no_thresholds_behind(site, run):
+    with Store.for_reading(site.store_file) as store:
+        before = store.table(Terms).all()["fridge", "temperature", "°C"]
+    for text in (f'{SETTINGS}[nodes.vaccines]\ntemplate = "cold"\n', SETTINGS):
+        site.config_file.write_text(text)
+        run("links", "--block", "fridge", "hall")  # any action puts the settings into effect
+    run("rename", "fridge", "vaccines")
+    with Store.for_reading(site.store_file) as store:
+        assert store.table(Terms).all()["vaccines", "temperature", "°C"] == before
 
 
 def test_an_older_backup_is_restored_under_todays_names(run, tmp_path):
