@@ -114,6 +114,7 @@ WITHOUT_A_SITE = [
     Command("demo --seconds 1 --no-browser", "The dashboard"),
 ]
 
+_THRESHOLD = "name=damp&node={node}&channel=humidity&above=40"
 REQUESTS = [
     Request("GET", "/api/openapi.json", '"paths"'),
     Request("GET", "/api/devices", '"status":"live"'),
@@ -127,18 +128,37 @@ REQUESTS = [
     Request("GET", "/node?name={node}&span=month", "data-chart"),
     Request("GET", "/chart?series={series}&span=day", r"\d\.\d"),
     Request("GET", "/chart?series={series}&span=month", r"\d\.\d"),
+    Request("GET", "/alerts", "Thresholds"),
+    Request("GET", "/threshold", "Alert above"),
+    Request("GET", "/settings?name={node}", "Bounds"),
+    Request("GET", "/compare?series={series}", "data-chart"),
+    Request("GET", "/download.csv?series={series}&span=month", ",good,"),
+    Request("GET", "/download.pdf?series={series}&span=week", "%PDF"),
+    Request("GET", "/building", "<rect"),
+    Request("GET", "/batteries", "Batteries"),
+    Request("GET", "/access", "owner"),
     Request("GET", "/network", "{node}"),
     Request("GET", "/routines", "motion"),
     Request("GET", "/devices", "garden/shed"),
     Request("GET", f"/query?query={_ROOMS}", "node:n0"),
+    Request("POST", "/query", "node:n0", f"query={_ROOMS}"),
     Request("GET", "/static/chart.js", "keepDrawn"),
     Request("GET", "/health", '"healthy": true'),
     Request("GET", "/metrics", 'node="{node}"'),
     Request("GET", "/relationships", "Relationships"),
     Request("POST", "/do/acknowledge", "^$", "ids=1"),
     Request("POST", "/do/mark", "^$", "node={node}&channel=humidity&start_ms=0&end_ms=1000&quality=good"),
+    Request("POST", "/do/unmark", "^$", "node={node}&channel=humidity&start_ms=0"),
+    Request("POST", "/do/reopen", "^$", "ids=1"),
+    Request("POST", "/do/snooze", "^$", "node={node}&seconds=0"),
+    Request("POST", "/threshold", "would have raised", _THRESHOLD),
+    Request("POST", "/do/set_threshold", "^$", _THRESHOLD),
+    Request("POST", "/do/remove_threshold", "^$", "name=damp"),
+    Request("POST", "/do/set_bounds", "^$", "node={node}&channel=humidity&live=3"),
     Request("POST", "/do/relate", "^$", "one={node}&other=spare&verdict=rejected"),
     Request("POST", "/do/adopt", "^$", "device=mqtt:garden/shed&name=shed&key="),
+    Request("POST", "/do/move", "^$", "node=shed&room=porch"),
+    Request("POST", "/do/rename", "^$", "old=shed&new=hut"),
 ]
 NEEDS = (*APPLICATIONS, *SERVICES)  # each is asked for over MQTT
 

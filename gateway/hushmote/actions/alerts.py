@@ -33,6 +33,14 @@ async def acknowledge(
     return chosen
 
 
+async def reopen(context: Context, ids: list[int], by: str = "") -> None:
+    """Takes back the acknowledgement of these alerts. Both stay in their records."""
+    alerts, (by, _) = context.pipeline.store.table(Alerts), _signature(by, "")
+    found = filter(None, (alerts.get(number) for number in ids if 0 < number < 1 << 62))
+    acknowledged = [alert.id for alert in found if alert.acknowledged_ms is not None]
+    context.pipeline.alerts.reopen(acknowledged, by, context.now_ms())
+
+
 async def snooze(context: Context, node: str, seconds: int, by: str = "", note: str = "") -> int:
     """Tells nobody of a node's alerts for so long from now. 0 ends a snooze. Gives the time of its end."""
     config, engine, (by, note) = context.reload(), context.pipeline.alerts, _signature(by, note)

@@ -50,3 +50,10 @@ async def mark(context: Context, node: str, channel: str, start_ms: int, end_ms:
         raise UserError(f'nothing is stored for channel "{channel}" of node "{node}"')
     for series in named:
         store.marks.add(Mark(series.id, start_ms, end_ms, quality, OWNER))
+
+
+async def unmark(context: Context, node: str, channel: str, start_ms: int) -> None:
+    """Takes back the owner's latest mark that starts at a time."""
+    store = context.pipeline.store
+    for series in store.series.named(node, channel):
+        store.marks.withdraw(series.id, start_ms)

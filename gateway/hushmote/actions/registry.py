@@ -6,6 +6,7 @@ from hushmote.actions import (
     corrections,
     describe,
     devices,
+    editing,
     history,
     provision,
     queries,
@@ -14,12 +15,13 @@ from hushmote.actions import (
 from hushmote.actions.context import Action
 
 _ALL: tuple[Action[..., object], ...] = (
-    *(alerts.acknowledge, alerts.snooze, alerts.test_alert),
+    *(alerts.acknowledge, alerts.reopen, alerts.snooze, alerts.test_alert),
     *(building.import_building, building.relate),
     *(corrections.delete, corrections.rename, corrections.undo_import),
     describe.describe,
     *(devices.adopt, devices.pair),
-    *(history.begin_import, history.end_import, history.mark, history.record),
+    *(editing.move, editing.remove_threshold, editing.set_bounds, editing.set_threshold),
+    *(history.begin_import, history.end_import, history.mark, history.unmark, history.record),
     *(provision.carry, provision.provision, provision.revoke),
     update.update,
     *queries.QUERIES,

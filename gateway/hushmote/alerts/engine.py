@@ -12,6 +12,7 @@ from hushmote.store.alerts import (
     DOWN,
     FAULT,
     OFFLINE,
+    REOPENED,
     RESUMED,
     SNOOZED,
     THRESHOLD,
@@ -116,6 +117,11 @@ class AlertEngine:
     def acknowledge(self, numbers: Sequence[int], person: str, note: str, now_ms: int) -> None:
         for number in numbers:
             self._alerts.respond(number, Response(now_ms, ACKNOWLEDGED, person, note))
+        self._changed(now_ms)
+
+    def reopen(self, numbers: Sequence[int], person: str, now_ms: int) -> None:
+        for number in numbers:
+            self._alerts.respond(number, Response(now_ms, REOPENED, person))
         self._changed(now_ms)
 
     def snooze(self, node: str, until_ms: int, person: str, note: str, now_ms: int) -> None:

@@ -32,7 +32,7 @@ class Driver:
         self.pipeline = pipeline
         self.clock = Clock()
         self._loop = asyncio.get_running_loop()
-        self._arrived: list[tuple[bytes, Reply]] = []
+        self._arrived: list[tuple[bytes, Reply, str]] = []
         self._observed: list[Observation] = []
         self._failed: asyncio.Future[None] | None = None  # there is one while `run` runs
         self._is_stirred = self._has_jumped = False
@@ -45,8 +45,8 @@ class Driver:
         self.requests = Readers(site.store_file, "request", 2)
         self._outbox = Readers(site.store_file, "outbox", 1)
 
-    def deliver(self, frame: bytes, reply: Reply) -> None:
-        self._arrived.append((frame, reply))
+    def deliver(self, frame: bytes, reply: Reply, link: str = "") -> None:
+        self._arrived.append((frame, reply, link))
         self._stir()
 
     def observe(self, observation: Observation) -> None:
@@ -147,7 +147,7 @@ class Driver:
         """Frames that arrive together share a commit."""
         pipeline, now_ms = self.pipeline, self.now_ms()
         arrived, self._arrived, self._is_stirred = self._arrived, [], False
-        receipts = [(reply, pipeline.receive(frame, now_ms)) for frame, reply in arrived]
+        receipts = [(reply, pipeline.receive(frame, now_ms, link)) for frame, reply, link in arrived]
         self._take_observed(now_ms)
         pipeline.advance(now_ms)
         self._flush()

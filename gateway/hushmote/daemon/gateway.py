@@ -103,6 +103,7 @@ class Gateway:
         self._site = site
         self._loader = loader
         self._applied: LoadedConfig | None = None
+        self._settings_problem = ""
         self._tasks = tasks
         self.driver = driver = Driver(site, Pipeline(store, self._tell), self._flush)
         self.requests = RequestThread(site, driver)
@@ -118,6 +119,8 @@ class Gateway:
                 driver.pipeline.heads(),
                 self._links.states(),
                 self._publisher.problem if self._publisher else "",
+                self._settings_problem,
+                dict(driver.pipeline.heard_on),
             ),
         )
         self._http = HttpService(backend, driver, tasks)
@@ -228,12 +231,13 @@ class Gateway:
             try:
                 await asyncio.to_thread(self._loader.read)  # so `_reload` finds it read
                 self._reload()
-                self.driver.part_state(SETTINGS)
+                self._settings_problem = ""
                 log.info("reloaded %s", self._site.config_file)
             except (UserError, OSError) as error:
                 log.error("%s\nThe old settings stay in force.", error)
                 self.driver.report(EventKind.BAD_SETTINGS, str(error))
-                self.driver.part_state(SETTINGS, f"the old settings stay in force: {error}")
+                self._settings_problem = f"the old settings stay in force: {error}"
+            self.driver.part_state(SETTINGS, self._settings_problem)
 
 
 async def _fail(error: Exception) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from functools import partial
 from pathlib import Path
 from urllib.parse import quote
 
@@ -59,7 +60,8 @@ class _Watch:
         self.link = link
         self._site = site
         self._driver = driver
-        self.deliver, self.observe, self.adopted = driver.deliver, driver.observe, driver.adopted
+        self.deliver = partial(driver.deliver, link=name)
+        self.observe, self.adopted = driver.observe, driver.adopted
         self.down = ""  # why
         self._backoff = Backoff(0.25, 30)
         self._commands: set[asyncio.Task[Pairing]] | None = None  # None unless it is up

@@ -27,12 +27,12 @@ def is_cluster_packet(packet: bytes) -> bool:
 
 
 class Bundles:
-    def __init__(self, receive: Callable[[bytes, int], bytes | None]) -> None:
+    def __init__(self, receive: Callable[[bytes, int, str], bytes | None]) -> None:
         self._receive = receive
         self._answered: dict[int, _Answered] = {}  # by address, and so one for each provisioned board
         self._seen_ms: dict[int, int] = {}  # when a cluster of each size was last heard of
 
-    def answer(self, packet: bytes, now_ms: int) -> bytes | None:
+    def answer(self, packet: bytes, now_ms: int, link: str) -> bytes | None:
         """A bridge also overhears what heads and members say to each other. That is not for the gateway."""
         try:
             head, serial, members, frames = packets.read_bundle(packets.BUNDLE, packet)
@@ -41,7 +41,7 @@ class Bundles:
         receipts = [
             receipt
             for frame in frames
-            if not is_cluster_packet(frame) and (receipt := self._receipt(frame, head, now_ms))
+            if not is_cluster_packet(frame) and (receipt := self._receipt(frame, head, now_ms, link))
         ]
         if not receipts:
             return None
@@ -58,12 +58,12 @@ class Bundles:
         last = self._answered.get(address)
         return last.head if last and last.time_ms == heard_ms else None
 
-    def _receipt(self, frame: bytes, head: int, now_ms: int) -> bytes | None:
+    def _receipt(self, frame: bytes, head: int, now_ms: int, link: str) -> bytes | None:
         """A head cannot make a new frame when an answer is lost, so a repeat gets the same receipt."""
         address = packets.address_in(frame)
         last = self._answered.get(address)
         if last and last.frame == frame and now_ms - last.time_ms <= 2 * HOLD_MS:
             return last.receipt
-        if receipt := self._receive(frame, now_ms):
+        if receipt := self._receive(frame, now_ms, link):
             self._answered[address] = _Answered(frame, receipt, now_ms, head)
         return receipt

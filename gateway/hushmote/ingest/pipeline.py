@@ -64,6 +64,7 @@ class Pipeline:
         self.is_being_corrected = False
         self.refused = Counter({why: store.last_run.refused[why].get() for why in REFUSALS})
         self.refreshes = self.reviews = 0  # of a node's live values, and of the site's channels and units
+        self.heard_on: dict[str, str] = {}  # the link that each node's latest frame came by
         self._history = HistoryWriter(store)
         self._bundles = Bundles(self.receive)
         self._schedule = Schedule()
@@ -112,11 +113,11 @@ class Pipeline:
         self._history = HistoryWriter(self.store)
         self.analyses = all_analyses()
 
-    def receive(self, sealed: bytes, now_ms: int) -> bytes | None:
+    def receive(self, sealed: bytes, now_ms: int, link: str = "") -> bytes | None:
         """Returns the receipt. A frame that gets none has changed nothing but a tally."""
         if is_cluster_packet(sealed):
             counted = self.refused.total()  # its frames come back through here, and are counted singly
-            answer = self._bundles.answer(sealed, now_ms)
+            answer = self._bundles.answer(sealed, now_ms, link)
             # A bridge overhears what heads and members say. That is no fault, so users see no such tally.
             return answer if answer or self.refused.total() > counted else self._refuse("overheard")
         try:
@@ -144,6 +145,7 @@ class Pipeline:
         self._clock_correction.note(board, opened.frame, now_ms)
         earlier = node.board or node.awaited
         node.heard(board, opened, now_ms)
+        self.heard_on[board.row.node] = link
         if not earlier or earlier.key.layout != board.key.layout:
             self._review(now_ms)
         taken = board.take_history(opened, self._history, node.series_of)

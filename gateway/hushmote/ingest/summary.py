@@ -33,8 +33,7 @@ class SourceSummary:
 
     @property
     def saved(self) -> float | None:
-        """The share of frames saved, against a node that sends every sample."""
-        return 1 - self.frames / self.samples if self.samples and not self.device else None
+        return None if self.device else share_saved(self.frames, self.samples)
 
 
 @dataclass(frozen=True)
@@ -42,6 +41,11 @@ class Listed:
     discovered: DiscoveredDevice
     adopted_as: str = ""
     state: str = ""  # a Presence, if it is adopted
+
+
+def share_saved(frames: int, samples: int) -> float | None:
+    """Against a node that sends every sample. None if it sent more, as a door may."""
+    return 1 - frames / samples if 0 < samples >= frames else None
 
 
 def summarise(store: Store, config: SiteConfig, keys: list[Key], now_ms: int) -> list[SourceSummary]:

@@ -13,6 +13,7 @@ UNRELIABLE, UNWATCHED, CLONED, DOWN = "unreliable", "unwatched", "cloned", "down
 
 # The kinds of response. An alert that lies within a snooze is closed by it, and one that outlasts it resumes.
 ACKNOWLEDGED, ESCALATED, SNOOZED, RESUMED = "acknowledged", "escalated", "snoozed", "resumed"
+REOPENED = "reopened"  # an acknowledgement was taken back
 
 _OPEN = "(ended_ms IS NULL OR acknowledged_ms IS NULL)"
 _SUBJECT = "(kind, node, channel, name) = (?, ?, ?, ?)"
@@ -107,6 +108,15 @@ class Alerts:
         condition = "min(raised_ms, began_ms) < ?2 AND coalesce(ended_ms, ?1) >= ?1 ORDER BY id"
         return self._where(condition, start_ms, end_ms)
 
+    def of_node(self, node: str, start_ms: int, end_ms: int) -> list[Alert]:
+        """Newest first: the open ones, and those in a range."""
+        during = "min(raised_ms, began_ms) < ?3 AND ended_ms >= ?2"
+        return self._where(f"node = ?1 AND ({_OPEN} OR {during}) ORDER BY id DESC", node, start_ms, end_ms)
+
+    def closed(self, before: int, most: int) -> list[Alert]:
+        """Newest first, from those with a lower number."""
+        return self._where(f"id < ? AND NOT {_OPEN} ORDER BY id DESC LIMIT ?", before, most)
+
     def add(
         self,
         subject: Subject,
@@ -136,7 +146,7 @@ class Alerts:
         alert = self.get(number)
         assert alert
         self._responses.add((number, *response))
-        if response.kind == RESUMED:
+        if response.kind in (RESUMED, REOPENED):
             self._save(replace(alert, acknowledged_ms=None))
             self._db.execute("DELETE FROM tellings WHERE alert = ?", (number,))
         elif response.kind != ESCALATED and alert.acknowledged_ms is None:

@@ -8,6 +8,9 @@ from hushmote.store.rows import Rows
 
 OWNER = "owner"
 
+_LULL_MS = 3_600_000  # ends a fault
+_SLACK_MS = 300_000  # by which a fault may have grown between the owner seeing it and overruling it
+
 
 class Mark(NamedTuple):
     series: int
@@ -33,6 +36,9 @@ class Marks:
 
     def revise(self, series: int, start_ms: int, end_ms: int, author: str, marks: Sequence[Mark]) -> None:
         """An author's new opinion of a range, in order. What it said of the rest of the series stands."""
+        latest = self._rows.first(
+            "WHERE series = ? AND author = ? ORDER BY end_ms DESC LIMIT 1", series, author
+        )
         touching = "WHERE series = ? AND end_ms >= ? AND start_ms <= ? AND author = ?"
         cut = [Mark(*row[1:]) for row in self._rows.select(touching, series, start_ms, end_ms, author)]
         if cut:
@@ -46,6 +52,19 @@ class Marks:
             joined.append(mark)
         for mark in joined:
             self._rows.add(mark)
+        if latest:
+            self._keep_overruled(Mark(*latest[1:]), joined)
+
+    def withdraw(self, series: int, start_ms: int) -> None:
+        """Removes the latest of the owner's marks that start at a time."""
+        theirs = "SELECT max(id) FROM marks WHERE series = ? AND start_ms = ? AND author = ?"
+        self._db.execute(f"DELETE FROM marks WHERE id = ({theirs})", (series, start_ms, OWNER))
+
+    def of_all(self, start_ms: int, end_ms: int) -> list[Mark]:
+        """`within`, for every series at once."""
+        query = "WHERE series IN (SELECT id FROM series) AND end_ms > ? AND start_ms < ? ORDER BY +id"
+        marks = (Mark(*row[1:]) for row in self._rows.select(query, start_ms, end_ms))
+        return sorted(marks, key=lambda mark: mark.author == OWNER)
 
     def within(self, series: int, start_ms: int, end_ms: int) -> list[Mark]:
         """Each overrules those before it in the list: the owner's come last."""
@@ -54,3 +73,14 @@ class Marks:
         marks = [Mark(*row[1:]) for row in self._rows.select(query, series, start_ms, end_ms)]
         overlapping = (mark for mark in marks if mark.series == series and mark.start_ms < end_ms)
         return sorted(overlapping, key=lambda mark: mark.author == OWNER)
+
+    def _keep_overruled(self, fault: Mark, revised: Sequence[Mark]) -> None:
+        """If the owner called the latest fault good up to its end, that holds for as long as it goes on."""
+        until_ms = fault.end_ms
+        for mark in revised:
+            if mark.quality == fault.quality and mark.start_ms <= until_ms + _LULL_MS:
+                until_ms = max(until_ms, mark.end_ms)
+        since_ms = max(fault.end_ms - _SLACK_MS, fault.start_ms)
+        owners = [each for each in self.within(fault.series, since_ms, until_ms) if each.author == OWNER]
+        if len(owners) == 1 and owners[0].quality == "good" and owners[0].start_ms < fault.end_ms < until_ms:
+            self.add(owners[0]._replace(end_ms=max(until_ms, owners[0].end_ms)))

@@ -19,6 +19,10 @@ class Traffic(NamedTuple):
     answered: int = 0
     span_ms: int = 0
 
+    @property
+    def loss(self) -> float | None:
+        return 1 - self.answered / self.sent if self.sent else None
+
 
 class RecentActivity:
     def __init__(self, db: sqlite3.Connection) -> None:

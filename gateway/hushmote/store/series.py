@@ -48,6 +48,9 @@ class SeriesTable:
     def get(self, series: int) -> Series:
         return _series(self._rows.get(series))
 
+    def numbered(self, series: int) -> Series | None:
+        return next(iter(self._select("WHERE id = ?", series)), None)
+
     def named(self, node: str, channel: str) -> list[Series]:
         """The one that was last in use comes last."""
         found = self._select("WHERE node = ? AND channel = ? ORDER BY id", node, channel)

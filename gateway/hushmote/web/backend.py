@@ -25,6 +25,10 @@ class Unstored:
     heads: Mapping[str, str] = field(default_factory=dict)  # that each node's latest frame came through
     links: Mapping[str, str] = field(default_factory=dict)  # "up", "starting", or why it is down
     broker: str = ""  # why it cannot be reached
+    settings: str = ""  # why site.toml is not in force as it now stands
+    heard_on: Mapping[str, str] = field(
+        default_factory=dict
+    )  # the link that each node's latest frame came by
 
 
 @dataclass(frozen=True)

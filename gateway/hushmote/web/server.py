@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from typing import cast
@@ -52,6 +53,7 @@ def application(config: HttpConfig, backend: Backend, groups: Sequence[Group]) -
     routes = {route.handler: route for group in groups for route in group.routes}
     guard = Guard(config, lambda: owners_key(backend.config().folder))
     pages = {route.handler: group.refusal_page for group in groups for route in group.routes}
+    any_page = next(filter(None, pages.values()), None)
     turns = dict[object, asyncio.Semaphore]()
     for group in groups:  # each has its own, so that slow queries hold up no other route
         turns |= dict.fromkeys((each.handler for each in group.routes), asyncio.Semaphore(group.most_at_work))
@@ -59,7 +61,10 @@ def application(config: HttpConfig, backend: Backend, groups: Sequence[Group]) -
     @web.middleware
     async def attend(request: web.Request, handler: Handler) -> web.StreamResponse:
         route = routes.get(request.match_info.handler)
+        is_browsing = "text/html" in request.headers.get("Accept", "")
         try:
+            if is_browsing and (address := _signed_in_address(request)):
+                return await _send(request, web.Response(status=307, headers={"Location": address}))
             await guard.check(
                 request, public=bool(route and route.public), owners=bool(route and route.owners)
             )
@@ -67,7 +72,8 @@ def application(config: HttpConfig, backend: Backend, groups: Sequence[Group]) -
             async with _turn(turns[request.match_info.handler]):
                 return await _send(request, await handler(request))
         except Exception as error:
-            worded = pages.get(request.match_info.handler) or refused
+            # A browser that asks for an unknown address gets a page too.
+            worded = pages.get(request.match_info.handler, any_page if is_browsing else None) or refused
             return await _send(request, worded(_as_refusal(error, route)))
 
     app = web.Application(middlewares=[attend], client_max_size=MOST_BODY_BYTES)
@@ -76,6 +82,15 @@ def application(config: HttpConfig, backend: Backend, groups: Sequence[Group]) -
     app.on_response_prepare.append(_add_headers)
     app.cleanup_ctx.extend(group.lifetime for group in groups if group.lifetime)
     return app
+
+
+def _signed_in_address(request: web.Request) -> str | None:
+    """A browser keeps its key for one origin, so `localhost` moves to the address of its link."""
+    is_typed = request.headers.get("Sec-Fetch-Site") == "none" and not request.secure
+    is_local = request.get_extra_info("sockname", ("",))[0] == "127.0.0.1"
+    if is_typed and is_local and (found := re.fullmatch(r"localhost(:\d+)?", request.host)):
+        return f"http://127.0.0.1{found[1] or ''}{request.raw_path}"
+    return None
 
 
 async def _receive(request: web.Request, route: Route | None) -> None:

@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pytest
 
@@ -14,7 +16,7 @@ from hushmote.series.recording import Points, record_points
 from hushmote.series.samples import Samples
 from hushmote.series.silences import pages_with_gaps
 from hushmote.site.folder import Site
-from hushmote.state.present import State
+from hushmote.state.present import Origin, Presence, Source, State
 from hushmote.store.events import Event
 from hushmote.store.marks import OWNER, Mark
 from hushmote.store.recent_activity import RecentActivity
@@ -23,9 +25,10 @@ from hushmote.store.store import Store
 from hushmote.web.backend import Unstored
 from hushmote.web.dashboard import battery
 from hushmote.web.dashboard.chart import COLUMNS, chart
+from hushmote.web.dashboard.floor_plan import laid_out
 from hushmote.web.dashboard.rendering import View
 from hushmote.web.dashboard.saving import frames_a_day
-from hushmote.web.dashboard.window import Window
+from hushmote.web.dashboard.window import SPANS_MS, Window
 from hushmote_tools.simulator.node_replay import Conditions, replay_node
 from hushmote_tools.simulator.trace import Life
 
@@ -59,7 +62,7 @@ def replay(store, days=6, period_s=600, loss=0.0, live=0.5):
 
 
 def drawn(store, span):
-    facts = chart(View(NOTHING, store, State(NOW_MS), Unstored()), 1, Window(span, None))
+    facts = chart(View(NOTHING, store, State(NOW_MS), Unstored()), 1, Window(SPANS_MS[span]))
     return facts, np.array(facts["history"], float)
 
 
@@ -196,5 +199,40 @@ def test_battery_life_is_modelled_only_for_known_hardware(tmp_path, settings, av
 def test_the_trend_of_a_battery_starts_at_its_last_change(store):
     channel, days = ChannelConfig("t", live=0.05, history=0.01, low=3.3), np.arange(-50, 0, 0.02)
     series = record(store, NOW_MS + (days * DAY_MS).astype(int), np.where(days < -20, 3.2, 3.8 - 0.01 * days))
-    assert battery.trend(store, series.node, channel, NOW_MS).days_left == pytest.approx(50, abs=1)
-    assert battery.trend(store, series.node, channel, NOW_MS + 100 * DAY_MS) is None
+    roll_up(store)
+    assert battery.trend(store, series, channel, NOW_MS).days_left == pytest.approx(50, abs=1)
+    assert battery.trend(store, series, channel, NOW_MS + 100 * DAY_MS) is None
+
+
+def test_a_state_from_long_ago_is_not_drawn_up_to_now(store):
+    record(store, NOW_MS - np.array([6000, 5999]) * DAY_MS, [0, 1], Kind.BINARY)
+    heard = State(NOW_MS, {"attic": Source("attic", Origin.DEVICE, Presence.ONLINE, NOW_MS)})
+    assert chart(View(NOTHING, store, heard, Unstored()), 1, Window(DAY_MS))["history"] == [[]] * 4
+
+
+def test_an_overruled_fault_stays_overruled_until_it_is_over(store):
+    record(store, np.arange(600) * 60_000, np.ones(600))
+
+    def model_finds(*minutes):
+        marks = [Mark(1, start * 60_000, end * 60_000, "fault:stuck", "faults") for start, end in minutes]
+        store.marks.revise(1, 0, 600 * 60_000, "faults", marks)
+        return np.flatnonzero(Reader(store).read(1).quality != "good").tolist()
+
+    assert model_finds((10, 20)) == list(range(10, 20))
+    store.marks.add(Mark(1, 10 * 60_000, 20 * 60_000, "good", OWNER))
+    assert model_finds((10, 90)) == model_finds((10, 90), (100, 120)) == []
+    assert model_finds((10, 90), (100, 120), (300, 310)) == list(range(300, 310))
+    store.marks.add(Mark(1, 300 * 60_000, 302 * 60_000, "good", OWNER))  # only its start
+    assert model_finds((10, 90), (100, 120), (300, 320)) == list(range(302, 320))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_each_room_gets_a_cell_and_a_row_of_rooms_stays_joined(seed):
+    chance, rooms = np.random.default_rng(seed), [f"r{at}" for at in range(30)]
+    neighbours = {room: rooms[max(at - 1, 0) : at] + rooms[at + 1 : at + 2] for at, room in enumerate(rooms)}
+    cells = laid_out(chance.permutation(rooms).tolist(), neighbours, {})
+    assert all(math.dist(cells[room], cells[other]) == 1 for room in rooms for other in neighbours[room])
+    points = {room: tuple(chance.integers(4, size=2) * 7.5) for room in rooms[:20]}
+    assert len(set(laid_out(rooms, neighbours, points).values())) == 30
+    corners = {"a": (0, 9), "b": (6, 9), "c": (6, 3)}
+    assert laid_out("abc", {}, corners) == {"a": (0, 0), "b": (1, 0), "c": (1, 1)}

@@ -19,7 +19,7 @@ class Deaf:
         return None
 
 
-def test_a_node_is_listed_under_a_head_until_it_is_heard_directly():
+def test_a_node_is_listed_under_the_link_and_head_of_its_latest_frame():
     nodes = {name: NodeConfig(name, (ChannelConfig("t", live=1, history=1),)) for name in ("head", "member")}
     head = new_key(nodes["head"], 200, [])
     member = new_key(nodes["member"], 200, [head])
@@ -30,12 +30,26 @@ def test_a_node_is_listed_under_a_head_until_it_is_heard_directly():
         reporter.sample(0, [20])
 
         def listed(now_ms):
-            view = View(pipeline.config, store, pipeline.state(now_ms), Unstored(heads=pipeline.heads()))
-            return network._facts(view)["members"]
+            unstored = Unstored(
+                heads=pipeline.heads(), links={"a": "up", "b": "up"}, heard_on=pipeline.heard_on
+            )
+            tree = network._facts(View(pipeline.config, store, pipeline.state(now_ms), unstored))["tree"]
+            return [
+                (link, head, row.source.name)
+                for link in tree
+                for head in tree[link]
+                for row in tree[link][head]
+            ]
 
         exchange(reporter, radio, 0)
-        assert pipeline.receive(packets.bundle(packets.BUNDLE, head.address, 0, 1, [radio.frame]), 1000)
-        assert listed(1000) == [("head", ["member"])]
+        assert pipeline.receive(packets.bundle(packets.BUNDLE, head.address, 0, 1, [radio.frame]), 1000, "a")
+        assert listed(1000) == [("a", "head", "member")]
         exchange(reporter, radio, 9000)
-        assert pipeline.receive(radio.frame, 10_000)
-        assert listed(10_000) == []
+        assert pipeline.receive(radio.frame, 10_000, "b")
+        assert listed(10_000) == [("b", "", "member")]
+
+        def is_unheard(now_ms):
+            view = View(pipeline.config, store, pipeline.state(now_ms), Unstored())
+            return {row.source.name: row.is_unheard for row in network._facts(view)["rows"]}["member"]
+
+        assert (is_unheard(3_600_000), is_unheard(4_200_000)) == (False, True)

@@ -12,14 +12,9 @@ from hushmote.building.sparql.protocol import Answer, Limits, Refused, Why
 from hushmote.building.sparql.readings import Readings
 from hushmote.building.sparql.results import written
 from hushmote.building.sparql.sandbox import confined, opening_files
+from hushmote.building.sparql.syntax_errors import NOT_KEYWORDS, explained
 from hushmote.errors import UserError
 
-# Strings, IRIs, comments, variables, language tags and prefixed names, which may all hold a keyword.
-_NOT_KEYWORDS = re.compile(
-    r"""('{3}|"{3}|'|")(?:\\.|(?!\1)[^\\])*+\1|<[^<>\s]*+>|#[^\r\n]*|[?$@]\w+"""
-    r"|(?<![\w.-])[\w.-]*+:(?:\\.|[\w.%:-])*+",
-    re.DOTALL,
-)
 _UPDATES = ("INSERT", "DELETE", "LOAD", "CLEAR", "DROP", "CREATE", "ADD", "MOVE", "COPY")
 _FORBIDDEN = dict.fromkeys(_UPDATES, "the graph is read-only. Edit site.toml, or import a file") | {
     "SERVICE": "a query cannot reach the network",
@@ -49,13 +44,16 @@ def answer(
     functions: dict[pyoxigraph.NamedNode, Any] = {
         getattr(HM, name): watched(each) for name, each in Readings(known, graph).functions().items()
     }
+    query = query.removeprefix("\ufeff")
     with confined(limits):
         _explain_if_forbidden(query)
         try:
-            results = graph.query(query.removeprefix("\ufeff"), prefixes=PREFIXES, custom_functions=functions)
+            results = graph.query(query, prefixes=PREFIXES, custom_functions=functions)
             found = written(results, accept, limits.result_bytes)
         except SyntaxError as error:
-            raise Refused(Why.MALFORMED, f"this is not valid SPARQL: {_brief(str(error))}") from None
+            raise Refused(
+                Why.MALFORMED, f"this is not valid SPARQL: {explained(str(error), query, PREFIXES)}"
+            ) from None
         except (RuntimeError, UnicodeError) as error:
             raise Refused(Why.MALFORMED, f"the query cannot be run: {error}") from None
         except OSError:
@@ -67,14 +65,6 @@ def answer(
 
 def _explain_if_forbidden(query: str) -> None:
     """Only for a clear message. The engine's `query` changes nothing, and `confined` keeps it indoors."""
-    for word in re.findall(r"\w+", _NOT_KEYWORDS.sub(" ", query).upper()):
+    for word in re.findall(r"\w+", NOT_KEYWORDS.sub(" ", query).upper()):
         if word in _FORBIDDEN:
             raise Refused(Why.FORBIDDEN, f"{word} is not allowed: {_FORBIDDEN[word]}")
-
-
-def _brief(message: str) -> str:
-    """The engine lists every character that could have come next."""
-    if found := re.match(r"error at (\d+):(\d+): (.*)", message, re.DOTALL):
-        cause = "a prefix may be undeclared" if "Prefix not found" in found[3] else found[3][:120]
-        return f"at or before line {found[1]}, column {found[2]}: {' '.join(cause.split())}"
-    return message[:300]

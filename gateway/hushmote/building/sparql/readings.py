@@ -18,7 +18,7 @@ from hushmote.building.sources import moment
 from hushmote.config.table import suggestion
 from hushmote.errors import UserError
 from hushmote.names import composed
-from hushmote.quantities import quantity_of
+from hushmote.quantities import QUANTITIES, quantity_of
 from hushmote.series.calibrating import current
 from hushmote.series.reader import ALWAYS, Reader
 from hushmote.series.samples import GOOD
@@ -69,6 +69,7 @@ class Readings:
         self._known = known
         self._graph = graph
         self._unit = cache(self._common_unit)
+        self._check_quantity = cache(self._refuse_if_unknown)
         self._summary = lru_cache(10_000)(self._summarise)
 
     def functions(self) -> dict[str, Callable[..., Literal | None]]:
@@ -96,7 +97,8 @@ class Readings:
                 f'hm:{name} takes a place, a quantity, and if you like a start, an end and "good"'
             )
         start_ms, end_ms = (*map(parse_iso, texts[2:]), *ALWAYS[len(texts) - 2 :])
-        stretches = list(self._stretches(arguments[0], texts[1]))
+        if not (stretches := list(self._stretches(arguments[0], texts[1]))):
+            self._check_quantity(texts[1])
         parts = [
             (series, summary)
             for _, series, since_ms, until_ms in stretches
@@ -131,6 +133,17 @@ class Readings:
         for channel, since_ms, until_ms in found:
             if _holds(channel, quantity):
                 yield from ((channel, series, since_ms, until_ms) for series in channel.series)
+
+    def _refuse_if_unknown(self, quantity: str) -> None:
+        """A place may well lack a quantity. A name that nothing in the site has is a mistake."""
+        known = {each.quantity for each in self._known.channels}
+        known |= {each.quantity for each in self._known.places.plan.fitted}
+        is_usual = any(each.is_called(quantity) for each in QUANTITIES.values())
+        if not (
+            is_usual or quantity in known or any(_holds(each, quantity) for each in self._known.channels)
+        ):
+            close = suggestion(quantity, sorted(known - {""}))[:300]
+            raise UserError(f'no channel or quantity is called "{quantity[:100]}". {close}')
 
     def _common_unit(self, quantity: str) -> str:
         """One for the whole site, so that the answers for its places can be compared."""

@@ -1,17 +1,20 @@
 """Two estimates of a battery's life. The gateway measures neither current nor charge."""
 
 from dataclasses import replace
+from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
+from cachetools import LRUCache, cached
 
 from hushmote.config import charge, sampler
 from hushmote.config.driver_options import find_driver, read_options
 from hushmote.config.settings import ChannelConfig, NodeConfig
 from hushmote.config.table import Table
 from hushmote.errors import UserError
-from hushmote.series.hours import DAY_MS, hourly
-from hushmote.series.reader import Reader
+from hushmote.series.hours import DAY_MS, HOUR_MS, kept_hours
+from hushmote.store.rollups import Rollups
+from hushmote.store.series import Series
 from hushmote.store.store import Store
 
 _TREND_DAYS, _FEWEST_DAYS = 60, 7
@@ -45,11 +48,24 @@ def modelled_ua(node: NodeConfig, frames_a_day: float) -> float | None:
     return sum(charge.currents_ua(hardware, day).values())
 
 
-def trend(store: Store, node: str, channel: ChannelConfig, now_ms: int) -> Trend | None:
+# It changes little in an hour, and a page may list hundreds.
+@cached(
+    LRUCache(4096),
+    lambda store, series, channel, now_ms: (
+        series,
+        channel,
+        now_ms // HOUR_MS,
+        store.table(Rollups).stamp(series.id),
+    ),
+    Lock(),
+)
+def trend(store: Store, series: Series, channel: ChannelConfig, now_ms: int) -> Trend | None:
     """A straight line through its daily means since the battery was changed, carried on to `low`."""
-    if channel.low is None or not (named := store.series.named(node, channel.name)):
+    if (
+        channel.low is None
+        or (hours := kept_hours(store, series, now_ms - _TREND_DAYS * DAY_MS, now_ms)) is None
+    ):
         return None
-    hours = hourly(store, Reader(store), named[-1], now_ms - _TREND_DAYS * DAY_MS, now_ms, now_ms)
     hours = hours[hours["readings"] > 0]
     days, which = np.unique((hours["time_ms"] - now_ms) // DAY_MS, return_inverse=True)
     means = np.bincount(which, hours["mean"]) / np.bincount(which)

@@ -17,15 +17,17 @@ from hushmote.series.faults import faults_among
 from hushmote.series.hours import DAY_MS, HOUR_MS, binned, hourly
 from hushmote.series.reader import ALWAYS, Reader
 from hushmote.store.boards import BoardRow
+from hushmote.store.marks import Mark
 from hushmote.store.recent_activity import RecentActivity
 from hushmote.store.series import Series
 from hushmote.store.store import Store
 from hushmote.times import parse_iso
+from hushmote.units import SAME, Conversion, conversion
 from hushmote.web.answers import Refusal, answer, encoded
 from hushmote.web.dashboard.forms import whole
-from hushmote.web.dashboard.rendering import View
+from hushmote.web.dashboard.rendering import View, viewed
 from hushmote.web.dashboard.window import PARAMETERS, Window
-from hushmote.web.route import BACKEND, Parameter, Route
+from hushmote.web.route import Parameter, Route
 
 COLUMNS = 800
 _MOST_SAMPLES = 100_000  # that are read from the history itself
@@ -34,19 +36,17 @@ _STATES = (Kind.BINARY, Kind.STATE)
 
 
 async def get_chart(request: web.Request) -> web.Response:
-    backend, number, window = request.app[BACKEND], whole(request.query["series"]), Window.of(request)
-    config, present = backend.config(), (backend.state(), backend.unstored())
-    return answer(
-        await backend.read(lambda store: encoded(chart(View(config, store, *present), number, window)))
-    )
+    number, window, unit = whole(request.query["series"]), Window.of(request), request.query.get("unit")
+    return answer(await viewed(request, lambda view: encoded(chart(view, number, window, unit))))
 
 
-def chart(view: View, number: int, window: Window) -> dict[str, object]:
-    """Times are in seconds."""
-    if not (series := next((each for each in view.store.series.all() if each.id == number), None)):
-        raise Refusal(404, f"there is no series {number}")
+def chart(view: View, number: int, window: Window, unit: str | None = None) -> dict[str, object]:
+    """Times are in seconds. Values are in the series' own unit, unless another is asked for."""
+    series = view.series_numbered(number)
+    if not (way := SAME if unit in (None, series.unit) else conversion(series.unit, unit or "")):
+        raise Refusal(400, f"{series.unit or 'a plain number'} cannot be converted to {unit}")
     start_ms, end_ms = window.range_ms(view.now_ms)
-    reader, width_ms = Reader(view.store), (end_ms - start_ms) // COLUMNS
+    reader, width_ms = view.reader, (end_ms - start_ms) // COLUMNS
     bins = _columns(view, reader, series, start_ms, end_ms, width_ms)
     is_state, live = series.kind in _STATES, view.live(series)
     gaps_ms = bins["time_ms"][bins["missing"]]
@@ -61,7 +61,7 @@ def chart(view: View, number: int, window: Window) -> dict[str, object]:
         bins = _with_breaks(bins)
 
     is_current = window.end_ms is None and live is not None
-    forecast = _forecast(view, series) if is_current and end_ms - start_ms <= DAY_MS else None
+    forecast = _forecast(view, series) if is_current and not unit and window.length_ms <= DAY_MS else None
     faults = faults_among(view.store.marks.within(series.id, start_ms, end_ms))
     return {
         "name": f"{series.node} {series.channel}",
@@ -71,15 +71,16 @@ def chart(view: View, number: int, window: Window) -> dict[str, object]:
         "binary": series.kind == Kind.BINARY,
         "history": [
             _listed(bins["time_ms"] / 1000),
-            *(_listed(bins[name]) for name in ("last" if is_state else "mean", "low", "high")),
+            *(_listed(way.value(bins[name])) for name in ("last" if is_state else "mean", "low", "high")),
         ],
         "gaps": _listed(gaps_ms / 1000),
-        "live": _live(view, series) if is_current else None,
+        "live": _live(view, series, way) if is_current else None,
         "forecast": forecast,
         "sent": _sent(view, series.node, start_ms, end_ms, width_ms),
-        "faults": [[each.start_ms / 1000, each.end_ms / 1000] for each in faults],
+        "faults": _stretches(faults, width_ms),
         "thresholds": [
-            each.level for each in view.config.thresholds.watching(series.node, series.channel, series.unit)
+            way.value(each.level)
+            for each in view.config.thresholds.watching(series.node, series.channel, series.unit)
         ],
     }
 
@@ -119,6 +120,17 @@ def _with_breaks(bins: Bins) -> Bins:
     return np.insert(bins, after + 1, breaks)
 
 
+def _stretches(faults: list[Mark], width_ms: int) -> list[list[float]]:
+    """Those that are less than a column apart are joined."""
+    joined: list[list[float]] = []
+    for mark in faults:
+        if joined and mark.start_ms - joined[-1][1] * 1000 < width_ms:
+            joined[-1][1] = mark.end_ms / 1000
+        else:
+            joined.append([mark.start_ms / 1000, mark.end_ms / 1000])
+    return joined
+
+
 def _sent(view: View, node: str, start_ms: int, end_ms: int, width_ms: int) -> list[float | None]:
     """At most one moment for each column."""
     boards = [row for row in view.store.boards.all() if row.node == node]
@@ -137,13 +149,13 @@ def _sent_by(store: Store, boards: list[BoardRow], first: int, end: int, width_m
     return _listed(times[np.unique(times // width_ms, return_index=True)[1]] / 1000)
 
 
-def _live(view: View, series: Series) -> list[float] | None:
+def _live(view: View, series: Series, way: Conversion) -> list[float] | None:
     """History comes up to a heartbeat late, so the present is drawn apart from it."""
     live = view.live(series)
     if not live or live.status != "live" or live.value is None:
         return None
     value = live.value == "on" if isinstance(live.value, str) else live.value
-    return [view.now_ms / 1000, float(value), live.bound or 0]
+    return [view.now_ms / 1000, way.value(float(value)), way.difference(live.bound or 0)]
 
 
 def _forecast(view: View, series: Series) -> list[list[float]] | None:
@@ -178,4 +190,5 @@ def _listed(values: NDArray[np.float64]) -> list[float | None]:
 
 
 _SERIES = Parameter("series", "Give a series' id.", required=True)
-ROUTES = [Route("GET", "/chart", get_chart, "A chart's data", {}, [_SERIES, *PARAMETERS])]
+_UNIT = Parameter("unit", "To convert the values to.")
+ROUTES = [Route("GET", "/chart", get_chart, "A chart's data", {}, [_SERIES, _UNIT, *PARAMETERS])]

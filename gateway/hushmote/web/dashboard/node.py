@@ -7,82 +7,104 @@ from threading import Lock
 from aiohttp import web
 from cachetools import LRUCache, cached
 
-from hushmote.building.places import locate
 from hushmote.config import charge
 from hushmote.config.settings import Kind, NodeConfig
 from hushmote.config.table import suggestion
 from hushmote.errors import UserError
+from hushmote.ingest.summary import share_saved
 from hushmote.names import composed
 from hushmote.series.faults import faults_among
 from hushmote.series.periods import recorded_until_ms
-from hushmote.series.reader import Reader
 from hushmote.state.present import Presence
+from hushmote.store.alerts import Alerts
 from hushmote.store.boards import BoardRow
-from hushmote.store.marks import OWNER
+from hushmote.store.marks import OWNER, Mark
+from hushmote.store.series import Series
 from hushmote.web.answers import Refusal
 from hushmote.web.dashboard import battery
+from hushmote.web.dashboard.concerns import Concern
 from hushmote.web.dashboard.rendering import Facts, View, page
 from hushmote.web.dashboard.saving import frames_a_day
-from hushmote.web.dashboard.window import PARAMETERS, SPANS_MS, Window
+from hushmote.web.dashboard.values import value_of, values_of
+from hushmote.web.dashboard.window import PARAMETERS, Window
 from hushmote.web.route import Parameter, Route
 
-_FAULTS_LISTED = 20
+_LISTED = 20
 
 
 async def get_node(request: web.Request) -> web.Response:
     return await page(request, "node", partial(_facts, composed(request.query["name"]), Window.of(request)))
 
 
-def _facts(name: str, window: Window, view: View) -> Facts:
-    store = view.store
-    places, source = locate(view.config, store, view.now_ms), view.state.source(name)
-    if name not in (names := {*places.nodes, *view.state.sources}):
+def known_name(view: View, name: str) -> str:
+    if name not in (names := {*view.places.nodes, *view.state.sources}):
         raise Refusal(404, f'there is no device "{name}". {suggestion(name, sorted(names))[:300]}')
-    series = [each for each in store.series.all() if each.node == name]
+    return name
+
+
+def _facts(name: str, window: Window, view: View) -> Facts:
+    source, series = view.state.source(known_name(view, name)), view.series_of(name)
     if source.presence is Presence.ARCHIVED and window.end_ms is None:  # it has no present, so show its end
-        window = window._replace(end_ms=recorded_until_ms(Reader(store), series))
-    start_ms, end_ms = window.range_ms(view.now_ms)
-    faults = [
-        (each, mark)
-        for each in series
-        for mark in faults_among(store.marks.within(each.id, start_ms, end_ms))
-        if mark.end_ms > start_ms and mark.start_ms < end_ms
-    ]
-    boards = [row for row in store.boards.all() if row.node == name and row.heard_ms is not None]
+        window = window._replace(end_ms=recorded_until_ms(view.reader, series))
+    span_ms = window.range_ms(view.now_ms)
+    current = values_of(view, name)
+    earlier = [value_of(view, each) for each in series if each not in {it.series for it in current}]
+    faults = [(each, mark) for each in series for mark in _faults(view, each, *span_ms)]
+    alerts = view.store.table(Alerts).of_node(name, *span_ms)
+    boards = [row for row in view.store.boards.all() if row.node == name and row.heard_ms is not None]
     samples, frames = sum(row.readings // row.channels for row in boards), sum(row.frames for row in boards)
-    later_ms = end_ms + SPANS_MS[window.span]
     node = view.config.nodes.get(name)
     return {
         "device": source,
-        "place": places.at(name, view.now_ms),
-        "heard_ms": source.heard_ms,
-        "series": series,
-        "spans": SPANS_MS,
+        "place": view.places.at(name, view.now_ms),
+        "current": current,
+        "earlier": earlier,
+        "numbers": [each.id for each in series],
         "window": window,
-        "start_ms": start_ms,
-        "end_ms": end_ms,
-        "later_ms": later_ms if later_ms < view.now_ms else None,
-        "faults": sorted(faults, key=lambda each: -each[1].start_ms)[:_FAULTS_LISTED],
+        "open_alerts": [Concern.of(each) for each in alerts if each.is_open],
+        "past_alerts": [Concern.of(each) for each in alerts if not each.is_open][:_LISTED],
+        "faults": sorted(faults, key=lambda each: -each[1].start_ms)[:_LISTED],
         "fault_count": len(faults),
         "owner": OWNER,
         "samples": samples,
         "frames": frames,
+        "saved": share_saved(frames, samples),
         "economy": _economy(view, node, boards) if node and boards else None,
     }
 
 
+def _faults(view: View, series: Series, start_ms: int, end_ms: int) -> list[Mark]:
+    """Each reaches as far as "Not a fault" is to overrule.
+
+    A model's goes beyond the range, up to any mark of the owner's. The owner's own is cut to what is shown.
+    """
+    marks = view.store.marks.within(series.id, start_ms, end_ms)
+    reach_ms = min([start_ms, *(it.start_ms for it in marks)]), max([end_ms, *(it.end_ms for it in marks)])
+    if reach_ms != (start_ms, end_ms):
+        marks = view.store.marks.within(series.id, *reach_ms)
+    return [
+        mark._replace(start_ms=max(mark.start_ms, start_ms), end_ms=min(mark.end_ms, end_ms))
+        if mark.author == OWNER
+        else mark
+        for mark in faults_among(marks)
+        if mark.end_ms > start_ms and mark.start_ms < end_ms
+    ]
+
+
 # An open page asks every few seconds, and these change only with a frame.
 @cached(LRUCache(32), lambda _, node, boards: (node, boards[-1].fingerprint, boards[-1].heard_ms), Lock())
-def _from_history(
-    view: View, node: NodeConfig, boards: list[BoardRow]
-) -> tuple[dict[float, float], list[battery.Trend | None]]:
-    until_ms = max(row.heard_ms or 0 for row in boards)
-    rates = frames_a_day(view.store, node, [row.id for row in boards], until_ms)
-    return rates, [battery.trend(view.store, node.name, channel, view.now_ms) for channel in node.channels]
+def _rates(view: View, node: NodeConfig, boards: list[BoardRow]) -> dict[float, float]:
+    return frames_a_day(
+        view.store, node, [row.id for row in boards], max(row.heard_ms or 0 for row in boards)
+    )
 
 
 def _economy(view: View, node: NodeConfig, boards: list[BoardRow]) -> Facts:
-    rates, trends = _from_history(view, node, boards)
+    rates = _rates(view, node, boards)
+    stored = (
+        (view.current_series(node.name, each.name), each) for each in node.channels if each.low is not None
+    )
+    trends = [battery.trend(view.store, series, channel, view.now_ms) for series, channel in stored if series]
     currents_ua = {}
     with suppress(UserError):  # only flashing checks `board` and `radio`, and says what is wrong
         currents_ua = {factor: battery.modelled_ua(node, rate) for factor, rate in rates.items()}
@@ -100,5 +122,5 @@ def _economy(view: View, node: NodeConfig, boards: list[BoardRow]) -> Facts:
     }
 
 
-_NAME = Parameter("name", "Give a device's name.", required=True)
-ROUTES = [Route("GET", "/node", get_node, "One device", {}, [_NAME, *PARAMETERS])]
+NAME = Parameter("name", "Give a device's name.", required=True)
+ROUTES = [Route("GET", "/node", get_node, "One device", {}, [NAME, *PARAMETERS])]

@@ -1,112 +1,129 @@
-"""The first page: what needs attention, and then every device by storey and room."""
+"""The first page: what needs attention, and then a card for each device, those with problems first."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterator
+from functools import partial
+from itertools import groupby
 from typing import NamedTuple
 
+import numpy as np
 from aiohttp import web
 
-from hushmote.alerts.parts import BROKER
-from hushmote.building.places import Place, locate
+from hushmote.building.places import Place
 from hushmote.building.plan import Zone
-from hushmote.series.faults import faults_among
-from hushmote.series.hours import DAY_MS
+from hushmote.config.settings import Kind
+from hushmote.names import composed
+from hushmote.series.hours import DAY_MS, kept_hours
 from hushmote.state.present import Presence, Source
-from hushmote.store.alerts import DOWN, FAULT, OFFLINE, Alerts
-from hushmote.store.marks import OWNER
-from hushmote.store.recent_activity import RecentActivity
+from hushmote.web.dashboard.concerns import concerns
+from hushmote.web.dashboard.forms import whole
 from hushmote.web.dashboard.rendering import Facts, View, page
-from hushmote.web.route import Route
+from hushmote.web.dashboard.values import Value, values_of
+from hushmote.web.route import Parameter, Route
 
-_NOTABLE = {
-    "unusual": "unusual",
-    "threshold_ahead": "forecast",
-    "implausible": "implausible",
-    "working_conditions": "conditions",
-    "bad_settings": "settings",
-    "store_damaged": "store",
-}
+CARDS_ON_A_PAGE = 48
+_MOST_CONCERNS = 60
 
 
-class Concern(NamedTuple):
-    label: str
-    node: str
-    message: str
-    time_ms: int | None
-    is_urgent: bool = False
-    alert: int | None = None  # one that has yet to be acknowledged
+class Trend(NamedTuple):
+    """A channel's hourly means over a day, as an SVG path in a box of 100 by 20."""
+
+    channel: str
+    path: str
+
+
+class Card(NamedTuple):
+    source: Source
+    place: Place
+    values: list[Value]
+    trend: Trend | None
 
 
 async def get_overview(request: web.Request) -> web.Response:
-    return await page(request, "overview", _facts)
+    wanted, number = composed(request.query.get("find", "")), whole(request.query.get("page", "1"))
+    return await page(request, "overview", partial(_facts, wanted, number))
 
 
-def _facts(view: View) -> Facts:
-    places = locate(view.config, view.store, view.now_ms)
-    sources = view.state.sources
-    concerns = [*_troubles(view), *_doubts(view)]
-    if places.problem:
-        concerns.insert(0, Concern("building", "", places.problem, None, is_urgent=True))
-    concerns.sort(key=lambda each: not each.is_urgent)
-    placed = [
-        (view.state.source(name), places.at(name, view.now_ms)) for name in sorted({*places.nodes, *sources})
-    ]
-    by_storey: dict[Zone | None, list[tuple[Source, Place]]] = defaultdict(list)
-    for source, place in sorted(placed, key=lambda each: each[1].room.name if each[1].room else ""):
-        by_storey[place.storey].append((source, place))
-    return {
-        "concerns": concerns,
-        "unacknowledged": " ".join(str(each.alert) for each in concerns if each.alert),
-        "troubled": {each.node for each in concerns if each.is_urgent},
-        "storeys": sorted(by_storey.items(), key=lambda each: _from_the_ground_up(each[0])),
-        "online": sum(each.presence == Presence.ONLINE for each in sources.values()),
-        "declared": len(sources),
-    }
+def storey_name(storey: Zone | None) -> str:
+    return ("Storey " * storey.name.lstrip("-").isdigit() + storey.name) if storey else "On no storey"
 
 
-def _from_the_ground_up(storey: Zone | None) -> tuple[float, str]:
+def from_the_ground_up(storey: Zone | None) -> tuple[float, str]:
     if not storey:
         return math.inf, "\U0010ffff"
     return math.inf if storey.level is None else storey.level, storey.name
 
 
-def _troubles(view: View) -> Iterator[Concern]:
-    """Alerts, and what is wrong but has raised none."""
-    alerts = view.store.table(Alerts).open()
-    for alert in alerts:
-        in_force, waiting = alert.ended_ms is None, alert.acknowledged_ms is None
-        note = " (over)" if not in_force else "" if waiting else " (acknowledged)"
-        number = alert.id if waiting else None
-        yield Concern(alert.kind, alert.node, alert.message + note, alert.began_ms, in_force, number)
-    alerted = {(each.kind, each.node, each.channel) for each in alerts if each.ended_ms is None}
-    for name, device in view.state.sources.items():
-        if device.presence == Presence.OFFLINE and (OFFLINE, name, "") not in alerted:
-            yield Concern(OFFLINE, name, f"{name} is offline", None, is_urgent=True)
-        for channel, live in device.values.items():
-            if live.status.startswith(FAULT) and (FAULT, name, channel) not in alerted:
-                yield Concern(
-                    FAULT, name, f"{name} {channel} reports {live.status}", live.time_ms, is_urgent=True
-                )
-    down = {each.name for each in alerts if each.kind == DOWN and each.ended_ms is None}
-    for name, state in view.unstored.links.items():
-        if state not in ("up", "starting") and f"link {name}" not in down:
-            yield Concern("link", "", state or name, None, is_urgent=True)
-    if view.unstored.broker and BROKER not in down:
-        yield Concern(BROKER, "", view.unstored.broker, None, is_urgent=True)
+def _facts(wanted: str, number: int, view: View) -> Facts:
+    sources, found = view.state.sources, concerns(view)
+    troubled = {each.node for each in found if each.is_urgent}
+    places = {name: view.places.at(name, view.now_ms) for name in {*view.places.nodes, *sources}}
+
+    def order(name: str) -> object:
+        room, storey = places[name].room, places[name].storey
+        return name not in troubled, from_the_ground_up(storey), room.name if room else "", name
+
+    def heading(name: str) -> str:
+        if name in troubled:
+            return "With problems"
+        return storey_name(places[name].storey) if has_storeys else "Devices"
+
+    names = sorted((name for name, place in places.items() if _matches(view, name, place, wanted)), key=order)  # type: ignore[arg-type]
+    has_storeys, pages = any(each.storey for each in places.values()), -(-len(names) // CARDS_ON_A_PAGE)
+    number = max(min(number, pages), 1)
+    shown = names[(number - 1) * CARDS_ON_A_PAGE :][:CARDS_ON_A_PAGE]
+    waiting = [each.alert for each in found if each.alert and each.alert.acknowledged_ms is None]
+    return {
+        "concerns": found[:_MOST_CONCERNS],
+        "concern_count": len(found),
+        "waiting": [each.id for each in waiting],
+        "troubled": troubled,
+        "sections": [
+            (title, [_card(view, name, places[name]) for name in members])
+            for title, members in groupby(shown, heading)
+        ],
+        "wanted": wanted,
+        "matching": len(names),
+        "number": number,
+        "pages": pages,
+        "is_empty": not places,
+        "online": sum(each.presence == Presence.ONLINE for each in sources.values()),
+        "declared": len(sources),
+    }
 
 
-def _doubts(view: View) -> Iterator[Concern]:
-    """What the models have made of the last day."""
-    since_ms = view.now_ms - DAY_MS
-    for series in view.store.series.all():
-        faults = faults_among(view.store.marks.within(series.id, since_ms, view.now_ms))
-        if faults := [each for each in faults if each.author != OWNER and each.end_ms > since_ms]:
-            kinds = ", ".join(dict.fromkeys(each.quality.removeprefix("fault:") for each in faults))
-            message = f"{series.node} {series.channel} looks faulty ({kinds})"
-            yield Concern("suspect", series.node, message, faults[-1].start_ms)
-    for event in view.store.table(RecentActivity).events(_NOTABLE, since_ms, 100):
-        yield Concern(_NOTABLE[event.kind], event.node, event.message, event.time_ms)
+def _matches(view: View, name: str, place: Place, wanted: str) -> bool:
+    """Each word is part of its name, room, storey, presence or channels."""
+    if not wanted:
+        return True
+    source, zones = view.state.source(name), filter(None, (place.room, place.storey))
+    channels = (*source.values, *(each.channel for each in view.series_of(name)))
+    text = " ".join([name, source.presence, *channels, *map(storey_name, zones)]).casefold()
+    return all(word in text for word in wanted.casefold().split())
 
 
-ROUTES = [Route("GET", "/", get_overview, "The overview", {}, lenient=True)]
+def _card(view: View, name: str, place: Place) -> Card:
+    values = values_of(view, name)
+    analogue = [each for each in values if each.series and each.series.kind == Kind.ANALOGUE]
+    first = min(analogue, key=lambda each: "temp" not in each.channel.casefold(), default=None)
+    return Card(view.state.source(name), place, values, first and _trend(view, first))
+
+
+def _trend(view: View, value: Value) -> Trend | None:
+    """Of the day up to its last reading."""
+    assert value.series
+    end_ms = (value.time_ms or view.now_ms) + 1
+    hours = kept_hours(view.store, value.series, end_ms - DAY_MS, end_ms)
+    if hours is None or np.count_nonzero(known := hours["readings"] > 0) < 2:
+        return None
+    means, low, high = hours["mean"], hours["low"][known].min(), hours["high"][known].max()
+    across = 100 - (end_ms - hours["time_ms"]) * 100 / DAY_MS
+    down = 19 - 18 * (means - low) / (high - low) if high > low else np.full(len(means), 10)
+    follows_a_gap = np.append(True, np.isnan(hours["last"][:-1]))
+    points = zip(follows_a_gap[known].tolist(), across[known].tolist(), down[known].tolist(), strict=True)
+    return Trend(
+        value.channel, "".join(f"{'M' if is_first else 'L'}{x:.1f},{y:.1f}" for is_first, x, y in points)
+    )
+
+
+_PARAMETERS = [Parameter("find", "Words to look for."), Parameter("page", "From 1.")]
+ROUTES = [Route("GET", "/", get_overview, "The overview", {}, _PARAMETERS, lenient=True)]

@@ -8,9 +8,12 @@ from typing import Any
 
 from aiohttp import web
 
+from hushmote.building.files import imported_files, stamps
+from hushmote.building.relationships import rules
 from hushmote.building.relationships.agreement import SiteAgreement
 from hushmote.building.relationships.graph import RelationshipGraph
 from hushmote.building.relationships.loading import gather
+from hushmote.config.settings import SiteConfig
 from hushmote.errors import UserError
 from hushmote.series.hours import HOUR_MS
 from hushmote.store.decisions import Decisions
@@ -40,7 +43,7 @@ class _Suggester:
 
     async def refresh(self, backend: Backend) -> None:
         config = backend.config()
-        stamp = await backend.read(lambda store: store.table(Decisions).stamp())
+        stamp = await backend.read(partial(_stamp, config))
         made_for = config.table, stamp, backend.state().now_ms // HOUR_MS  # new readings are new evidence
         if made_for != self._made_for and (not self.work or self.work.done()):
             self._made_for, self.work = made_for, asyncio.create_task(self._learn(backend))
@@ -60,6 +63,13 @@ class _Suggester:
             self.latest = await asyncio.to_thread(_suggest, *found)
         except UserError as problem:
             self.latest = _Suggested(problem=str(problem))
+
+
+def _stamp(config: SiteConfig, store: Store) -> object:
+    """Changes with the decisions, the series and the files that suggestions are made from."""
+    assert config.folder
+    files = [*imported_files(config.folder), *config.folder.glob(rules.FILE)]
+    return store.table(Decisions).stamp(), store.series.stamp(), stamps(files)
 
 
 def _suggest(

@@ -6,6 +6,7 @@ from hushmote.analyses.routines.knowledge import LIKELY, Knowledge
 from hushmote.series.hours import DAY_MS
 from hushmote.store.events import EventKind
 from hushmote.store.recent_activity import RecentActivity
+from hushmote.web.dashboard.concerns import unusual_in_words
 from hushmote.web.dashboard.rendering import Facts, View, page
 from hushmote.web.route import Route
 from hushmote_models.routines.habits import LEAST_DAYS
@@ -19,12 +20,12 @@ async def get_routines(request: web.Request) -> web.Response:
 
 def _facts(view: View) -> Facts:
     routines = [each for each in Knowledge.load(view.store).routines if each.probability >= LIKELY]
+    since_ms = view.now_ms - 31 * DAY_MS
+    unusual = view.store.table(RecentActivity).events([EventKind.UNUSUAL], since_ms, _LISTED)
     return {
         "routines": routines[:_LISTED],
         "more": len(routines[_LISTED:]),
-        "unusual": view.store.table(RecentActivity).events(
-            [EventKind.UNUSUAL], view.now_ms - 31 * DAY_MS, _LISTED
-        )[:_LISTED],
+        "unusual": [(event, unusual_in_words(view, event)) for event in unusual],
         "least_days": LEAST_DAYS,
     }
 

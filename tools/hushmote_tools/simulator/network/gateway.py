@@ -48,8 +48,8 @@ class Gateway(Pipeline):
         self.durable_offsets.synced(self.durable_offsets.pending())  # the virtual disk takes no time
         return receipt
 
-    def receive(self, sealed: bytes, now_ms: int) -> bytes | None:
-        receipt = super().receive(sealed, now_ms)
+    def receive(self, sealed: bytes, now_ms: int, link: str = "") -> bytes | None:
+        receipt = super().receive(sealed, now_ms, link)
         if receipt and not is_cluster_packet(sealed):
             true_ms = now_ms - _START_MS
             self.motes[address_in(sealed)].arrived(sealed, true_ms)

@@ -1,42 +1,65 @@
-// Keeps the page fresh and sends its forms. The gateway renders all the HTML.
+// Signs in, keeps the page fresh and sends its forms. The gateway renders all the HTML.
+
+import { steadily, update } from "./update.js";
 
 const REFRESH_MS = 3000;
 const PATIENCE_MS = 20000;
+const OUTCOME_MS = 30000;
+const UNANSWERED = "The gateway did not answer, so this may not have been done.";
 
-// The owner's key is no cookie, since a browser would send that to every port of this host.
-function takeKey() {
-  const key = new URLSearchParams(location.hash.slice(1)).get("key");
-  if (key) {
-    localStorage.setItem("key", key);
-    history.replaceState(null, "", location.pathname + location.search);
-  }
-}
+const all = (root, selector) => [...root.querySelectorAll(selector)];
+const byId = (id) => document.getElementById(id);
+const parsed = async (answer) => new DOMParser().parseFromString(await answer.text(), "text/html");
+const chartsOf = (root) => all(root, "[data-chart]").map((each) => each.dataset.chart).join();
+const refusal = async (answer) => (await parsed(answer)).getElementById("refusal")?.textContent ?? answer.statusText;
 
-function ask(url, options = {}) {
-  const key = localStorage.getItem("key");
-  const headers = key ? { Authorization: `Bearer ${encodeURIComponent(key)}` } : {};
+// The key is no cookie, since a browser would send that to every port of this host.
+function ask(url, options = {}, key = localStorage.getItem("key")) {
+  const headers = { Accept: "text/html", ...(key && { Authorization: `Bearer ${encodeURIComponent(key)}` }) };
   return fetch(url, { headers, signal: AbortSignal.timeout(PATIENCE_MS), ...options });
 }
 
-const parsed = async (answer) => new DOMParser().parseFromString(await answer.text(), "text/html");
-const all = (root, selector) => [...root.querySelectorAll(selector)];
-const chartsOf = (root) => all(root, "[data-chart]").map((each) => each.dataset.chart).join();
+// What a key lets its holder do. It is "" if the gateway does not know the key, and null if it did not say.
+async function accessOf(key) {
+  const answer = await ask("/access", {}, key).catch(() => null);
+  return answer?.ok ? answer.text() : [401, 403].includes(answer?.status) ? "" : null;
+}
 
-// Changes only what differs, so that focus, selections, open lists and typed text outlast a refresh.
-function update(old, fresh) {
-  if (old.isEqualNode(fresh)) return;
-  const subject = (form) => all(form, "[type=hidden]").map((each) => each.value).join("\n");
-  if (old.nodeName !== fresh.nodeName || (old.nodeName === "FORM" && subject(old) !== subject(fresh))) {
-    old.replaceWith(fresh);
-  } else if (old.nodeType !== Node.ELEMENT_NODE) {
-    old.nodeValue = fresh.nodeValue;
-  } else {
-    for (const name of old.getAttributeNames()) if (name !== "open" && !fresh.hasAttribute(name)) old.removeAttribute(name);
-    for (const { name, value } of fresh.attributes) old.setAttribute(name, value);
-    const [olds, freshes] = [[...old.childNodes], [...fresh.childNodes]];
-    freshes.forEach((child, at) => (olds[at] ? update(olds[at], child) : old.append(child)));
-    olds.slice(freshes.length).forEach((child) => child.remove());
+// A link's key takes the place of the one in use only once the gateway has accepted it.
+async function signIn() {
+  const offered = new URLSearchParams(location.hash.slice(1)).get("key");
+  const advice = "Run `hushmote dashboard` on the gateway for a new one.";
+  document.documentElement.dataset.access = localStorage.getItem("access") ?? "";
+  if (offered) {
+    const access = await accessOf(offered);
+    if (access === null) return;
+    history.replaceState(null, "", location.pathname + location.search);
+    if (access) return remember(offered, access);
+    say(`This link is no longer valid. ${advice}`);
   }
+  const key = localStorage.getItem("key");
+  const access = key ? await accessOf(key) : null;
+  if (access === "") say(`This browser's link is no longer valid. ${advice}`);
+  if (access !== null) remember(key, access);
+}
+
+function remember(key, access) {
+  for (const [name, value] of Object.entries({ key, access })) access ? localStorage.setItem(name, value) : localStorage.removeItem(name);
+  document.documentElement.dataset.access = access;
+}
+
+let outcomeTimer;
+
+// `undo` is an action's address, with its fields as the query.
+function say(words, undo = "", lastsMs = 0) {
+  steadily(() => {
+    byId("outcome").textContent = words;
+    byId("undo").dataset.address = undo;
+    byId("undo").hidden = !undo;
+    byId("toast").classList.toggle("shown", Boolean(words));
+  });
+  clearTimeout(outcomeTimer);
+  if (lastsMs) outcomeTimer = setTimeout(() => byId("toast").matches(":hover, :focus-within") || say(""), lastsMs);
 }
 
 async function drawCharts() {
@@ -45,21 +68,62 @@ async function drawCharts() {
   await Promise.all(all(document, "[data-chart]").map((place) => keepDrawn(place, ask)));
 }
 
+function show(fresh) {
+  const [olds, freshes] = [all(document, "[data-live]"), all(fresh, "[data-live]")];
+  if (olds.length && olds.length === freshes.length && chartsOf(document) === chartsOf(fresh)) {
+    olds.forEach((old, at) => update(old, freshes[at]));
+  } else {
+    for (const part of ["title", "header", "main"]) document.querySelector(part).replaceWith(fresh.querySelector(part));
+  }
+  byId("locked")?.removeAttribute("hidden");
+}
+
+let refreshes = 0;
+
 async function refresh() {
+  const number = ++refreshes;
   try {
     const answer = await ask(location.href);
     if (answer.status >= 500) throw new Error(answer.statusText);
     const fresh = await parsed(answer);
-    const [olds, freshes] = [all(document, "[data-live]"), all(fresh, "[data-live]")];
-    if (olds.length && olds.length === freshes.length && chartsOf(document) === chartsOf(fresh)) {
-      olds.forEach((old, at) => update(old, freshes[at]));
-    } else {
-      for (const part of ["title", "header", "main"]) document.querySelector(part).replaceWith(fresh.querySelector(part));
-    }
+    if (number !== refreshes) return; // a later one has overtaken it
+    steadily(() => show(fresh));
     await drawCharts();
-    document.getElementById("silence").hidden = true;
+    if (!byId("silence").hidden && byId("outcome").textContent === UNANSWERED) say("");
+    byId("silence").hidden = true;
   } catch {
-    document.getElementById("silence").hidden = false;
+    byId("silence").hidden = false;
+  }
+}
+
+async function act(address, fields, { done, undo }) {
+  try {
+    const answer = await ask(address, { method: "POST", body: fields });
+    if (!answer.ok) {
+      say(await refusal(answer));
+      if (answer.status === 403) await signIn();
+      return;
+    }
+    const next = answer.headers.get("Content-Location");
+    if (next) history.replaceState(null, "", next);
+    say(done, undo, OUTCOME_MS);
+    for (const place of all(document, "[data-chart]")) place.drawnAt = 0;
+    await refresh();
+  } catch {
+    say(UNANSWERED);
+    byId("silence").hidden = false;
+  }
+}
+
+// Shows the answer to a form that changes nothing, such as a query, and leaves the form as it is.
+async function preview(address, fields) {
+  try {
+    const answer = await ask(address, { method: "POST", body: fields });
+    if (!answer.ok) return say(await refusal(answer));
+    byId("result").replaceChildren(...(await parsed(answer)).getElementById("result").childNodes);
+    say("");
+  } catch {
+    say("The gateway did not answer.", "", OUTCOME_MS);
   }
 }
 
@@ -67,22 +131,57 @@ async function submit(event) {
   const form = event.target;
   if (form.getAttribute("method") !== "post") return;
   event.preventDefault();
-  const outcome = document.getElementById("outcome");
-  try {
-    const answer = await ask(form.getAttribute("action"), { method: "POST", body: new URLSearchParams(new FormData(form)) });
-    outcome.textContent = answer.ok ? "Done." : (await parsed(answer)).getElementById("refusal").textContent;
-  } catch {
-    outcome.textContent = "The gateway did not answer, so this may not have been done.";
-  }
-  for (const place of all(document, "[data-chart]")) place.drawnAt = 0;
-  await refresh();
-  setTimeout(() => outcome.textContent === "Done." && outcome.replaceChildren(), REFRESH_MS);
+  if (form.isBusy || form.closest(".gone")) return;
+  const address = event.submitter?.getAttribute("formaction") ?? form.getAttribute("action");
+  form.isBusy = true;
+  await (address.startsWith("/do/") ? act : preview)(address, new URLSearchParams(new FormData(form)), form.dataset);
+  form.isBusy = false;
 }
 
-takeKey();
-addEventListener("hashchange", () => (takeKey(), document.getElementById("locked") && refresh()));
+function undo() {
+  const [address, fields] = byId("undo").dataset.address.split("?");
+  say("");
+  act(address, new URLSearchParams(fields), { done: "Undone." });
+}
+
+// A link cannot carry the key, so the script fetches the file.
+async function download(event) {
+  const link = event.target.closest("a[download][href^='/']");
+  if (!link || event.defaultPrevented) return;
+  event.preventDefault();
+  say("Preparing the file…");
+  try {
+    const answer = await ask(link.href, { signal: null });
+    if (!answer.ok) return say(await refusal(answer));
+    const href = URL.createObjectURL(await answer.blob());
+    Object.assign(document.createElement("a"), { href, download: link.download }).click();
+    setTimeout(() => URL.revokeObjectURL(href), OUTCOME_MS);
+    say("");
+  } catch {
+    say("The file did not arrive whole. Try again, or choose a shorter range.");
+  }
+}
+
+let searchTimer;
+
+function search({ target: { form } }) {
+  if (!form?.matches("[role=search]")) return;
+  clearTimeout(searchTimer);
+  history.replaceState(null, "", `?${new URLSearchParams(new FormData(form))}`);
+  searchTimer = setTimeout(refresh, 150);
+}
+
 addEventListener("submit", submit);
-if (document.getElementById("locked")) await refresh();
+addEventListener("click", download);
+addEventListener("input", search);
+addEventListener("hashchange", () => signIn().then(() => byId("locked") && refresh()));
+byId("undo").addEventListener("click", (event) => event.defaultPrevented || undo());
+byId("dismiss").addEventListener("click", () => say(""));
+
+// With a token, a page comes locked, since only this script can send the key.
+const signedIn = signIn();
+if (location.hash.includes("key=")) await signedIn;
+if (byId("locked")) await refresh();
 else await drawCharts().catch(refresh);
 // A gateway that is slow to answer is asked less often.
 for (let tookMs = 0; ; ) {
