@@ -114,7 +114,7 @@ def _fetch(building: Building, key: str, request: Request, words: Words) -> str:
         connection.request(
             request.method, url, body, {"Authorization": f"Bearer {key}", "Content-Type": kind}
         )
-        text = (response := connection.getresponse()).read().decode()
+        text = (response := connection.getresponse()).read().decode(errors="replace")
     if response.status >= 300:
         raise _Failed(f"status {response.status}: {text[-300:]}")
     return text

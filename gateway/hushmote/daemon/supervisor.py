@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from functools import partial
 from pathlib import Path
 from urllib.parse import quote
 
@@ -11,7 +10,7 @@ from hushmote.backoff import Backoff
 from hushmote.config.table import suggestion
 from hushmote.daemon.driver import Driver
 from hushmote.errors import UserError
-from hushmote.links.link import Link, Pairs
+from hushmote.links.link import Link, Pairs, Reply
 from hushmote.site.folder import Site
 from hushmote.store.events import EventKind
 
@@ -60,11 +59,13 @@ class _Watch:
         self.link = link
         self._site = site
         self._driver = driver
-        self.deliver = partial(driver.deliver, link=name)
         self.observe, self.adopted = driver.observe, driver.adopted
         self.down = ""  # why
         self._backoff = Backoff(0.25, 30)
         self._commands: set[asyncio.Task[Pairing]] | None = None  # None unless it is up
+
+    def deliver(self, frame: bytes, reply: Reply) -> None:
+        self._driver.deliver(frame, reply, self._name)
 
     @property
     def state(self) -> str:
