@@ -56,6 +56,11 @@ test-pico: install
 	$(PYTHON) scripts/provide.py mosquitto pico
 	$(BIN)/pytest --numprocesses auto --timeout 3600 hil_tests --board pico
 
+test-arm: install
+	$(PYTHON) scripts/provide.py micropython mosquitto arm
+	$(BIN)/pip install --quiet uv
+	$(BIN)/pytest --timeout 3600 tests/test_on_arm.py
+
 bench-gateway: PEERS := node-red
 
 wheels: install

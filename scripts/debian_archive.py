@@ -47,24 +47,56 @@ def source(package: str) -> Path:
         announce(f"Fetching Debian's source of {package}")
         folder.parent.mkdir(exist_ok=True)
         with tempfile.TemporaryDirectory(dir=TOOLS) as downloads:
-            run("apt-get", *_source_options(), "source", "--only-source", package, cwd=Path(downloads))
+            run(
+                "apt-get",
+                *_private_options("deb-src"),
+                "source",
+                "--only-source",
+                package,
+                cwd=Path(downloads),
+            )
             (unpacked,) = (path for path in Path(downloads).iterdir() if path.is_dir())
             unpacked.rename(folder)
     return folder
 
 
+def arm_system(folder: Path, *packages: str) -> None:
+    """Unpack packages for a 64-bit Raspberry Pi, with all that they depend on. Nothing is installed."""
+    install("debian-archive-keyring")
+    announce(f"Unpacking Debian's {', '.join(packages)} for arm64")
+    options = _private_options(
+        "deb", "-oAPT::Architecture=arm64", "-oAPT::Architectures=arm64", "-oDir::State::status=/dev/null"
+    )
+    run(
+        "apt-get",
+        *options,
+        "--yes",
+        "--no-install-recommends",
+        "--download-only",
+        "-oDebug::NoLocking=1",
+        "install",
+        *packages,
+    )
+    for archive in (TOOLS / "apt-deb/cache/archives").glob("*.deb"):
+        run("dpkg-deb", "--extract", archive, folder)
+    if not (folder / "lib").exists():
+        (folder / "lib").symlink_to("usr/lib")
+
+
 @cache
-def _source_options() -> list[str]:
+def _private_options(kind: str, *more: str) -> list[str]:
     """Set up a private list of sources, leaving the system's alone; return apt's options for it."""
-    state = TOOLS / "apt"
-    for name in ("lists/partial", "cache", "parts"):
+    state = TOOLS / f"apt-{kind}"
+    for name in ("lists/partial", "cache/archives/partial", "parts"):
         (state / name).mkdir(parents=True, exist_ok=True)
-    (state / "sources.list").write_text(f"deb-src [signed-by={KEYRING}] {_address()} {SOURCE_RELEASE} main\n")
+    (state / "sources.list").write_text(f"{kind} [signed-by={KEYRING}] {_address()} {SOURCE_RELEASE} main\n")
     options = [
         f"-oDir::Etc::SourceList={state}/sources.list",
         f"-oDir::Etc::SourceParts={state}/parts",
         f"-oDir::State::Lists={state}/lists",
         f"-oDir::Cache={state}/cache",
+        f"-oDir::Cache::Archives={state}/cache/archives",
+        *more,
     ]
     run("apt-get", *options, "--error-on=any", "update")
     return options

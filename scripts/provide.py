@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shlex
 import shutil
 from importlib.util import find_spec
 from pathlib import Path
@@ -27,6 +28,13 @@ UNIX_PORT_OPTIONS = (
     "CFLAGS_EXTRA=-Wno-error -g0 -DMICROPY_PY_CRYPTOLIB=1 -DMICROPY_SSL_MBEDTLS=1",
     "LDFLAGS_EXTRA=-lmbedcrypto",
 )
+CORTEX_A53 = """Features: fp asimd evtstrm crc32 cpuid
+CPU implementer: 0x41
+CPU architecture: 8
+CPU variant: 0x0
+CPU part: 0xd03
+CPU revision: 4
+"""
 
 
 def on_path(name: str) -> Path | None:
@@ -108,6 +116,21 @@ def provide_node_red() -> None:
         link(folder / "node_modules/.bin/node-red")
 
 
+def provide_arm() -> None:
+    """Debian's Python for a 64-bit Raspberry Pi, under qemu-user. It can start itself again."""
+    if not (program := BIN / "python-aarch64").exists():
+        debian_archive.install("qemu-user")
+        debian_archive.arm_system(root := TOOLS / "arm", "python3", "libstdc++6")
+        # qemu shows the host's /proc/cpuinfo unless the root has one, and LiteRT crashes on an x86's.
+        (root / "proc").mkdir(exist_ok=True)
+        cores = (f"processor: {number}\n{CORTEX_A53}\n" for number in range(os.cpu_count() or 1))
+        (root / "proc/cpuinfo").write_text("".join(cores))
+        command = ["qemu-aarch64", "-cpu", "cortex-a53", "-L", root, "-0", program, root / "usr/bin/python3"]
+        home = shlex.quote(str(root / "usr"))
+        program.write_text(f'#!/bin/sh\nPYTHONHOME={home} exec {shlex.join(map(str, command))} "$@"\n')
+        program.chmod(0o755)
+
+
 def provide_cc() -> None:
     if not (on_path("cc") and Path("/usr/include/dlfcn.h").exists()):
         debian_archive.install("gcc", "libc6-dev")
@@ -125,6 +148,7 @@ PROVIDERS = {
     "mosquitto": provide_mosquitto,
     "qemu": provide_qemu,
     "pico": pico_image.provide,
+    "arm": provide_arm,
     "dbus": provide_dbus,
     "cc": provide_cc,
     "chromium": provide_chromium,
