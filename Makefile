@@ -6,7 +6,7 @@ NUMPY := .venv/numpy-for-types
 unexport PYTHONDONTWRITEBYTECODE
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: install demo test test-boards test-clinic test-pico lint wheels docs
+.PHONY: install demo test test-boards test-clinic test-pico test-prometheus lint wheels docs
 
 install: .venv/installed
 
@@ -60,6 +60,10 @@ test-arm: install
 	$(PYTHON) scripts/provide.py micropython mosquitto arm
 	$(BIN)/pip install --quiet uv
 	$(BIN)/pytest --timeout 3600 tests/test_on_arm.py
+
+test-prometheus: install
+	$(PYTHON) scripts/provide.py micropython mosquitto prometheus
+	$(BIN)/pytest tests/end_to_end/prometheus_recipe.py
 
 bench-gateway: PEERS := node-red
 

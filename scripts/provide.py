@@ -131,6 +131,12 @@ def provide_arm() -> None:
         program.chmod(0o755)
 
 
+def provide_prometheus() -> None:
+    """For `make test-prometheus`. Installing Debian's package would start a service."""
+    if not (BIN / "prometheus").exists():
+        link(on_path("prometheus") or debian_archive.unpack("prometheus") / "usr/bin/prometheus")
+
+
 def provide_cc() -> None:
     if not (on_path("cc") and Path("/usr/include/dlfcn.h").exists()):
         debian_archive.install("gcc", "libc6-dev")
@@ -153,6 +159,7 @@ PROVIDERS = {
     "cc": provide_cc,
     "chromium": provide_chromium,
     "node-red": provide_node_red,
+    "prometheus": provide_prometheus,
 }
 
 

@@ -29,6 +29,7 @@ _CORRECTION_S = 3
 UNTIMED = {
     "pair": "it waits for devices to join a Zigbee coordinator",
     "flash-bridge": "it needs an ESP32",
+    "simulate-board": "it runs until it is stopped",
 }
 
 # In order, since some need what an earlier one has done.
@@ -46,6 +47,8 @@ WHILE_RUNNING = [
     Command("export --channel temperature --from {yesterday} --to {today}", _ROW),
     Command("report", r"{node} +temperature +\d"),
     Command("report --node {node}", r"{node} +temperature +\d"),
+    Command("report --node {node} --output {scratch}/report.pdf", "Wrote"),
+    Command("faults", "fault"),
     Command("forecast", _ROW),
     Command("forecast --node {node} --channel temperature", _ROW),
     Command("forecast --node {node} --channel temperature --backtest-from {yesterday}", _ROW),
@@ -89,6 +92,8 @@ WHILE_RUNNING = [
     Command("delete n0002 light --yes", r"Deleted [1-9]", target_s=_CORRECTION_S),
     Command("delete n0002 --yes", r"Deleted [1-9]", target_s=_CORRECTION_S),
     Command("dashboard", "#key="),
+    Command("share nurse --acknowledge", "#key="),
+    Command("share nurse --revoke", "no longer works"),
     Command("service -", "ExecStart"),
     # It fails for a machine whose clock is not kept in step, which is its last word but two.
     Command("doctor", "ok +store", ends=False),
@@ -121,6 +126,9 @@ REQUESTS = [
     Request("GET", "/api/devices?limit=1000", '"name":"{node}"'),
     Request("GET", "/api/devices/{ucode}", '"status":"live"'),
     Request("GET", "/api/devices/{ucode}/history?from={yesterday}&limit=10000", r'"instance":\d'),
+    Request("GET", "/api/devices/{ucode}/history?from={yesterday}&format=csv", r"temperature,\d"),
+    Request("GET", "/api/devices/{ucode}/buckets?from={yesterday}&every=1h", r'"mean":\d'),
+    Request("GET", "/api/report?node={node}", "^%PDF"),
     Request("GET", f"/sparql?query={_ROOMS}", "node:{node}"),
     Request("POST", "/sparql", r'"value":"\d', _WARMEST),
     Request("POST", "/api/ask", '"unmet":null', '{{"requester": "{node}", "need": "presence"}}'),

@@ -1,11 +1,13 @@
 """Time as users see it. Inside, it is whole milliseconds since 1970, UTC."""
 
+import re
 from datetime import UTC, datetime, timedelta, tzinfo
 
 from hushmote.errors import UserError
 
 # People write years 1 and 9999 for "always". Held to these, they can be shown in any zone, or a month before.
 _EARLIEST_MS, _LATEST_MS = -62_104_060_800_000, 253_402_214_400_000  # 0002-01-01 and 9999-12-31
+_UNITS_S = {"s|sec|second": 1, "m|min|minute": 60, "h|hr|hour": 3600, "d|day": 86_400}
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC).replace(tzinfo=None)
 
 
@@ -24,6 +26,17 @@ def parse_iso(text: str, zone: tzinfo = UTC) -> int:
         ) from None
     time_ms = round((moment if moment.tzinfo else moment.replace(tzinfo=zone)).timestamp() * 1000)
     return min(max(time_ms, _EARLIEST_MS), _LATEST_MS)
+
+
+def parse_duration_s(text: str) -> int:
+    rest, seconds = text.lower(), 0.0
+    for names, size_s in _UNITS_S.items():
+        part = re.compile(rf"(\d{{1,9}}(?:\.\d+)?) ?(?:{names})s?(?![a-z])")
+        seconds += sum(map(float, part.findall(rest))) * size_s
+        rest = part.sub("", rest)
+    if rest.strip():
+        raise UserError(f'"{text[:40]}" is not a length of time. Write it with its unit, like 45min or 2h.')
+    return round(seconds)
 
 
 def duration(seconds: float) -> str:

@@ -284,6 +284,24 @@ def qualities(rig, node, channel):
     )
 
 
+def test_a_named_link_is_offered_what_it_may_do_and_signs_with_its_name(reader, rig, hushmote):
+    def sign_in(*options):
+        printed = hushmote("share", "Night nurse", *options, "--site", rig.site.folder)
+        reader.goto("about:blank")
+        reader.goto(re.search(r"http://\S+", printed)[0])
+        expect(reader.locator("html")).to_have_attribute("data-access", "responder" if options else "reader")
+        visit(reader, rig, "/alerts")
+
+    sign_in()
+    expect(reader.locator("main button:visible")).to_have_count(0)
+    sign_in("--acknowledge")
+    expect(reader.get_by_text("Add a threshold")).to_be_hidden()
+    button(reader, "Acknowledge: cellar was warm 2").click()
+    until(lambda: "by Night nurse" in hushmote("report", "--node", "cellar", "--site", rig.site.folder))
+    reader.locator("#undo").click()
+    until(lambda: "cellar was warm 2" in open_alerts(rig))
+
+
 def test_a_fault_is_overruled_by_keyboard_and_that_is_undone(owner, rig):
     visit(owner, rig, "/")
     owner.get_by_role("link", name="looks faulty (noise)").press("Enter")

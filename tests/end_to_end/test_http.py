@@ -122,11 +122,11 @@ def test_every_device_is_listed_once_and_its_name_stays_text(api):
     ("target", "status", "problem"),
     [
         ("/api", 404, "/api/openapi.json"),
-        ("/api/devices/cellar", 404, "?name=NAME"),
-        ("/api/devices/%0D%0A%FF%00", 404, "nothing has the ucode"),
+        ("/api/devices/celar", 404, "/api/devices lists them"),
+        ("/api/devices/%0D%0A%FF%00", 404, "nothing has the name or the ucode"),
         (f"{CELLAR}?channel=dor", 404, "Did you mean `door`?"),
         (f"{CELLAR}?from=2020-01-01", 400, "add /history"),
-        (f"{CELLAR}/history?form=2020-01-01", 400, "Did you mean `from`?"),
+        (f"{CELLAR}/history?frm=2020-01-01", 400, "Did you mean `from`?"),
         (f"{CELLAR}/history?from=yesterday", 400, '`from`: "yesterday" is not a time'),
         (f"{CELLAR}/history?from=2021-01-01&to=2020-01-01", 400, "must be later"),
         (f"{CELLAR}/history?to=2021-01-01&to=2020-01-01", 400, "more than once"),
@@ -252,6 +252,13 @@ def test_own_pages_tunnels_and_links_to_a_public_page_are_let_in(api):
     assert api.get("/api/openapi.json", link).status == 200
 
 
+def test_a_link_from_another_page_gets_only_the_locked_page(api):
+    link = {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"}
+    locked = api.unchecked("GET", "/", headers=link)
+    assert (locked.status, b'id="locked"' in locked.body, b"hall" in locked.body) == (401, True, False)
+    assert api.unchecked("GET", "/query?query=ASK{}", headers=link).status == 403
+
+
 def test_history_is_published_while_many_clients_ask_and_others_dawdle(api, running):
     subscriber = running.subscribe()
     for _ in range(20):
@@ -325,3 +332,41 @@ def test_without_a_token_another_user_of_the_machine_reads_nothing(running):
             stranger.connect(("127.0.0.1", running.http_port))
             stranger.sendall(f"GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
             assert stranger.recv(12) == b"HTTP/1.1 401"
+
+
+def test_a_name_does_as_well_as_a_ucode(api):
+    for name in ("cellar", *ODD_NAMES):
+        by_name, by_ucode = (api.get(f"/api/devices/{it}/history") for it in (quote(name, ""), ucode(name)))
+        assert by_name.json == by_ucode.json
+
+
+def test_history_as_csv_is_the_export(api, running, hushmote):
+    exported = hushmote("export", "--node", "cellar", "--site", running.site.folder)
+    assert api.get(f"{CELLAR}/history", format="csv").body.decode() == exported
+    assert "comes whole" in api.get(f"{CELLAR}/history", format="csv", limit=5).refusal(400)
+
+
+@pytest.mark.parametrize("every", ["2h", "121min"])  # from the roll-ups, and from the history
+def test_buckets_sum_up_the_samples(api, every):
+    query = {"from": "2020-01-01", "to": "2020-01-02", "channel": "t", "every": every}
+    buckets = api.get(f"{CELLAR}/buckets", **query).json["data"]
+    assert sum(it["readings"] for it in buckets) == 4
+    assert sum(it["readings"] * (it["mean"] or 0) for it in buckets) == 0 + 1 + 3 + 4
+    assert [it["gap"] for it in buckets].count(True) == 1
+    if every == "2h":
+        assert api.get(f"{CELLAR}/buckets", **query, format="csv").body.decode().splitlines()[1:3] == [
+            "2020-01-01T00:00:00Z,cellar,t,2,0.5,0.0,1.0,1.0,false,°C",
+            "2020-01-01T02:00:00Z,cellar,t,1,3.0,3.0,3.0,3.0,true,°C",
+        ]
+    for wrong in ("1s", "0s", "soon", "999999999d"):
+        assert api.get(f"{CELLAR}/buckets", **query | {"every": wrong}).refusal(400)
+
+
+def test_metrics_have_live_values_and_no_others(api):
+    def live():
+        return [
+            it for it in api.get("/metrics").body.decode().splitlines() if it.startswith("hushmote_value{")
+        ]
+
+    until(lambda: 'hushmote_value{channel="temperature",node="hall",room="hall",unit="°C"} 21.0' in live())
+    assert not any("cellar" in line or "unflashed" in line for line in live())

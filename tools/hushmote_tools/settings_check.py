@@ -22,6 +22,7 @@ from hushmote.links.registry import configure_links
 from hushmote.site.folder import Site
 from hushmote.site.keys import read_key
 from hushmote.store.store import Store
+from hushmote.web.tls import load_certificate
 from hushmote_tools.flashing.boards import check_board
 from hushmote_tools.flashing.radios import check_radio
 from hushmote_tools.flashing.sensors import check_sensor
@@ -50,6 +51,8 @@ def check_settings(site: Site) -> tuple[list[str], LoadedConfig | None]:
         *(partial(_check_bridge, config, it) for name, it in config.links.items() if name in links),
         partial(_check_thresholds, site, config, root),
         partial(_check_notifiers, config, root),
+        partial(_check_reports, config, root),
+        partial(_check_certificate, config, root),
     ]
     for check in checks:
         try:
@@ -120,6 +123,25 @@ def _check_thresholds(site: Site, config: SiteConfig, root: Table) -> None:
         if missed := [group for group in route.scope if not any(map(group.has, declared))]:
             table = root.table("alerts").table("routes").table(route.name)
             root.attempt(partial(table.fail, None, f"there is no node or device {described(missed)}"), None)
+
+
+def _check_certificate(config: SiteConfig, root: Table) -> None:
+    try:
+        if config.http and config.http.certificate:
+            load_certificate(*config.http.certificate)
+    except UserError as problem:
+        root.table("http").fail("cert_file", str(problem))
+
+
+def _check_reports(config: SiteConfig, root: Table) -> None:
+    for report in config.reports:
+        import apprise
+
+        logging.getLogger("apprise").disabled = True
+        for number, url in enumerate(report.notify, 1):
+            if apprise.Apprise.instantiate(url) is None:
+                problem = f"Apprise does not understand the URL of its notifier {number}"
+                root.attempt(partial(root.table("reports").fail, report.name, problem), None)
 
 
 def _check_notifiers(config: SiteConfig, root: Table) -> None:

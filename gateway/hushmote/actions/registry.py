@@ -10,6 +10,7 @@ from hushmote.actions import (
     history,
     provision,
     queries,
+    sharing,
     update,
 )
 from hushmote.actions.context import Action
@@ -23,6 +24,7 @@ _ALL: tuple[Action[..., object], ...] = (
     *(editing.move, editing.remove_threshold, editing.set_bounds, editing.set_threshold),
     *(history.begin_import, history.end_import, history.mark, history.unmark, history.record),
     *(provision.carry, provision.provision, provision.revoke),
+    *(sharing.share, sharing.unshare),
     update.update,
     *queries.QUERIES,
 )

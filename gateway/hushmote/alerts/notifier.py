@@ -5,11 +5,13 @@ is spared Apprise's memory.
 """
 
 import asyncio
+import base64
 import hashlib
 import json
 import sys
 from asyncio.subprocess import DEVNULL, PIPE
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from hushmote.alerts import apprise_process
 from hushmote.config.settings import SiteConfig
@@ -19,6 +21,11 @@ _PROBLEMS = {
     apprise_process.NOT_DELIVERED: "the service could not be reached, or refused the message",
     apprise_process.NOT_UNDERSTOOD: "Apprise does not understand its URL",
 }
+
+
+class Attachment(NamedTuple):
+    name: str
+    content: bytes
 
 
 @dataclass(frozen=True)
@@ -34,8 +41,15 @@ class Notifier:
     def digest(self) -> str:
         return hashlib.sha256(self.url.encode()).hexdigest()[:16]
 
-    async def send(self, title: str, body: str, timeout_s: float = apprise_process.TIMEOUT_S) -> str:
-        """Gives what went wrong, or nothing."""
+    async def send(
+        self,
+        title: str,
+        body: str,
+        timeout_s: float = apprise_process.TIMEOUT_S,
+        attachment: Attachment | None = None,
+    ) -> str:
+        """Gives what went wrong, or nothing. A service that takes no files gets the text alone."""
+        file = attachment and [attachment.name, base64.b64encode(attachment.content).decode()]
         try:
             child = await asyncio.create_subprocess_exec(
                 sys.executable, "-P", apprise_process.__file__, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL
@@ -43,7 +57,9 @@ class Notifier:
         except OSError as error:
             return f"Apprise could not be started ({error.strerror})"
         try:
-            await asyncio.wait_for(child.communicate(json.dumps([self.url, title, body]).encode()), timeout_s)
+            await asyncio.wait_for(
+                child.communicate(json.dumps([self.url, title, body, file]).encode()), timeout_s
+            )
         except TimeoutError:
             return f"it did not finish in {timeout_s:g} s"
         finally:

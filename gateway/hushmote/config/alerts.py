@@ -94,13 +94,15 @@ def _route(name: str, table: Table, root: Table, default: Audience) -> Route:
 
 
 def _audience(table: Table, inherited: Audience) -> Audience:
-    escalate = _urls(table, "escalate") if "escalate" in table else inherited.escalate
+    escalate = notifier_urls(table, "escalate") if "escalate" in table else inherited.escalate
     return Audience(
-        _urls(table, "notify"), escalate, table.whole("escalate_s", 1, 7 * 86_400, inherited.escalate_s)
+        notifier_urls(table, "notify"),
+        escalate,
+        table.whole("escalate_s", 1, 7 * 86_400, inherited.escalate_s),
     )
 
 
-def _urls(table: Table, key: str) -> tuple[str, ...]:
+def notifier_urls(table: Table, key: str) -> tuple[str, ...]:
     urls = tuple(dict.fromkeys(url.strip() for url in table.texts(key)))
     if len(urls) > MOST_IN_A_LIST:
         table.fail(key, f"has more than the limit of {MOST_IN_A_LIST} URLs")

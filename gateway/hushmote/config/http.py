@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from ipaddress import ip_address
+from pathlib import Path
 
 from hushmote.config.table import Table
 
@@ -18,11 +19,16 @@ class HttpConfig:
     port: int = DEFAULT_PORT
     token: str = field(default="", repr=False)
     hosts: frozenset[str] = frozenset()  # further names by which the gateway is reached
+    certificate: tuple[Path, Path] | None = None  # and its key
+
+    @property
+    def scheme(self) -> str:
+        return "https" if self.certificate else "http"
 
 
 def read(root: Table) -> HttpConfig:
     table = root.table("http")
-    table.allow("listen", "port", "token", "hosts")
+    table.allow("listen", "port", "token", "hosts", "cert_file", "key_file")
     token = table.text("token", "")
     if "token" in table and not _TOKEN.fullmatch(token):
         table.fail("token", f"must be 20 to 500 letters, digits or any of -._~+/=. {_MAKE_A_TOKEN}")
@@ -32,7 +38,12 @@ def read(root: Table) -> HttpConfig:
         table.fail("listen", f"lets other machines in, so it needs `token` too. {_MAKE_A_TOKEN}")
     if not token and hosts:  # such as a proxy's, which passes on strangers' requests from loopback
         table.fail("hosts", f"lets other machines in, so it needs `token` too. {_MAKE_A_TOKEN}")
-    return HttpConfig(listen or HttpConfig.listen, table.whole("port", 1, 65535, DEFAULT_PORT), token, hosts)
+    cert_file, key_file = table.file("cert_file"), table.file("key_file")
+    if key_file and not cert_file:
+        table.fail("key_file", "needs `cert_file` too")
+    port = table.whole("port", 1, 65535, DEFAULT_PORT)
+    certificate = (cert_file, key_file or cert_file) if cert_file else None
+    return HttpConfig(listen or HttpConfig.listen, port, token, hosts, certificate)
 
 
 def _address(table: Table, text: str) -> str:

@@ -14,6 +14,7 @@ from hushmote.config import (
     local,
     models,
     profiles,
+    reports,
     retention,
     thresholds,
 )
@@ -43,7 +44,7 @@ _ANALOGUE_KEYS = (*_CHANNEL_KEYS, "decimals", "live", "history", "calibration", 
 
 _TABLES = (
     *("mqtt", "links", "templates", "nodes", "devices", "models", "thresholds", "local", "building", "http"),
-    *("profiles", "applications", "alerts", "home_assistant", "retention"),
+    *("profiles", "applications", "alerts", "home_assistant", "reports", "retention"),
 )
 
 _Read = TypeVar("_Read")
@@ -84,6 +85,7 @@ def load_config(path: Path, problems: list[str] | None = None) -> SiteConfig:
         applications=read("applications", applications.read, applications.DEFAULTS),
         alerts=read("alerts", alerts.read, alerts.AlertsConfig()),
         home_assistant=read("home_assistant", home_assistant.read, home_assistant.HomeAssistantConfig()),
+        reports=read("reports", reports.read, ()),
         history_days=read("retention", retention.read, None),
         devices=read_devices(root, nodes, mqtt),
         folder=path.parent,

@@ -17,6 +17,7 @@ from hushmote.config.local import machine_time_zone
 from hushmote.config.models import ModelsConfig
 from hushmote.config.mqtt import MqttConfig
 from hushmote.config.profiles import ProfilesConfig
+from hushmote.config.reports import ReportConfig
 from hushmote.config.table import Table
 from hushmote.config.thresholds import Thresholds
 
@@ -97,6 +98,7 @@ class SiteConfig:
     models: ModelsConfig = field(default_factory=ModelsConfig)
     home_assistant: HomeAssistantConfig = field(default_factory=HomeAssistantConfig)
     http: HttpConfig | None = None
+    reports: tuple[ReportConfig, ...] = ()
     history_days: int | None = None  # without it, nothing is ever deleted
     declared_time_zone: tzinfo | None = None
     table: Table | None = field(default=None, compare=False, repr=False)  # the whole file

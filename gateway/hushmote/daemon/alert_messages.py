@@ -50,7 +50,7 @@ def dashboard_url(config: SiteConfig) -> str:
         host = f"{socket.gethostname().lower().partition('.')[0]}.local"
     else:
         host = f"[{address}]" if address.version == 6 else str(address)
-    return f"http://{host}:{config.http.port}/"
+    return f"{config.http.scheme}://{host}:{config.http.port}/"
 
 
 def _line(alert: Alert, room: str, state: State, zone: tzinfo) -> str:

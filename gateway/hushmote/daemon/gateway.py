@@ -28,6 +28,7 @@ from hushmote.daemon.health import health_of
 from hushmote.daemon.http_service import HttpService
 from hushmote.daemon.notifications import keep_notifying, part_names
 from hushmote.daemon.repairs import Repairs
+from hushmote.daemon.report_sending import keep_sending_reports, report_parts
 from hushmote.daemon.request_thread import RequestThread
 from hushmote.daemon.retention import keep_forgetting
 from hushmote.daemon.supervisor import Supervisor
@@ -122,6 +123,7 @@ class Gateway:
                 self._settings_problem,
                 dict(driver.pipeline.heard_on),
             ),
+            in_worker=driver.worker.call,
         )
         self._http = HttpService(backend, driver, tasks)
         self._publisher: Publisher | None = None
@@ -142,6 +144,7 @@ class Gateway:
         self._tasks.create_task(periodic_tasks.keep_showing_life(driver))
         self._tasks.create_task(periodic_tasks.keep_the_log_short(driver, self._site.store_file))
         self._tasks.create_task(keep_notifying(driver))
+        self._tasks.create_task(keep_sending_reports(driver))
         self._tasks.create_task(keep_forgetting(driver))
         heavy_turn = asyncio.Lock()
         for analysis in driver.pipeline.analyses:
@@ -164,7 +167,7 @@ class Gateway:
         self._listen(Listener.of(declared.config))
         self._http.configure(declared.config.http)
         self._applied, config = declared, declared.config
-        parts = [*self._links.problems(), *self._http.problems(), *part_names(config)]
+        parts = [*self._links.problems(), *self._http.problems(), *part_names(config), *report_parts(config)]
         keep_parts(self.driver.pipeline.alerts, parts + [BROKER] * bool(config.mqtt), self.driver.now_ms())
 
     def _publish_to(self, mqtt: MqttConfig | None) -> None:

@@ -10,6 +10,7 @@ from hushmote.alerts.parts import HTTP
 from hushmote.backoff import Backoff
 from hushmote.config.http import HttpConfig
 from hushmote.daemon.driver import Driver
+from hushmote.errors import UserError
 from hushmote.store.events import EventKind
 from hushmote.web.backend import Backend
 
@@ -42,6 +43,8 @@ class HttpService:
         while True:
             try:
                 await self._serve(config)
+            except UserError as problem:
+                self._down(str(problem))
             except OSError as error:
                 why = os.strerror(error.errno) if error.errno else error
                 advice = "Stop what holds the port, or change `port` or `listen` under [http]"
@@ -77,4 +80,4 @@ def _load_server() -> Callable[[HttpConfig, Backend], AbstractAsyncContextManage
 
 def _urls(config: HttpConfig) -> str:
     hosts = (f"[{address}]" if ":" in address else address for address in config.listen)
-    return " and ".join(f"http://{host}:{config.port}/" for host in hosts)
+    return " and ".join(f"{config.scheme}://{host}:{config.port}/" for host in hosts)

@@ -30,6 +30,7 @@ from hushmote.store.audit_log import AuditEntry
 from hushmote.store.series import Series
 from hushmote.store.store import Store
 from hushmote.store.terms import Term, Terms
+from hushmote.times import parse_iso
 
 _DAY_MS = 86_400_000
 _SLACK_MS = 600_000  # between an alert's times and those of the same excursion in history
@@ -70,6 +71,19 @@ def month(text: str, zone: tzinfo) -> Span:
             first = date(int(found[1]), int(found[2]), 1)
             return Span(midnight_ms(first, zone), midnight_ms((first + timedelta(31)).replace(day=1), zone))
     raise UserError(f'"{text}" is not a month. Write it like 2027-03.')
+
+
+def chosen_period(zone: tzinfo, now_ms: int, its_month: str = "", start: str = "", end: str = "") -> Span:
+    """From what a user has typed. By default it is the week up to now."""
+    if its_month:
+        if start or end:
+            raise UserError("give either a month, or the times from and to")
+        return month(its_month, zone)
+    end_ms = parse_iso(end, zone) if end else now_ms + 1
+    start_ms = parse_iso(start, zone) if start else end_ms - 7 * _DAY_MS
+    if end_ms <= start_ms:
+        raise UserError("`from` must be earlier than `to`, which is now by default")
+    return Span(start_ms, end_ms)
 
 
 def gather(

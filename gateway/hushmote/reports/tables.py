@@ -69,6 +69,30 @@ def tables(report: Report) -> list[Table]:
     return [each for each in found if each.rows or each.title != "Calibrations"]
 
 
+def in_brief(report: Report) -> str:
+    """For the message that carries the PDF."""
+    excursions = [
+        f"{' '.join(_names(it.summary))} ({name}): from {start}, {length}" + (worst and f", at worst {worst}")
+        for it in report.channels
+        for name, start, _, length, worst, _ in _excursions(report, it.summary)
+    ]
+    more = len(excursions) - _MOST_NAMED
+    verdict = (
+        f"Excursions: {len(excursions) or ''}{'. ' * bool(excursions)}{_verdict(report, bool(excursions))}"
+    )
+    gaps = sum(len(_gaps(report, it.summary)) for it in report.channels)
+    counts = f"Gaps of 10 minutes or more: {gaps}. Alerts: {len(report.alerts)}."
+    return "\n".join(
+        [
+            *heading(report),
+            verdict.strip(),
+            *excursions[:_MOST_NAMED],
+            *[f"and {more} more"] * (more > 0),
+            counts,
+        ]
+    )
+
+
 def days_table(report: Report, summary: Summary) -> Table:
     def missing(day: date) -> str:
         start_ms, end_ms = (midnight_ms(day + timedelta(days), report.zone) for days in (0, 1))

@@ -18,7 +18,7 @@ from hushmote.store.store import Store
 _PUBLIC = re.compile(
     "accept|attach|bulk|by|channel|corrections|descriptions|detach|device|end_ms|frame_size|ids|kind|lessons"
     "|link|name|nodes?|note|one|other|quality|seconds|start_ms|units?|verdict"
-    "|history|is_new|live|room"
+    "|history|is_new|live|may_acknowledge|person|room"
 )
 _BULK = ("time_ms", "values", "settings")  # an import's samples, and what the entries `edit` hold anyway
 _KEY = re.compile(r'[\w-]+|"(?:\\.|[^"\\])*"')  # in a setting's path

@@ -74,6 +74,7 @@ class LastRun:
         self.challenge = Bookmark(rows, "challenge", 0)  # see nodes/replay_challenge.py
         self.answered = Numbers(db, "answered:")  # the last challenge, by the fingerprint of a key
         self.settings = Bookmark(rows, "settings", "null")  # JSON: each as it was put into effect
+        self.reports_sent_ms = Numbers(db, "report:")  # the end of the last period, by notifier and report
         self.announced = Bookmark(rows, "home_assistant", "{}")  # JSON: what Home Assistant was told
 
 

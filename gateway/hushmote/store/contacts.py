@@ -43,7 +43,8 @@ class Contacts:
         """Of those that have a contact."""
         ends = "SELECT value, (SELECT {}(node_ms) FROM contacts WHERE boot = value) FROM json_each(?1)"
         keys, listed = f"{ends.format('min')} UNION ALL {ends.format('max')}", json.dumps(boots)
-        contacts = sorted(self._rows.select(f"WHERE (boot, node_ms) IN ({keys})", listed))
+        # Given the UNION itself, SQLite scans the whole table.
+        contacts = sorted(self._rows.select(f"WHERE (boot, node_ms) IN (SELECT * FROM ({keys}))", listed))
         firsts, lasts = ({row[0]: (row[1], row[2]) for row in rows} for rows in (contacts[::-1], contacts))
         rows = self._boots.select("WHERE id IN (SELECT value FROM json_each(?))", listed)
         return {boot: Ends(*firsts[boot], *lasts[boot], rate) for boot, _, _, rate in rows if boot in firsts}

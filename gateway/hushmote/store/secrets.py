@@ -18,7 +18,7 @@ _TABLES_WITHOUT_SECRETS = re.compile(
 _PUBLIC_KEYS = re.compile(
     # The broker, HTTP, alerts and links.
     "adapter|ca_file|cert_file|connections|host|hosts|key_file|listen|port|prefix|serial|tls|topics"
-    "|zigbee2mqtt|days|hours|nodes|room|severity|threshold"
+    "|zigbee2mqtt|every|days|hours|nodes|room|severity|threshold"
     # Nodes, devices and their channels.
     "|availability_topic|calibration|decimals|frames_per_day|from|history|id|ignore|kind|live|low|quantity"
     "|restarts|sensor|template|trust_availability|unit"

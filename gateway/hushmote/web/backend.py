@@ -1,8 +1,9 @@
 """The daemon, as the routes see it."""
 
-from collections.abc import Callable, Mapping
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from hushmote.actions.context import Perform
 from hushmote.config.settings import SiteConfig
@@ -38,3 +39,4 @@ class Backend:
     read: Read  # on a snapshot, off the event loop, which is where all work that grows belongs
     perform: Perform
     unstored: Callable[[], Unstored] = Unstored
+    in_worker: Callable[..., Awaitable[Any]] = asyncio.to_thread  # a module's function, and its arguments

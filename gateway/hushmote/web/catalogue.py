@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from hushmote.building.places import locate
 from hushmote.config.settings import SiteConfig
+from hushmote.names import composed
 from hushmote.series.reader import Reader
 from hushmote.series.text import shown
 from hushmote.state.present import Origin, State
@@ -39,10 +40,15 @@ class Catalogue:
         self.names = sorted(self._units)
 
     def find(self, code: str) -> tuple[str, str] | None:
-        """The device with this ucode, and the channel if it is a channel's."""
+        """The device with this ucode, and the channel if it is a channel's. Or else the one of this name."""
         subjects = [(name, "") for name in self.names]
         subjects += ((name, channel) for name, units in self._units.items() for channel in units)
-        return next((subject for subject in subjects if self._places.ucode(*subject) == code), None)
+        coded = (
+            (it for it in subjects if self._places.ucode(*it) == code.upper())
+            if len(code) == 32
+            else iter(())
+        )
+        return next(coded, (composed(code), "") if composed(code) in self._units else None)
 
     def channels(self, name: str) -> list[str]:
         return sorted(self._units[name])

@@ -29,6 +29,18 @@ SCHEMAS = {
     "Devices": record(next=_NEXT, devices=_list_of("Device")),
     "Device": record(**_HEADING, data=_list_of("Latest")),
     "History": record(**_HEADING, next=_NEXT, data=_list_of("Sample")),
+    "Buckets": record(**_HEADING, data=_list_of("Bucket")),
+    "Bucket": record(
+        channel=TEXT,
+        time=described("string", "Its start, in UTC.", format="date-time"),
+        readings={"type": "integer"},
+        mean=described(["number", "null"], "Of its readings."),
+        low=described(["number", "null"], "No reading was lower. It allows for the bound."),
+        high=described(["number", "null"], "No reading was higher."),
+        last=described(["number", "null"], "Null if it ends in a gap."),
+        gap=described("boolean", "A gap begins in it, or a read failed."),
+        unit=TEXT,
+    ),
     "Latest": record(
         channel=TEXT,
         ucode=_UCODE,

@@ -6,13 +6,18 @@ import re
 import socket
 from collections.abc import Callable
 from ipaddress import ip_address
+from pathlib import Path
 from weakref import WeakSet
 
 from aiohttp import web
 
 from hushmote.config.http import HttpConfig
+from hushmote.errors import UserError
+from hushmote.site.owners_key import owners_key
+from hushmote.site.people import Person, Role, holder_of
 from hushmote.web.answers import Refusal
 from hushmote.web.peers import is_own_user
+from hushmote.web.route import Route
 
 # With no CORS header among them, a browser keeps every answer from other pages' scripts.
 HEADERS = {
@@ -30,8 +35,8 @@ _TOKEN_ADVICE = "Send the `token` of [http] in the header `Authorization: Bearer
 
 
 class Guard:
-    def __init__(self, config: HttpConfig, owners_key: Callable[[], str]) -> None:
-        self._owners_key = owners_key
+    def __init__(self, config: HttpConfig, folder: Callable[[], Path | None]) -> None:
+        self._folder = folder
         self._token = config.token
         self._own_connections = WeakSet[asyncio.BaseTransport]()
         self._names = {"localhost", *config.hosts}
@@ -39,28 +44,41 @@ class Guard:
             machine = socket.gethostname().lower()
             self._names |= {machine, f"{machine.partition('.')[0]}.local"}
 
-    async def check(self, request: web.Request, public: bool, owners: bool) -> None:
-        host = request.headers.get("Host", "").lower()
+    async def check(self, request: web.Request, route: Route | None) -> Person | None:
+        """Gives the person whose key came with the request, if one did."""
+        host, is_public = request.headers.get("Host", "").lower(), bool(route and route.public)
         if not self._is_ours(host):
             advice = "Use its address, or add the name to `hosts` under [http] in site.toml."
             raise Refusal(403, f'this gateway does not answer to the host "{host}". {advice}')
-        followed_a_link = public and request.headers.get("Sec-Fetch-Dest") == "document"
-        if not _is_from_own_page(request, host, followed_a_link):
-            raise Refusal(403, "another web page made this request. Only the gateway's own pages may.")
+        followed_a_link = request.headers.get("Sec-Fetch-Dest") == "document"
+        if not _is_from_own_page(request, host, is_public and followed_a_link):
+            # A link in a mail gets the locked page, which says nothing. Its script then asks with the key.
+            status = 401 if followed_a_link and (request.method, request.path_qs) == ("GET", "/") else 403
+            raise Refusal(status, "another web page made this request. Only the gateway's own pages may.")
         scheme, _, offered = request.headers.get("Authorization", "").partition(" ")
         bearer = offered.strip() if scheme.lower() == "bearer" else None
-        if owners and not _is_same(bearer, self._owners_key()):
-            advice = "Run `hushmote dashboard` on the gateway, and open the link that it prints."
-            raise Refusal(403, f"only the owner can change this. {advice}")
-        if public or _is_same(bearer, self._token) or (bearer and _is_same(bearer, self._owners_key())):
-            return
+        has_token = _is_same(bearer, self._token)
+        person = self._holder(bearer) if bearer and not has_token else None
+        if route and route.owners:
+            _check_role(person, route)
+        if is_public or has_token or person:
+            return person
         if self._token:
             problem = "this gateway needs a token" if bearer is None else "the token is wrong"
         elif await self._is_own_user(request):
-            return
+            return None
         else:
             problem = "this gateway has no token, so it answers only its own user. Give it one in site.toml"
         raise Refusal(401, f"{problem}. {_TOKEN_ADVICE}", {"WWW-Authenticate": "Bearer"})
+
+    def _holder(self, key: str) -> Person | None:
+        """The files are read each time, so a link stops working the moment that it is revoked."""
+        if _is_same(key, owners_key(folder := self._folder())):
+            return Person("", Role.OWNER)
+        try:
+            return holder_of(folder, key) if folder else None
+        except UserError:  # a damaged file lets nobody in, and `hushmote share` says so
+            return None
 
     async def _is_own_user(self, request: web.Request) -> bool:
         """Looked up once for each connection, off the event loop."""
@@ -81,6 +99,14 @@ class Guard:
             return ip_address(found["ipv6"] or found["name"]).is_loopback or bool(self._token)
         except ValueError:
             return found["name"] in self._names
+
+
+def _check_role(person: Person | None, route: Route) -> None:
+    if not person:
+        advice = "Run `hushmote dashboard` on the gateway, and open the link that it prints."
+        raise Refusal(403, f"only the owner can change this. {advice}")
+    if person.role is Role.READER or (person.role is Role.RESPONDER and not route.responders):
+        raise Refusal(403, f"the link of {person.name} does not allow this. Ask the site's owner.")
 
 
 def _is_same(offered: str | None, secret: str) -> bool:

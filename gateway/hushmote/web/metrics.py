@@ -10,6 +10,12 @@ from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 
 from hushmote.actions.context import Health
 from hushmote.actions.queries import health
+from hushmote.building.places import locate
+from hushmote.config.settings import SiteConfig
+from hushmote.config.thresholds import Severity
+from hushmote.state.present import State
+from hushmote.store.alerts import Alerts
+from hushmote.store.store import Store
 from hushmote.web.answers import JSON
 from hushmote.web.route import BACKEND, TEXT, Group, Route, record
 
@@ -32,6 +38,7 @@ _GAUGES = {
 @dataclass(frozen=True)
 class _Collector:
     health: Health
+    site: list[Metric]
 
     def collect(self) -> Iterator[Metric]:
         yield from PROCESS_COLLECTOR.collect()
@@ -43,6 +50,40 @@ class _Collector:
                 ):
                     metric.add_metric([which] if label else [], value)
                 yield metric
+        yield from self.site
+
+
+def _site_metrics(config: SiteConfig, state: State, store: Store) -> list[Metric]:
+    """A value that is stale or offline is left out, so that a chart has a gap and no flat line."""
+    labels = ["node", "channel", "unit", "room"]
+    values = GaugeMetricFamily("hushmote_value", "A channel's live value. On is 1", labels=labels)
+    bounds = GaugeMetricFamily("hushmote_value_bound", "How far that may be from the reading", labels=labels)
+    faults = GaugeMetricFamily("hushmote_value_faulty", "Whether a model calls it faulty", labels=labels)
+    levels = GaugeMetricFamily(
+        "hushmote_threshold", "A level that is watched", labels=[*labels, "name", "side"]
+    )
+    rooms = {
+        node: room.name for node, room in locate(config, store, state.now_ms).rooms(state.now_ms).items()
+    }
+    for live in (each for source in state.sources.values() for each in source.values.values()):
+        names, is_faulty = (
+            [*live.subject, live.unit, rooms.get(live.node, "")],
+            live.status.startswith("fault"),
+        )
+        if live.value is not None and (live.is_current or is_faulty):
+            values.add_metric(names, live.value == "on" if isinstance(live.value, str) else live.value)
+            faults.add_metric(names, is_faulty)
+            if live.bound is not None:
+                bounds.add_metric(names, live.bound)
+        for each in config.thresholds.watching(*live.subject, live.unit):
+            levels.add_metric([*names, each.table_name, "above" if each.above else "below"], each.level)
+    alerts = GaugeMetricFamily("hushmote_alerts", "Open alerts", labels=["severity", "state"])
+    found = store.table(Alerts).open()
+    for severity in Severity:
+        own = [each for each in found if each.severity == severity]
+        alerts.add_metric([severity, "in_force"], sum(each.ended_ms is None for each in own))
+        alerts.add_metric([severity, "unacknowledged"], sum(each.acknowledged_ms is None for each in own))
+    return [values, bounds, faults, levels, alerts]
 
 
 async def get_health(request: web.Request) -> web.Response:
@@ -52,8 +93,10 @@ async def get_health(request: web.Request) -> web.Response:
 
 async def get_metrics(request: web.Request) -> web.Response:
     backend = request.app[BACKEND]
-    collector = _Collector(await backend.perform(health))
-    body = await backend.read(lambda _: generate_latest(collector))
+    found, present = await backend.perform(health), (backend.config(), backend.state())
+    body = await backend.read(
+        lambda store: generate_latest(_Collector(found, _site_metrics(*present, store)))
+    )
     return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from aiohttp import web
 
-from hushmote.web import ask, dashboard, devices, metrics, sparql
+from hushmote.web import ask, dashboard, devices, metrics, report, sparql
 from hushmote.web.answers import JSON, answer, encoded
 from hushmote.web.route import Group, Route, Schema, described, named, record
 
@@ -70,4 +70,4 @@ async def get_description(request: web.Request) -> web.Response:
 
 _GIVES = {JSON: described("object", "An OpenAPI 3.1 document.")}
 GROUP = Group([Route("GET", "/api/openapi.json", get_description, "This description", _GIVES, public=True)])
-ALL_GROUPS = (GROUP, devices.GROUP, sparql.GROUP, ask.GROUP, dashboard.GROUP, metrics.GROUP)
+ALL_GROUPS = (GROUP, devices.GROUP, report.GROUP, sparql.GROUP, ask.GROUP, dashboard.GROUP, metrics.GROUP)

@@ -1,5 +1,6 @@
 """A route is declared once. The router, the check of its parameters and OpenAPI all follow from that."""
 
+import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,10 +9,13 @@ from aiohttp import web
 
 from hushmote.config.table import suggestion
 from hushmote.errors import UserError
+from hushmote.site.people import Person
 from hushmote.web.answers import Refusal
 from hushmote.web.backend import Backend
 
 BACKEND = web.AppKey("backend", Backend)
+# The owner, or the holder of a link. None for whoever reads by the token, or as the gateway's own user.
+CALLER = web.RequestKey[Person | None]("caller")
 
 Schema = Mapping[str, Any]  # JSON Schema
 TEXT: Schema = {"type": "string"}
@@ -37,6 +41,7 @@ class Route:
     # It says nothing of the site, so it needs no token, and other pages may link to it.
     public: bool = False
     owners: bool = False  # it changes something, so it needs the owner's key
+    responders: bool = False  # or a link that may acknowledge
     lenient: bool = False  # unknown parameters are ignored
     hint: str = ""  # for whoever gives an unknown one
 
@@ -65,6 +70,11 @@ class Group:
     most_at_work: int = 8
     # A group of pages words its refusals for people, and is no part of the OpenAPI description.
     refusal_page: Callable[[Refusal], web.Response] | None = None
+
+
+def time_text(typed: str) -> str:
+    """In a URL, the + of a zone such as +01:00 arrives as a space."""
+    return re.sub(r"(\d[Tt ][\d:.,]+) (?=\d)", r"\1+", typed)
 
 
 def named(name: str) -> Schema:

@@ -3,22 +3,23 @@
 import asyncio
 import logging
 import re
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, MutableMapping, Sequence
 from contextlib import asynccontextmanager
-from typing import cast
+from typing import Any, cast
 
 from aiohttp import web
 from aiohttp.http_exceptions import LineTooLong
 from aiohttp.typedefs import Handler
+from cachetools import TTLCache
 
 from hushmote.config.http import HttpConfig
 from hushmote.errors import UserError
-from hushmote.site.owners_key import owners_key
 from hushmote.web.answers import Refusal, refused
 from hushmote.web.backend import Backend
 from hushmote.web.guard import HEADERS, Guard
 from hushmote.web.openapi import ALL_GROUPS
-from hushmote.web.route import BACKEND, Group, Route
+from hushmote.web.route import BACKEND, CALLER, Group, Route
+from hushmote.web.tls import server_context
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +29,7 @@ MOST_URL_BYTES = 16_000
 PATIENCE_S = 30  # for each of: a request's headers, its body, its turn, and the taking of its answer
 
 _BACKLOG = 64
+_HANDSHAKE_S = 10
 _RETRY = {"Retry-After": "1"}
 
 
@@ -36,11 +38,20 @@ async def listening(config: HttpConfig, backend: Backend) -> AsyncIterator[None]
     loop = asyncio.get_running_loop()
     app = application(config, backend, ALL_GROUPS)
     runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.2)
+    tls: dict[str, Any] = {}
+    if config.certificate:
+        tls = {"ssl": server_context(*config.certificate), "ssl_handshake_timeout": _HANDSHAKE_S}
+    handshakes: MutableMapping[object, None] = TTLCache(MOST_CONNECTIONS, _HANDSHAKE_S)
+
+    def accept() -> _Connection:
+        """aiohttp counts a connection only after its handshake. If this raises, asyncio drops the socket."""
+        if len(handshakes) >= MOST_CONNECTIONS:
+            raise ConnectionRefusedError
+        return _Connection(cast(web.Server, runner.server), handshakes)
+
     try:
         await runner.setup()
-        listener = await loop.create_server(
-            lambda: _Connection(cast(web.Server, runner.server)), config.listen, config.port, backlog=_BACKLOG
-        )
+        listener = await loop.create_server(accept, config.listen, config.port, backlog=_BACKLOG, **tls)
         try:
             yield
         finally:
@@ -51,7 +62,7 @@ async def listening(config: HttpConfig, backend: Backend) -> AsyncIterator[None]
 
 def application(config: HttpConfig, backend: Backend, groups: Sequence[Group]) -> web.Application:
     routes = {route.handler: route for group in groups for route in group.routes}
-    guard = Guard(config, lambda: owners_key(backend.config().folder))
+    guard = Guard(config, lambda: backend.config().folder)
     pages = {route.handler: group.refusal_page for group in groups for route in group.routes}
     any_page = next(filter(None, pages.values()), None)
     turns = dict[object, asyncio.Semaphore]()
@@ -65,9 +76,7 @@ def application(config: HttpConfig, backend: Backend, groups: Sequence[Group]) -
         try:
             if is_browsing and (address := _signed_in_address(request)):
                 return await _send(request, web.Response(status=307, headers={"Location": address}))
-            await guard.check(
-                request, public=bool(route and route.public), owners=bool(route and route.owners)
-            )
+            request[CALLER] = await guard.check(request, route)
             await _receive(request, route)
             async with _turn(turns[request.match_info.handler]):
                 return await _send(request, await handler(request))
@@ -78,7 +87,10 @@ def application(config: HttpConfig, backend: Backend, groups: Sequence[Group]) -
 
     app = web.Application(middlewares=[attend], client_max_size=MOST_BODY_BYTES)
     app[BACKEND] = backend
-    app.add_routes(web.route(route.method, route.path, route.handler) for route in routes.values())
+    # By default aiohttp matches no part of a path that holds a brace, as a name may.
+    app.add_routes(
+        web.route(it.method, it.path.replace("}", ":[^/]+}"), it.handler) for it in routes.values()
+    )
     app.on_response_prepare.append(_add_headers)
     app.cleanup_ctx.extend(group.lifetime for group in groups if group.lifetime)
     return app
@@ -149,7 +161,7 @@ async def _add_headers(request: web.Request, response: web.StreamResponse) -> No
 
 
 class _Connection(web.RequestHandler):
-    def __init__(self, server: web.Server) -> None:
+    def __init__(self, server: web.Server, handshakes: MutableMapping[object, None]) -> None:
         super().__init__(
             server,
             loop=asyncio.get_running_loop(),
@@ -160,11 +172,16 @@ class _Connection(web.RequestHandler):
             lingering_time=1,
         )
         self._server = server
+        self._handshakes = handshakes
+        handshakes[self] = None
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
+        self._handshakes.pop(self, None)
         self._socket = cast(asyncio.Transport, transport)
-        self._socket.set_write_buffer_limits(0)  # so an answer counts as sent only when all of it has gone
+        self._socket.set_write_buffer_limits(
+            1
+        )  # so an answer counts as sent only when it has gone. TLS stalls at 0
         if len(self._server.connections) > MOST_CONNECTIONS:
             self._socket.abort()
 

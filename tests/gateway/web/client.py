@@ -51,7 +51,11 @@ class Client:
         else:
             assert (answer.status >= 400, media_type) == (True, "application/json")
         schemas = {name: closed(each) for name, each in self.description["components"]["schemas"].items()}
-        found = answer.json if media_type.endswith("json") else answer.body.decode()
+        found = (
+            answer.json
+            if media_type.endswith("json")
+            else answer.body.decode(errors="replace" if media_type.endswith("pdf") else "strict")
+        )
         Draft202012Validator(schema | {"components": {"schemas": schemas}}).validate(found)
         assert answer.headers["X-Content-Type-Options"] == "nosniff"
         assert not any(name.lower().startswith("access-control") for name in answer.headers)

@@ -18,6 +18,7 @@ GROUPS = {
         "init": "make a new site",
         "run": "run the gateway",
         "dashboard": "print the link that signs a browser in to the dashboard",
+        "share": "give a person a link that reads or also acknowledges, or take it back",
         "doctor": "check the settings, ports, broker, clock, disk and store",
         "service": "write a systemd unit for the gateway",
         "backup": "copy the site to one file, even while the gateway runs",

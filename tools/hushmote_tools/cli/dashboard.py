@@ -23,7 +23,7 @@ def run(args: argparse.Namespace) -> None:
     key = (not args.new_key and owners_key(site.folder)) or new_owners_key(site.folder)
     print("While `hushmote run` is running, open this once in each of your browsers. Keep it to yourself.\n")
     for host in dict.fromkeys(map(_host, http.listen)):
-        print(f"http://{host}:{http.port}/#key={key}")
+        print(f"{http.scheme}://{host}:{http.port}/#key={key}")
 
 
 def _host(address: str) -> str:

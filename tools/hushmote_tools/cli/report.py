@@ -9,19 +9,16 @@ from tabulate import tabulate
 
 from hushmote.alerts.wording import zone_of
 from hushmote.config.parsing import load_config
-from hushmote.config.settings import SiteConfig
 from hushmote.errors import UserError
-from hushmote.reports.report import Channel, Report, gather, month
-from hushmote.reports.summary import Figures, Span
+from hushmote.reports.report import Channel, Report, chosen_period, gather
+from hushmote.reports.summary import Figures
 from hushmote.reports.tables import heading, tables
 from hushmote.series.reader import ALWAYS
 from hushmote.store.audit_log import AuditEntry
 from hushmote.store.store import Store
-from hushmote.times import iso, parse_iso
+from hushmote.times import iso
 from hushmote_tools.cli.alerts import alert_fields
 from hushmote_tools.cli.site_option import add_site_option, site_of
-
-_WEEK_MS = 7 * 86_400_000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     site, now_ms = site_of(args).require(), time.time_ns() // 1_000_000
     config = load_config(site.config_file)
-    period = _period(args, config, now_ms)
+    period = chosen_period(zone_of(config), now_ms, args.month, args.start, args.end)
     if args.output and args.output.suffix.lower() != ".pdf":
         raise UserError("--output writes a PDF, so give a name that ends in .pdf")
     with Store.for_reading(site.store_file) as store:
@@ -55,19 +52,6 @@ def run(args: argparse.Namespace) -> None:
             return
         report = gather(store, config, period, now_ms, args.node, args.json, args.current_thresholds)
     print(json.dumps(_fields(report)) if args.json else _text(report))
-
-
-def _period(args: argparse.Namespace, config: SiteConfig, now_ms: int) -> Span:
-    zone = zone_of(config)
-    if args.month:
-        if args.start or args.end:
-            raise UserError("give either --month, or --from and --to")
-        return month(args.month, zone)
-    end_ms = parse_iso(args.end, zone) if args.end else now_ms + 1
-    start_ms = parse_iso(args.start, zone) if args.start else end_ms - _WEEK_MS
-    if end_ms <= start_ms:
-        raise UserError("--from must be earlier than --to, which is now by default")
-    return Span(start_ms, end_ms)
 
 
 def _text(report: Report) -> str:

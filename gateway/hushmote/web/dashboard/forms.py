@@ -19,8 +19,9 @@ from hushmote.actions.editing import move, remove_threshold, set_bounds
 from hushmote.actions.history import mark, unmark
 from hushmote.errors import UserError
 from hushmote.names import composed
+from hushmote.web.answers import Refusal
 from hushmote.web.dashboard.rendering import link
-from hushmote.web.route import BACKEND, Route
+from hushmote.web.route import BACKEND, CALLER, Route
 
 FORM = "application/x-www-form-urlencoded"
 
@@ -60,7 +61,9 @@ def done(next_page: str = "") -> web.Response:
 
 async def get_access(request: web.Request) -> web.Response:
     """Tells the page's script that its key is good, and what it may do."""
-    return web.Response(text="owner")
+    if not (person := request[CALLER]):
+        raise Refusal(403, "this is neither the owner's key nor that of a link")
+    return web.Response(text=person.role)
 
 
 def _form(
@@ -76,10 +79,21 @@ def _form(
     async def post(request: web.Request) -> web.Response:
         fields = await fields_of(request, needed, [name for name in readers if name not in needed])
         arguments = {name: readers[name](typed) for name, typed in fields.items()}
+        if "by" in parameters and (person := request[CALLER]) and person.name:
+            arguments["by"] = person.name  # whatever was typed
         await asyncio.shield(request.app[BACKEND].perform(action, **arguments))  # even if the browser leaves
         return done(then(**arguments))
 
-    return Route("POST", f"/do/{action.__name__}", post, action.__name__, {}, takes={FORM: {}}, owners=True)
+    return Route(
+        "POST",
+        f"/do/{action.__name__}",
+        post,
+        action.__name__,
+        {},
+        takes={FORM: {}},
+        owners=True,
+        responders=action in (acknowledge, reopen),
+    )
 
 
 def _numbers(typed: str) -> list[int]:
@@ -87,7 +101,7 @@ def _numbers(typed: str) -> list[int]:
 
 
 ROUTES = [
-    Route("GET", "/access", get_access, "What a key may do", {}, owners=True),
+    Route("GET", "/access", get_access, "What a key may do", {}),
     _form(acknowledge, ids=_numbers, by=text, note=text),
     _form(reopen, ids=_numbers),
     _form(snooze, node=composed, seconds=whole, note=text),
