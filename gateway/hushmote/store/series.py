@@ -66,8 +66,10 @@ class SeriesTable:
 
         Only a node gives `board_unit`, since only its records are converted.
         """
-        found = self.find(node, channel, kind, unit, board_unit)
-        return found or self.get(self._rows.add((node, channel, kind, unit, 0, board_unit or "")))
+        if found := self.find(node, channel, kind, unit, board_unit):
+            return found
+        self.added += 1
+        return self.get(self._rows.add((node, channel, kind, unit, 0, board_unit or "")))
 
     def find(
         self, node: str, channel: str, kind: str, unit: str, board_unit: str | None = None
