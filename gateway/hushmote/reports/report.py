@@ -1,12 +1,16 @@
 """Gathers a report. Each channel is judged by the thresholds and the calibration that it had at the time."""
 
+import math
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, timedelta, tzinfo
+from functools import partial
 from itertools import pairwise
+from multiprocessing import get_context
 from typing import NamedTuple
 
 from hushmote.alerts.coverage import with_threshold_units
@@ -24,6 +28,7 @@ from hushmote.series.calibrating import current
 from hushmote.series.reader import ALWAYS, Reader
 from hushmote.series.samples import Samples
 from hushmote.series.silences import pages_with_gaps
+from hushmote.site.folder import Site
 from hushmote.site.terms import declared_term, keep_terms
 from hushmote.store.alerts import THRESHOLD, Alert, Alerts
 from hushmote.store.audit_log import AuditEntry
@@ -33,6 +38,7 @@ from hushmote.store.terms import Term, Terms
 from hushmote.times import parse_iso
 
 _DAY_MS = 86_400_000
+_LEAST_SHARE = 200  # channels. Fewer take less time than to start a process
 _SLACK_MS = 600_000  # between an alert's times and those of the same excursion in history
 
 
@@ -65,6 +71,19 @@ class Report:
     notes: list[str] = field(default_factory=list)
 
 
+class _Question(NamedTuple):
+    config: SiteConfig
+    period: Span
+    now_ms: int
+    zone: tzinfo | None  # given if each day is wanted
+    alerts: Sequence[Alert]
+    rooms: Mapping[str, str]
+    current_thresholds: bool
+
+
+_Judged = tuple[list[Channel], set[str]]  # with the names of all thresholds that have ever watched them
+
+
 def month(text: str, zone: tzinfo) -> Span:
     with suppress(ValueError, OverflowError):
         if found := re.fullmatch(r"([1-9]\d{3})-(\d\d?)", text.strip()):
@@ -94,8 +113,12 @@ def gather(
     nodes: Sequence[str] = (),
     by_day: bool = False,
     current_thresholds: bool = False,
+    processes: int = 1,
 ) -> Report:
-    """With `current_thresholds`, it shows what today's thresholds make of the period, and says so."""
+    """With `current_thresholds`, it shows what today's thresholds make of the period, and says so.
+
+    A large site's channels are shared out among up to so many `processes`.
+    """
     if period.end_ms <= period.start_ms:
         raise UserError("the period must end after it starts")
     nodes, stored, zone = [composed(each) for each in nodes], store.series.all(), zone_of(config)
@@ -109,14 +132,39 @@ def gather(
     alerts = store.table(Alerts).within(*period)
     alerts = [it for it in alerts if not nodes or not it.node or it.node in nodes]
 
-    judge = _Judge(store, config, period, now_ms, zone if by_day else None, alerts, current_thresholds)
+    question = _Question(config, period, now_ms, zone if by_day else None, alerts, rooms, current_thresholds)
     chosen = [each for each in stored if not nodes or each.node in nodes]
-    channels = [found for each in chosen if (found := judge.channel(each, rooms.get(each.node, "")))]
-    during, later = audit_entries(store, config, period, nodes, judge.threshold_names, alerts)
+    channels, threshold_names = _shared_out(store, question, chosen, processes)
+    during, later = audit_entries(store, config, period, nodes, threshold_names, alerts)
     site = config.folder.resolve().name if config.folder else ""
     silent = set(nodes or known) - {each.node for each in stored}
     notes = list(_notes(config, period, now_ms, silent, current_thresholds))
     return Report(site, zone, period, now_ms, nodes, channels, alerts, during, later, notes)
+
+
+def _shared_out(store: Store, question: _Question, chosen: list[Series], processes: int) -> _Judged:
+    """Nearly all of the time goes on reading history. This process takes the first share."""
+    size = max(math.ceil(len(chosen) / processes), _LEAST_SHARE)
+    if len(chosen) <= size:
+        return _Judge(store, question).judge(chosen)
+    others = [chosen[at : at + size] for at in range(size, len(chosen), size)]
+    with ProcessPoolExecutor(len(others), get_context("forkserver")) as pool:
+        coming = pool.map(partial(_judge_apart, question), others)
+        parts = [_Judge(store, question).judge(chosen[:size]), *coming]
+    return [it for channels, _ in parts for it in channels], {it for _, names in parts for it in names}
+
+
+def _judge_apart(question: _Question, share: list[Series]) -> _Judged:
+    with snapshot(question.config) as store:
+        return _Judge(store, question).judge(share)
+
+
+def snapshot(config: SiteConfig) -> Store:
+    """The site's store, for another process than the one that has it open."""
+    assert config.folder
+    store = Store.for_reading(Site(config.folder).store_file)
+    store.begin()
+    return store
 
 
 def keep_declared_terms(store: Store, config: SiteConfig, now_ms: int) -> None:
@@ -138,23 +186,9 @@ def _notes(
 
 
 class _Judge:
-    def __init__(
-        self,
-        store: Store,
-        config: SiteConfig,
-        period: Span,
-        now_ms: int,
-        zone: tzinfo | None,
-        alerts: Sequence[Alert],
-        current_thresholds: bool,
-    ) -> None:
-        self._store, self._config, self._period, self._now_ms, self._zone = (
-            store,
-            config,
-            period,
-            now_ms,
-            zone,
-        )
+    def __init__(self, store: Store, question: _Question) -> None:
+        config, self._period, self._now_ms, self._zone, alerts, self._rooms, current_thresholds = question
+        self._store, self._config = store, config
         self._calibrations = current(store, config)
         self._reader = Reader(store, self._calibrations)
         self._terms = {} if current_thresholds else store.table(Terms).all()
@@ -164,13 +198,16 @@ class _Judge:
         for alert in alerts:
             if alert.kind == THRESHOLD:
                 self._alerts[alert.node, alert.channel].append(alert)
-        self.threshold_names: set[str] = set()  # all that have ever watched these channels
+        self._threshold_names: set[str] = set()
 
-    def channel(self, series: Series, room: str) -> Channel | None:
+    def judge(self, chosen: Sequence[Series]) -> _Judged:
+        return list(filter(None, map(self._channel, chosen))), self._threshold_names
+
+    def _channel(self, series: Series) -> Channel | None:
         key = series.node, series.channel, series.unit
         today = declared_term(self._config, self._calibrations, key, self._now_ms)
         recorded = self._terms.get(key, [today])
-        self.threshold_names.update(level.name for term in (*recorded, today) for level in term.levels)
+        self._threshold_names.update(level.name for term in (*recorded, today) for level in term.levels)
         first_levels = next((term.levels for term in (*recorded, today) if term.levels), ())
         terms = [Term(ALWAYS[0], first_levels, recorded[0].calibration), *recorded]
         spans = [Span(it.from_ms, then.from_ms) for it, then in pairwise(terms)]
@@ -198,7 +235,7 @@ class _Judge:
         if series.id in self._in_use:
             summary.excursions += self._only_alerted(summary)
         summary.excursions.sort(key=lambda each: each.start_ms)
-        return Channel(summary, room, recorded[0].from_ms, adjustments)
+        return Channel(summary, self._rooms.get(series.node, ""), recorded[0].from_ms, adjustments)
 
     def _as_read(
         self, series: Series, dated: Sequence[tuple[Span, Calibration]], start_ms: int, end_ms: int

@@ -10,11 +10,9 @@ from hushmote.config.reports import MONTH, ReportConfig
 from hushmote.config.scope import NODES, Group
 from hushmote.config.settings import SiteConfig
 from hushmote.errors import UserError
-from hushmote.reports.report import gather
+from hushmote.reports.report import gather, snapshot
 from hushmote.reports.summary import Span, midnight_ms
 from hushmote.reports.tables import in_brief
-from hushmote.site.folder import Site
-from hushmote.store.store import Store
 
 _HOUR_MS = 3_600_000
 _LONGEST_ARREARS_MS = 366 * 24 * _HOUR_MS
@@ -52,7 +50,7 @@ def next_period(config: SiteConfig, every: str, sent_until_ms: int, now_ms: int)
 def message(config: SiteConfig, scheduled: ReportConfig, period: Span, now_ms: int) -> Message:
     from hushmote.reports.pdf import as_pdf
 
-    with _snapshot(config) as store:
+    with snapshot(config) as store:
         known = sorted({*config.nodes, *(each.node for each in store.series.all())})
         nodes = [name for name in known if any(Group(NODES, it).has(name) for it in scheduled.nodes)]
         if scheduled.nodes and not nodes:
@@ -70,12 +68,5 @@ def message(config: SiteConfig, scheduled: ReportConfig, period: Span, now_ms: i
 def site_pdf(config: SiteConfig, period: Span, now_ms: int, nodes: Sequence[str]) -> bytes:
     from hushmote.reports.pdf import make_pdf
 
-    with _snapshot(config) as store:
+    with snapshot(config) as store:
         return make_pdf(store, config, period, now_ms, nodes)
-
-
-def _snapshot(config: SiteConfig) -> Store:
-    assert config.folder
-    store = Store.for_reading(Site(config.folder).store_file)
-    store.begin()
-    return store

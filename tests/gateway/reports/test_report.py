@@ -10,8 +10,11 @@ import pytest
 
 from hushmote.actions.alerts import acknowledge
 from hushmote.actions.history import record
+from hushmote.config.parsing import load_config
 from hushmote.config.settings import Kind
 from hushmote.daemon.session import session
+from hushmote.reports.report import gather, snapshot
+from hushmote.reports.summary import Span
 from hushmote.series.recording import Points
 from hushmote.site.folder import Site
 from hushmote.times import parse_iso
@@ -210,3 +213,14 @@ def test_the_pdf_has_the_figures_and_keeps_every_name_distinct(tmp_path, hushmot
     assert "Sun 2026-03-01 4 10 5.5 1,440 6 h above" in chart
     for options, problem in ((["x.csv"], ".pdf"), (["x.pdf", "--from", "2020-01-01"], "400 days")):
         assert problem in hushmote("report", "--output", *options, "--site", tmp_path, fails=True)
+
+
+def test_a_report_that_is_shared_among_processes_is_the_same(tmp_path, monkeypatch):
+    for node, value in (("a", 4), ("b", 12), ("c", 5)):
+        site = site_with(tmp_path, range(60), [value] * 60, node=node)
+    monkeypatch.setattr("hushmote.reports.report._LEAST_SHARE", 1)
+    config, (start_ms, end_ms) = load_config(site.config_file), map(parse_iso, DAY[1::2])
+    with snapshot(config) as store:
+        alone, shared = (gather(store, config, Span(start_ms, end_ms), end_ms, processes=it) for it in (1, 2))
+    assert alone == shared
+    assert [len(it.summary.excursions) for it in shared.channels] == [0, 1, 0]
