@@ -7,15 +7,17 @@ import numpy as np
 from fpdf import FPDF
 
 from hushmote.config.settings import Kind
-from hushmote.reports.summary import Span, Summary, midnight_ms
+from hushmote.reports.summary import Span, Summary, lead_ms, midnight_ms
 from hushmote.reports.tables import number
-from hushmote.series.bins import Bins
-from hushmote.series.hours import DAY_MS, HOUR_MS
+from hushmote.series.bins import Bins, one_each
+from hushmote.series.hours import DAY_MS, HOUR_MS, binned
+from hushmote.series.reader import Reader
 
 CHART_HEIGHT_MM = 82  # with its labels and its key
-COLUMNS = 700
+_COLUMNS = 700
 _PLOT_MM, _AXIS_MM = 68, 14
 _MOST_TICKS = 9
+_HOLDING = Kind.STATE, Kind.BINARY
 _LINE, _BAND, _LIMIT, _GAP, _EXCURSION = (
     (20, 70, 150),
     (150, 180, 225),
@@ -23,7 +25,23 @@ _LINE, _BAND, _LIMIT, _GAP, _EXCURSION = (
     (215,) * 3,
     (255, 222, 215),
 )
-_KEY = {"mean": _LINE, "lowest to highest": _BAND, "threshold": _LIMIT, "excursion": _EXCURSION, "gap": _GAP}
+_KEY = {
+    "readings": _LINE,
+    "lowest to highest": _BAND,
+    "threshold": _LIMIT,
+    "excursion": _EXCURSION,
+    "gap": _GAP,
+}
+
+
+def chart_bins(reader: Reader, summary: Summary) -> Bins:
+    """A state starts with the value that it had before the period."""
+    series, span = summary.series, summary.span
+    bins = binned(reader, series, *span, max((span.end_ms - span.start_ms) // _COLUMNS, 1))
+    if series.kind not in _HOLDING:
+        return bins
+    before = reader.read(series.id, lead_ms(reader, series, span, ()), span.start_ms)
+    return np.concatenate([one_each(before[-1:]), bins])
 
 
 def draw_chart(pdf: FPDF, top: float, summary: Summary, bins: Bins, zone: tzinfo) -> None:
@@ -55,20 +73,27 @@ def draw_chart(pdf: FPDF, top: float, summary: Summary, bins: Bins, zone: tzinfo
         for time_ms, label in _time_ticks(span, zone):
             pdf.line(x(time_ms), top, x(time_ms), top + _PLOT_MM + 1)
             pdf.text(x(time_ms) - pdf.get_string_width(label) / 2, top + _PLOT_MM + 4, label)
-    holds = summary.series.kind in (Kind.STATE, Kind.BINARY)
+    holds = summary.series.kind in _HOLDING
     for run in _runs(bins):
         xs = list(map(x, run["time_ms"].tolist()))
         lows, highs, means, lasts = (
             [y(it) for it in run[key].tolist()] for key in ("low", "high", "mean", "last")
         )
-        with pdf.local_context(
-            fill_color=_BAND, draw_color=_BAND, line_width=0.25, stroke_join_style="round"
-        ):
-            pdf.polygon([*zip(xs, highs, strict=True), *zip(xs[::-1], lows[::-1], strict=True)], style="DF")
-        line = list(zip(xs, means, strict=True))
-        if holds:
-            steps = zip(xs, [*xs[1:], xs[-1]], means, lasts, strict=True)
-            line = [it for at, to, mean, last in steps for it in ((at, mean), (at, last), (to, last))]
+        if holds:  # in steps, until the next gap
+            last_ms = int(run["time_ms"][-1])
+            end = x(
+                min((gap.start_ms for gap in summary.gaps if gap.start_ms >= last_ms), default=span.end_ms)
+            )
+            steps = zip(xs, [*xs[1:], end], lows, highs, np.where(np.isnan(lasts), means, lasts), strict=True)
+            line = [it for at, to, *ys in steps for it in (*((at, each) for each in ys), (to, ys[-1]))]
+        else:
+            line = list(zip(xs, means, strict=True))
+            with pdf.local_context(
+                fill_color=_BAND, draw_color=_BAND, line_width=0.25, stroke_join_style="round"
+            ):
+                pdf.polygon(
+                    [*zip(xs, highs, strict=True), *zip(xs[::-1], lows[::-1], strict=True)], style="DF"
+                )
         with pdf.local_context(
             draw_color=_LINE, line_width=0.25, stroke_join_style="round", stroke_cap_style="round"
         ):

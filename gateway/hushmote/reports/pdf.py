@@ -14,13 +14,13 @@ from fpdf import FPDF, FontFace
 
 from hushmote.config.settings import SiteConfig
 from hushmote.errors import UserError
-from hushmote.reports.chart import CHART_HEIGHT_MM, COLUMNS, draw_chart
+from hushmote.reports.chart import CHART_HEIGHT_MM, chart_bins, draw_chart
 from hushmote.reports.report import Channel, Report, gather
 from hushmote.reports.summary import Span
 from hushmote.reports.tables import Table, days_table, extremes, heading, length, number, rule, tables, when
 from hushmote.series.bins import Bins
 from hushmote.series.calibrating import current
-from hushmote.series.hours import DAY_MS, binned
+from hushmote.series.hours import DAY_MS
 from hushmote.series.reader import Reader
 from hushmote.store.store import Store
 
@@ -78,9 +78,7 @@ def as_pdf(store: Store, config: SiteConfig, report: Report) -> bytes:
         document.ln(8)
         document.words(f"Reviewed by {'_' * 45}   Date {'_' * 25}", 9)
         for channel in charted[:MOST_CHARTS]:
-            start_ms, end_ms = channel.summary.span
-            width_ms = max((end_ms - start_ms) // COLUMNS, 1)
-            document.channel(channel, binned(reader, channel.summary.series, start_ms, end_ms, width_ms))
+            document.channel(channel, chart_bins(reader, channel.summary))
         return bytes(document.output())
 
 
