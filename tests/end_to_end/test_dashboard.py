@@ -26,7 +26,7 @@ from hushmote.series.reader import Reader
 from hushmote.series.recording import Points, record_points
 from hushmote.site.owners_key import new_owners_key, owners_key
 from hushmote.store.alerts import Alerts, Subject
-from hushmote.store.decisions import Decisions
+from hushmote.store.building import Decisions
 from hushmote.store.events import Event, EventKind
 from hushmote.store.marks import OWNER, Mark
 from hushmote.store.store import Store

@@ -17,7 +17,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from hushmote.daemon.clock import Clock
 from hushmote.daemon.driver import Driver
-from hushmote.daemon.retention import forget
+from hushmote.daemon.periodic_tasks import forget
 from hushmote.site.folder import Site
 from hushmote.site.keys import load_keys
 from hushmote.store import database

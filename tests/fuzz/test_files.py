@@ -14,7 +14,7 @@ from hushmote.building.plan_reader import survey_files
 from hushmote.daemon.config_loader import read_declared
 from hushmote.errors import UserError
 from hushmote.ingest.pipeline import Pipeline
-from hushmote.mqtt.messages import news_message
+from hushmote.mqtt.messages import change_message
 from hushmote.site.backup import back_up
 from hushmote.site.folder import Site
 from hushmote.site.keys import new_key, save_key
@@ -160,7 +160,7 @@ def start(site):
         def start():
             declared = read_declared(site)
             keys = [new_key(node, 250, [], Random(1)) for node in declared.config.nodes.values()]
-            pipeline = Pipeline(store, lambda news: news_message("hushmote", news).payload.encode())
+            pipeline = Pipeline(store, lambda news: change_message("hushmote", news).payload.encode())
             pipeline.configure(declared.config, declared.keys or keys, START_MS)
             pipeline.advance(START_MS)
             store.rollback()

@@ -5,7 +5,7 @@ from itertools import count
 import pytest
 
 from hushmote.ingest.nodes.clones import CloneDetector
-from hushmote.mqtt.messages import news_message
+from hushmote.mqtt.messages import change_message
 from hushmote.mqtt.outbox import next_batch
 from hushmote.series.export import as_csv
 from hushmote.series.reader import Reader
@@ -128,7 +128,7 @@ def test_sealed_nonsense_is_refused_whole_or_can_be_published_and_read(world):
         receipt = world.pipeline.receive(seal.seal_frame(next(counters), body), world.now_ms)
         assert len(receipt) <= world.frame_size if receipt else world.db.total_changes == before
         while world.news:
-            news_message("hushmote", world.news.pop()).payload.encode()
+            change_message("hushmote", world.news.pop()).payload.encode()
         while batch := next_batch(world.store, "hushmote"):
             batch.acknowledge(world.store)
         return receipt

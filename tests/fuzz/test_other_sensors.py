@@ -12,7 +12,7 @@ from hushmote.adapters.tasmota import Tasmota
 from hushmote.adapters.zigbee import IAS_ZONE, MEASURES, Sensor
 from hushmote.adapters.zigbee2mqtt import Zigbee2Mqtt
 from hushmote.links.zigbee.messages import parse
-from hushmote.mqtt.messages import news_message
+from hushmote.mqtt.messages import change_message
 from tests.fuzz.mutator import fuzz, spoil_bytes, spoil_fields, spoil_text
 from tests.gateway.ingest.devices.home import START_MS, Home
 from tests.gateway.ingest.devices.makers import (
@@ -91,7 +91,7 @@ def hear(tmp_path):
         home.observe(*observations)
         home.wait(20)
         while home.news:
-            news_message("hushmote", home.news.pop()).payload.encode()
+            change_message("hushmote", home.news.pop()).payload.encode()
         return any(each.readings for each in observations)
 
     yield hear

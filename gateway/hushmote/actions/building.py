@@ -12,7 +12,7 @@ from hushmote.config.parsing import load_config
 from hushmote.config.table import suggestion
 from hushmote.errors import UserError
 from hushmote.site.folder import write_private
-from hushmote.store.decisions import Decisions, Verdict
+from hushmote.store.building import Decisions, Verdict
 
 FORGOTTEN = "forgotten"
 

@@ -1,4 +1,4 @@
-"""What an action may work on."""
+"""The context that every action is given, and the types by which actions are called."""
 
 import time
 from collections.abc import Awaitable, Callable, Mapping

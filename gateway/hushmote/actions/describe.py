@@ -11,7 +11,7 @@ from hushmote.building.places import locate
 from hushmote.config.settings import SiteConfig
 from hushmote.config.table import suggestion
 from hushmote.errors import UserError
-from hushmote.store.decisions import Decisions
+from hushmote.store.building import Decisions
 from hushmote.store.descriptions import Attachment, Correction, Descriptions, Lesson
 
 _ByNode = dict[str, list[Proposal]]

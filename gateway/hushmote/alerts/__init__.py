@@ -1,1 +1,1 @@
-"""What needs a person: raising and ending alerts, and telling somebody."""
+"""Alerts: the rules that raise and end them, and the notifiers that deliver them."""

@@ -1,4 +1,4 @@
-"""When one notifier next sends a message, and which alerts go in it. There is no I/O and no clock here.
+"""Rate-limits one notifier, and groups alerts into messages. There is no I/O and no clock here.
 
 Nodes that fail together are missed one by one, over a whole heartbeat, so gathering for a few seconds
 would stop no storm. Instead the first message goes at once, and the wait doubles while news keeps coming.

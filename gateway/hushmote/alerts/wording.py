@@ -1,4 +1,4 @@
-"""What an alert says, in plain words."""
+"""The text of alerts."""
 
 import re
 from datetime import UTC, datetime, tzinfo

@@ -1,4 +1,4 @@
-"""What an analysis is, and one step of it. A step only reads, and its findings can be pickled."""
+"""The interface of an analysis, and one step of it. A step only reads, and its findings can be pickled."""
 
 import sys
 from collections.abc import Callable, Sequence

@@ -13,9 +13,9 @@ from hushmote.config.settings import SiteConfig
 from hushmote.config.thresholds import Thresholds
 from hushmote.errors import UserError
 from hushmote.series.reader import ALWAYS
+from hushmote.store.building import Arrival, Stays
 from hushmote.store.events import Event, EventKind
 from hushmote.store.names import Names
-from hushmote.store.stays import Arrival, Stays
 from hushmote.store.store import Store
 
 _SINCE_EVER_MS, _FOR_EVER_MS = ALWAYS

@@ -1,4 +1,4 @@
-"""What is known of a site at one moment. Only the parts that have changed since are worked out again."""
+"""A snapshot of the site, from which the graph is built. Only the parts that have changed are read again."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,7 +10,7 @@ from hushmote.config.parsing import load_config
 from hushmote.config.settings import SiteConfig
 from hushmote.errors import UserError
 from hushmote.site.folder import Site
-from hushmote.store.stays import Stays
+from hushmote.store.building import Stays
 from hushmote.store.store import Store
 
 

@@ -1,4 +1,4 @@
-"""What the owner declares, once it has been checked."""
+"""The typed, checked settings of a site."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

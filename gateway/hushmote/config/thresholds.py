@@ -13,9 +13,8 @@ from hushmote.config import scope as scopes
 from hushmote.config.mqtt import MAX_TOPIC_LENGTH
 from hushmote.config.scope import Scope, read_scope
 from hushmote.config.table import Table
-from hushmote.names import name_problem
+from hushmote.names import level, name_problem
 from hushmote.quantities import quantity_of
-from hushmote.topics import level
 from hushmote.units import SAME, conversion, symbol, tidy
 
 if TYPE_CHECKING:  # every command reads site.toml, and many have no other use for numpy

@@ -1,4 +1,4 @@
-"""All that the owner has declared, read and checked before any of it is used."""
+"""Loads site.toml, the links and the keys, and checks them all before any is used."""
 
 import os
 from collections.abc import Sequence

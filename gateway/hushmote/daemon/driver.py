@@ -189,5 +189,5 @@ def open_store(site: Site, loaded: LoadedConfig) -> Store:
 
 
 def sync_store(site: Site) -> None:
-    """Commits are in SQLite's log until a checkpoint, which syncs for itself."""
+    """Commits are in the WAL until a checkpoint, which syncs for itself."""
     sync_file(site.store_file.with_name(site.store_file.name + "-wal"))

@@ -27,10 +27,10 @@ from hushmote.daemon.file_changes import file_changes
 from hushmote.daemon.health import health_of
 from hushmote.daemon.http_service import HttpService
 from hushmote.daemon.notifications import keep_notifying, part_names
+from hushmote.daemon.periodic_tasks import keep_to_retention
 from hushmote.daemon.repairs import Repairs
 from hushmote.daemon.report_sending import keep_sending_reports, report_parts
 from hushmote.daemon.request_thread import RequestThread
-from hushmote.daemon.retention import keep_forgetting
 from hushmote.daemon.supervisor import Supervisor
 from hushmote.daemon.systemd import keeping_systemd_waiting, tell_systemd
 from hushmote.errors import UserError
@@ -106,7 +106,7 @@ class Gateway:
         self._applied: LoadedConfig | None = None
         self._settings_problem = ""
         self._tasks = tasks
-        self.driver = driver = Driver(site, Pipeline(store, self._tell), self._flush)
+        self.driver = driver = Driver(site, Pipeline(store, self._publish), self._flush)
         self.requests = RequestThread(site, driver)
         self._links = Supervisor(site, driver, tasks)
         self._derived: dict[tuple[str, str, str], str] = {}
@@ -142,10 +142,10 @@ class Gateway:
             self._tasks.create_task(work)
         self._tasks.create_task(periodic_tasks.keep_syncing(driver))
         self._tasks.create_task(periodic_tasks.keep_showing_life(driver))
-        self._tasks.create_task(periodic_tasks.keep_the_log_short(driver, self._site.store_file))
+        self._tasks.create_task(periodic_tasks.keep_checkpointing(driver, self._site.store_file))
         self._tasks.create_task(keep_notifying(driver))
         self._tasks.create_task(keep_sending_reports(driver))
-        self._tasks.create_task(keep_forgetting(driver))
+        self._tasks.create_task(keep_to_retention(driver))
         heavy_turn = asyncio.Lock()
         for analysis in driver.pipeline.analyses:
             self._tasks.create_task(keep_analysing(driver, analysis.name, heavy_turn))
@@ -188,13 +188,13 @@ class Gateway:
             self._listener = listener
             self._listening = self._tasks.create_task(listener.run(self.driver)) if listener else None
 
-    def _tell(self, news: StateChange) -> None:
-        if isinstance(news, DerivedValue):
-            self._derived[news.kind, news.node, news.channel] = orjson.dumps(
-                news.fields, option=orjson.OPT_SERIALIZE_NUMPY
+    def _publish(self, change: StateChange) -> None:
+        if isinstance(change, DerivedValue):
+            self._derived[change.kind, change.node, change.channel] = orjson.dumps(
+                change.fields, option=orjson.OPT_SERIALIZE_NUMPY
             ).decode()
         if self._publisher:
-            self._publisher.tell(news)
+            self._publisher.publish(change)
 
     def _flush(self) -> None:
         if self._publisher:

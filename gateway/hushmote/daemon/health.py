@@ -1,4 +1,4 @@
-"""How the running gateway is doing, for /health, /metrics and `hushmote doctor`."""
+"""The running gateway's health, for /health, /metrics and `hushmote doctor`."""
 
 import shutil
 from collections import Counter

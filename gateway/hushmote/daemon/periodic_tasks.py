@@ -1,7 +1,8 @@
-"""Housekeeping: syncs after writes, checkpoints, and the sign of life."""
+"""Housekeeping: syncs after writes, checkpoints, the sign of life, and [retention]."""
 
 import asyncio
 import shutil
+from functools import partial
 from pathlib import Path
 
 from hushmote.alerts.parts import DISK
@@ -11,11 +12,16 @@ from hushmote.daemon.health import disk_problem
 from hushmote.daemon.systemd import tell_systemd
 from hushmote.ingest.nodes.replay_challenge import doubt_counters
 from hushmote.ingest.stored_state import BRIEF_ABSENCE_MS
+from hushmote.series.expiry import expired
 from hushmote.store.bookmarks import NEVER_RUN
 from hushmote.store.checkpoints import Checkpoints
+from hushmote.store.retention import Retention
 
 _SYNC_S = 1
 _SIGN_OF_LIFE_S = 30
+_PAUSE_S = 3600  # also before the first round, which leaves time to undo a slip in site.toml
+_DAY_MS = 86_400_000
+_CHUNKS_AT_A_TIME = 500
 
 
 async def keep_syncing(driver: Driver) -> None:
@@ -43,7 +49,7 @@ async def keep_showing_life(driver: Driver) -> None:
         leave_sign_of_life(driver)
 
 
-async def keep_the_log_short(driver: Driver, store_file: Path) -> None:
+async def keep_checkpointing(driver: Driver, store_file: Path) -> None:
     checkpoints = driver.pipeline.store.table(Checkpoints)
     while True:
         await driver.until(checkpoints.is_due)
@@ -71,3 +77,26 @@ def was_away(driver: Driver) -> bool:
     last_run = driver.pipeline.store.last_run
     absence_ms = driver.now_ms() - last_run.alive_ms.get()
     return last_run.kernel_boot.get() != kernel_boot() or not 0 <= absence_ms <= BRIEF_ABSENCE_MS
+
+
+async def keep_to_retention(driver: Driver) -> None:
+    while True:
+        await asyncio.sleep(_PAUSE_S)
+        days = driver.pipeline.config.history_days
+        if days and driver.clock.is_synchronised():  # a clock that is years ahead would wipe everything
+            await forget(driver, driver.now_ms() - days * _DAY_MS)
+
+
+async def forget(driver: Driver, before_ms: int) -> None:
+    """A little at a time, so that frames are answered meanwhile."""
+    old = await driver.requests.read(partial(expired, before_ms))
+    table = driver.pipeline.store.table(Retention)
+    for span in old.spans:
+        while table.chunks(span, _CHUNKS_AT_A_TIME):
+            driver.commit()
+            await asyncio.sleep(0)
+    for boot, node_ms in old.contacts.items():
+        table.contacts(boot, node_ms)
+        driver.commit()
+        await asyncio.sleep(0)
+    driver.commit()

@@ -1,4 +1,4 @@
-"""How a command changes a site: through the gateway if one is running, and else under the lock."""
+"""Lets a command call actions: through the gateway if one is running, and else under the site's lock."""
 
 import asyncio
 import time

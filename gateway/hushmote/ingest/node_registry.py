@@ -1,7 +1,8 @@
-"""The nodes in site.toml, and the boards that hold keys for them."""
+"""The nodes in site.toml, the boards that hold keys for them, and which node is next due."""
 
+import heapq
 from bisect import bisect
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from hushmote.alerts.monitor import Monitor
 from hushmote.config.limits import wanted_settings, with_limits
@@ -114,3 +115,26 @@ class NodeRegistry:
         if board.wanted:
             board.revisions.learn(board.wanted, units)
         return board
+
+
+class Schedule:
+    """Keeps a name's earliest time only. Waking a node early is harmless, and then it asks again."""
+
+    def __init__(self) -> None:
+        self._heap: list[tuple[int, str]] = []
+        self._due: dict[str, int] = {}
+
+    def add(self, name: str, due_ms: int) -> None:
+        if name not in self._due or due_ms < self._due[name]:
+            self._due[name] = due_ms
+            heapq.heappush(self._heap, (due_ms, name))
+
+    def next_due(self) -> int | None:
+        return self._heap[0][0] if self._heap else None
+
+    def take_due(self, now_ms: int) -> Iterator[str]:
+        while self._heap and self._heap[0][0] <= now_ms:
+            due_ms, name = heapq.heappop(self._heap)
+            if self._due.get(name) == due_ms:
+                del self._due[name]
+                yield name

@@ -1,7 +1,7 @@
-"""Frames, points, observations and the time go in. Receipts, stored history and live news come out.
+"""Frames, points, observations and the time go in. Receipts, stored history and state changes come out.
 
 The daemon drives this from asyncio; replay and import drive it from a loop. The driver commits the
-store before it sends a receipt, and tells `safety` when it has synced.
+store before it sends a receipt, and tells `durable_offsets` when it has synced.
 """
 
 from collections import Counter
@@ -19,11 +19,10 @@ from hushmote.ingest.clock_correction import ClockCorrection
 from hushmote.ingest.devices.device import Device
 from hushmote.ingest.devices.devices import Devices
 from hushmote.ingest.durable_offsets import DurableOffsets
-from hushmote.ingest.node_registry import NodeRegistry
+from hushmote.ingest.node_registry import NodeRegistry, Schedule
 from hushmote.ingest.nodes.clock_tracking import BOARD_DRIFT
 from hushmote.ingest.nodes.history import HistoryWriter
 from hushmote.ingest.nodes.node import Node
-from hushmote.ingest.schedule import Schedule
 from hushmote.series.calibrating import keep_calibrations
 from hushmote.series.recording import Points, Recorded, record_points
 from hushmote.site.audit_log import log_settings
@@ -45,20 +44,20 @@ class Pipeline:
     def __init__(
         self,
         store: Store,
-        tell: Callable[[StateChange], None] | None = None,
+        publish: Callable[[StateChange], None] | None = None,
         drift: float = BOARD_DRIFT,
         alerts: bool = False,
     ) -> None:
-        """With nobody to `tell`, live values are not worked out, and alerts are raised only if asked for."""
+        """With no `publish`, live values are not worked out, and alerts are raised only if asked for."""
         self.store = store
-        self._tell = tell or (lambda news: None)
-        self._watched = tell is not None
+        self._publish = publish or (lambda change: None)
+        self._watched = publish is not None
         self.config = SiteConfig({})
         self._keyed: set[str] | None = None  # the names that boards hold keys for, once it is configured
         self.alerts = AlertEngine(store, on_duty=alerts or self._watched)
         self._monitor = Monitor(store, self.alerts)
         self.registry = NodeRegistry(store, drift, self._monitor)
-        self.devices = Devices(store, self._tell, self._monitor)
+        self.devices = Devices(store, self._publish, self._monitor)
         self.durable_offsets = DurableOffsets()
         self.analyses = all_analyses()  # made afresh after a correction, since they remember names and series
         self.is_being_corrected = False
@@ -84,10 +83,10 @@ class Pipeline:
         self.config = config = self._placed(with_threshold_units(self.store, config), now_ms)
         log_settings(self.store, config, now_ms)
         for node in self.registry.configure(config, keys, now_ms, in_doubt):
-            for news in node.published():
-                self._tell(Withdrawn(*news.subject))
-        for news in self.devices.configure(config.devices, now_ms, in_doubt):
-            self._tell(Withdrawn(*news.subject))
+            for change in node.published():
+                self._publish(Withdrawn(*change.subject))
+        for change in self.devices.configure(config.devices, now_ms, in_doubt):
+            self._publish(Withdrawn(*change.subject))
         for name in self.registry.nodes:
             self._schedule.add(name, now_ms)
         end_undeclared(self.alerts, config, now_ms)
@@ -102,8 +101,8 @@ class Pipeline:
         for _, old, new in follow_renames(self.store, renames):
             self.alerts.rename(old, new)
             self._monitor.rename(old, new)
-            for news in (*self.registry.rename(old, new), *self.devices.rename(old, new)):
-                self._tell(Withdrawn(*news.subject))
+            for change in (*self.registry.rename(old, new), *self.devices.rename(old, new)):
+                self._publish(Withdrawn(*change.subject))
             self.analyses = all_analyses()
 
     def forget_history(self) -> None:
@@ -184,17 +183,17 @@ class Pipeline:
         return State(now_ms, {name: each.state(now_ms, afresh) for name, each in self._sources().items()})
 
     def present(self) -> list[StateChange]:
-        """All that is true now, for a subscriber who has missed the news."""
-        news = [each for node in self.registry.nodes.values() for each in node.published()]
-        news += self.devices.published()
-        told = {each.subject for each in news}
+        """All that is true now, for a subscriber who has missed the changes."""
+        published = [each for node in self.registry.nodes.values() for each in node.published()]
+        published += self.devices.published()
+        told = {each.subject for each in published}
         known = {
             (series.node, channel)
             for series in self.store.series.ever_live()
             for channel in (series.channel, "")
         }
         known |= self.store.table(Names).former_channels()
-        return [*news, *(Withdrawn(*subject) for subject in sorted(known - told))]
+        return [*published, *(Withdrawn(*subject) for subject in sorted(known - told))]
 
     def heads(self) -> dict[str, str]:
         """For each node whose latest frame came through a cluster head, that head's name."""
@@ -211,7 +210,7 @@ class Pipeline:
         if step.cursor != (cursor := self.store.cursors.analyses[step.analysis]).get():
             cursor.set(step.cursor)
         for value in step.findings.values:
-            self._tell(value)
+            self._publish(value)
 
     def analyse(self, config: SiteConfig | None = None, now_ms: int | None = None) -> None:
         """Brings every analysis up to date, for drivers that have no event loop to keep free."""
@@ -295,7 +294,7 @@ class Pipeline:
 
     def _refresh(self, node: Node, now_ms: int) -> None:
         self.refreshes += 1
-        for news in node.refresh(now_ms, self._watched):
-            self._tell(news)
+        for change in node.refresh(now_ms, self._watched):
+            self._publish(change)
         if node.due_ms is not None:
             self._schedule.add(node.name, node.due_ms)

@@ -1,4 +1,4 @@
-"""What the daemon needs of a link."""
+"""The interface between the daemon and a link."""
 
 from collections.abc import Callable
 from pathlib import Path

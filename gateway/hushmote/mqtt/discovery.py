@@ -18,11 +18,11 @@ from hushmote.mqtt.entities import ALERTS, EVENT_TYPES, EVENTS, OTHER, Fields, L
 from hushmote.mqtt.messages import Message
 from hushmote.mqtt.sender import Sender
 from hushmote.mqtt.subscriber import Subscriber, stay_subscribed
+from hushmote.names import topic
 from hushmote.state.present import LiveValue
 from hushmote.store.alerts import Alert, Alerts
 from hushmote.store.events import Event
 from hushmote.store.store import Store
-from hushmote.topics import topic
 
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")

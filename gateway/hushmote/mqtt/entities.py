@@ -1,4 +1,4 @@
-"""What Home Assistant is told that each node is, in the form of its MQTT device discovery.
+"""Describes each node's entities to Home Assistant, in the form of its MQTT device discovery.
 
 Names go only into JSON strings and encoded topic levels, never into a template or an id.
 """
@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 
 from hushmote.building.places import locate
 from hushmote.config.settings import Kind, SiteConfig
+from hushmote.names import topic
 from hushmote.quantities import quantity_of
 from hushmote.state.present import Presence
 from hushmote.store.names import Names
 from hushmote.store.store import Store
-from hushmote.topics import topic
 from hushmote.units import symbol
 
 Fields = dict[str, Any]

@@ -24,7 +24,7 @@ from hushmote.config.mqtt import MqttConfig
 from hushmote.config.settings import SiteConfig
 from hushmote.ingest.devices.observation import Observation
 from hushmote.mqtt.subscriber import Subscriber, stay_subscribed
-from hushmote.topics import is_announcement
+from hushmote.names import is_announcement
 
 log = logging.getLogger(__name__)
 

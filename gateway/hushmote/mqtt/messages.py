@@ -1,4 +1,4 @@
-"""What is published for each kind of news, event and history."""
+"""Makes the MQTT messages for state changes, events and history."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 import orjson
 
+from hushmote.names import topic
 from hushmote.series.samples import Samples
 from hushmote.series.text import iso_bytes, json_values, shown_time_errors
 from hushmote.state.present import DerivedValue, LiveValue, PresenceChange, StateChange
 from hushmote.store.events import Event
 from hushmote.store.series import Series
 from hushmote.times import iso
-from hushmote.topics import topic
 
 _SAMPLE = b'{"time":"%b","value":%b},'
 
@@ -34,17 +34,17 @@ def gateway_message(prefix: str, online: bool) -> Message:
     return Message(topic(prefix, "status"), "online" if online else "offline", True)
 
 
-def news_message(prefix: str, news: StateChange) -> Message:
-    if isinstance(news, LiveValue):
-        node, channel, value, status, bound, unit, time_ms = news
+def change_message(prefix: str, change: StateChange) -> Message:
+    if isinstance(change, LiveValue):
+        node, channel, value, status, bound, unit, time_ms = change
         fields = {"value": value, "status": status, "bound": bound, "unit": unit, "time": _iso(time_ms)}
         return Message(_own_topic(prefix, "live", node, channel), orjson.dumps(fields).decode(), True)
-    if isinstance(news, PresenceChange):
-        return Message(topic(prefix, "node", news.node), news.presence.value, True)
-    if isinstance(news, DerivedValue):
-        return Message(topic(prefix, news.kind, news.node, news.channel), _json(news.fields))
+    if isinstance(change, PresenceChange):
+        return Message(topic(prefix, "node", change.node), change.presence.value, True)
+    if isinstance(change, DerivedValue):
+        return Message(topic(prefix, change.kind, change.node, change.channel), _json(change.fields))
     # An empty retained message clears the topic.
-    levels = ("live", news.node, news.channel) if news.channel else ("node", news.node)
+    levels = ("live", change.node, change.channel) if change.channel else ("node", change.node)
     return Message(topic(prefix, *levels), "", True)
 
 

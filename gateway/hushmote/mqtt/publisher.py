@@ -10,7 +10,7 @@ from hushmote.alerts.parts import BROKER
 from hushmote.config.mqtt import MqttConfig
 from hushmote.mqtt import discovery
 from hushmote.mqtt.connection import reconnecting
-from hushmote.mqtt.messages import Message, gateway_message, news_message
+from hushmote.mqtt.messages import Message, change_message, gateway_message
 from hushmote.mqtt.outbox import next_batch
 from hushmote.mqtt.sender import V3, V5, Sender
 from hushmote.state.present import StateChange
@@ -42,19 +42,19 @@ class Publisher:
         self._began_s, self._offered = time.monotonic(), 0
         self.problem = f"not yet connected to the MQTT broker at {config.host}:{config.port}"
 
-    def tell(self, news: StateChange) -> None:
+    def publish(self, change: StateChange) -> None:
         """It goes out at the next `flush`."""
         if self._sender:
-            self._queue.append(news)
+            self._queue.append(change)
 
     def flush(self) -> None:
         if self._queue and self._sender:
             if len(self._queue) >= self._most_queued:  # the broker has stalled, and all of that is past
                 self._queue_the_present()
             room, prefix = self._sender.room, self.config.prefix
-            news, self._queue[:room] = self._queue[:room], []
+            changes, self._queue[:room] = self._queue[:room], []
             self._sender.write(
-                [each if isinstance(each, Message) else news_message(prefix, each) for each in news]
+                [each if isinstance(each, Message) else change_message(prefix, each) for each in changes]
             )
 
     async def run(self) -> None:

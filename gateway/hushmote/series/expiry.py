@@ -1,4 +1,4 @@
-"""Which history lies wholly before a time, on the clocks that it is stored by."""
+"""Finds the history that lies wholly before a time, on the clocks that it is stored by."""
 
 from dataclasses import dataclass
 

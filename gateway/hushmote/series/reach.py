@@ -1,4 +1,4 @@
-"""Between which times each boot may hold samples of a series."""
+"""Finds the range of UTC in which each boot may hold samples of a series."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence

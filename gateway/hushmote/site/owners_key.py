@@ -1,4 +1,4 @@
-"""The secret by which a browser shows that it is the owner's. Only who can read the site's folder has it."""
+"""The dashboard's owner token. Only someone who can read the site's folder can get it."""
 
 import secrets
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The owner's log: each action, and each change of site.toml."""
+"""The audit log: each action, and each change of site.toml."""
 
 import json
 import sqlite3

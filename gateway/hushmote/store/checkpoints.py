@@ -1,4 +1,4 @@
-"""Moves SQLite's log into the store without holding up the writer.
+"""Moves the WAL into the store without holding up the writer.
 
 Left to itself, SQLite does that within a commit, and syncs twice. On an SD card a node may have stopped
 listening for its receipt by then.

@@ -5,8 +5,8 @@ import sqlite3
 from collections.abc import Collection, Iterable
 
 from hushmote.store.boards import BOOT_BITS, Boards
+from hushmote.store.building import Decisions
 from hushmote.store.chunks import DELETED, UTC, Chunk, Form, Span
-from hushmote.store.decisions import Decisions
 from hushmote.store.marks import OWNER, Marks
 from hushmote.store.rollups import OUTDATED, Rollups
 from hushmote.store.rows import Rows

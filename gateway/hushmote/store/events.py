@@ -1,4 +1,4 @@
-"""Things that happened. Rows are only added, so the table is also the outbox."""
+"""The event log. Rows are only added, so the table is also the outbox."""
 
 import json
 import sqlite3

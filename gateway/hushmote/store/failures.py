@@ -1,4 +1,4 @@
-"""What to tell the owner when the store cannot be used. A full disk calls for no restore."""
+"""Classifies SQLite's errors, and gives the owner advice for each kind."""
 
 import sqlite3
 from collections.abc import Iterator

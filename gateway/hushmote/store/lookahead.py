@@ -1,4 +1,4 @@
-"""How far a series' next chunks reach, found without decoding them."""
+"""Finds how far a series' next chunks reach, without decoding them."""
 
 import sqlite3
 

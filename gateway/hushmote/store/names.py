@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from hushmote.store.alerts import Alerts
 from hushmote.store.bookmarks import Bookmark
-from hushmote.store.decisions import Decisions
+from hushmote.store.building import Decisions
 from hushmote.store.rows import Rows
 from hushmote.store.schema import layouts
 

@@ -1,4 +1,4 @@
-"""What has happened of late. None of these queries gets slower as the years pass."""
+"""Queries of recent events and contacts. None gets slower as the years pass."""
 
 import sqlite3
 from collections.abc import Collection

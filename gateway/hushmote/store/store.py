@@ -14,11 +14,10 @@ from hushmote.store.contacts import Contacts
 from hushmote.store.database import open_for_reading, open_for_writing, open_in_memory
 from hushmote.store.devices import DeviceTables
 from hushmote.store.events import Events
-from hushmote.store.logs import Logs
+from hushmote.store.maintenance import Logs, Updates
 from hushmote.store.marks import Marks
 from hushmote.store.merging import merge
 from hushmote.store.series import SeriesTable
-from hushmote.store.updates import Updates
 
 Table = TypeVar("Table")
 

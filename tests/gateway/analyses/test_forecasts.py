@@ -6,7 +6,7 @@ import pytest
 
 from hushmote.analyses.base import take_step
 from hushmote.analyses.forecasts.analysis import Forecasts
-from hushmote.mqtt.messages import news_message
+from hushmote.mqtt.messages import change_message
 from hushmote.series.reader import Reader
 from hushmote.site.folder import Site
 from hushmote.site.model_loader import own_folder
@@ -60,7 +60,7 @@ def test_a_forecast_starts_from_the_present_while_history_lags(tmp_path):
     fields = office.run(3.8)
     assert office.live.now_ms - Reader(office.live.store).read(1).time_ms[-1] > HOUR_MS / 2
     assert parse_iso(fields["time"]) == office.live.now_ms
-    (message,) = (news_message("hushmote", it) for it in office.news if isinstance(it, DerivedValue))
+    (message,) = (change_message("hushmote", it) for it in office.news if isinstance(it, DerivedValue))
     assert (message.topic, json.loads(message.payload)) == ("hushmote/forecast/office/co2", fields)
     assert fields["value"][0] == pytest.approx(rising(3.8), abs=70)
     assert fields["value"][-1] > fields["value"][0] + 50

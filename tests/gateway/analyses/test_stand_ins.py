@@ -10,10 +10,10 @@ from hushmote.analyses.base import take_step
 from hushmote.analyses.estimates import create
 from hushmote.config.parsing import load_config
 from hushmote.ingest.devices.observation import Observation, Reading
-from hushmote.mqtt.messages import news_message
+from hushmote.mqtt.messages import change_message
 from hushmote.site.folder import Site
 from hushmote.site.keys import save_key
-from hushmote.store.decisions import Decisions, Verdict
+from hushmote.store.building import Decisions, Verdict
 from hushmote.store.marks import OWNER, Mark
 from tests.world import DAY, HOUR, MINUTE, THERMOMETER, World
 
@@ -61,7 +61,7 @@ class House:
         self.step = take_step(
             self.analysis, self.config, self.world.pipeline.state(self.world.now_ms), self.store
         )
-        messages = [news_message("hushmote", value) for value in self.step.findings.values]
+        messages = [change_message("hushmote", value) for value in self.step.findings.values]
         assert not any(message.retain for message in messages)
         return {message.topic: json.loads(message.payload) for message in messages}
 

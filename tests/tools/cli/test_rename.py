@@ -10,7 +10,7 @@ from hushmote.site.folder import Site
 from hushmote.site.keys import load_keys
 from hushmote.store.alerts import Alerts
 from hushmote.store.audit_log import AuditLog
-from hushmote.store.decisions import Decisions
+from hushmote.store.building import Decisions
 from hushmote.store.schema import layouts
 from hushmote.store.store import Store
 from hushmote.store.terms import Terms

@@ -24,7 +24,7 @@ from hushmote.errors import UserError
 from hushmote.ingest.files.edges import node_of, read_pairs
 from hushmote.ingest.files.options import ReadOptions
 from hushmote.series.export import csv_cells
-from hushmote.store.decisions import Decisions
+from hushmote.store.building import Decisions
 from hushmote.store.store import Store
 from hushmote_models.links import predictor
 from hushmote_models.links.graph import Graph

@@ -1,4 +1,4 @@
-"""All that has been learnt. It is kept in the store as one JSON document."""
+"""The learnt routines, habits and unusual events. The store keeps them as one JSON document."""
 
 import json
 from dataclasses import asdict, dataclass, field

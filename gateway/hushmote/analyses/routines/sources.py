@@ -1,4 +1,4 @@
-"""What counts as an event: a change of state, a press of a button, or a crossing of a threshold."""
+"""Extracts events from series: a change of state, a press of a button, or a crossing of a threshold."""
 
 import re
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""What the site's clocks showed."""
+"""Converts times to the site's local wall time."""
 
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import lru_cache

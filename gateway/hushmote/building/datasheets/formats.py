@@ -13,7 +13,7 @@ from hushmote.building.datasheets.rdf import description_statements, device_stat
 from hushmote.building.namespaces import PREFIXES
 from hushmote.building.naming import iri
 from hushmote.config.mqtt import MqttConfig
-from hushmote.topics import topic
+from hushmote.names import topic
 
 _QUOTED = 70  # characters of a fact's words, in a terminal
 

@@ -10,7 +10,6 @@ from hushmote.building.naming import folded
 from hushmote.building.plan import Plan
 from hushmote.building.relationships.positions import Position
 from hushmote.building.relationships.profiles import Profile
-from hushmote.building.relationships.room_distances import RoomDistances
 from hushmote.building.relationships.rules import (
     DIFFERENT,
     UNKNOWN,
@@ -22,11 +21,37 @@ from hushmote.building.relationships.rules import (
     protocol_bits,
 )
 from hushmote.config.profiles import ProfilesConfig
-from hushmote.store.decisions import Verdict
+from hushmote.store.building import Verdict
 
 Numbers = NDArray[np.intp]  # of devices, as in `Society.profiles`
 _CELLS = 1 << 19  # pairs that are looked at in one go
 _VERDICTS = {Verdict.ACCEPTED: 1, Verdict.REJECTED: 2, Verdict.BLOCKED: 3}
+NOWHERE = -1
+
+
+class RoomDistances:
+    """One room's width within a room, and one more for each step."""
+
+    def __init__(self, plan: Plan, rooms: Sequence[str], room_m: float) -> None:
+        self._plan, self._rooms, self._room_m = plan, rooms, np.float32(room_m)
+        self._rows_m = np.empty((len(rooms) + 1, len(rooms) + 1), np.float32)
+        self._rows_m[NOWHERE] = np.nan
+        self._unknown = np.arange(len(rooms) + 1) < len(rooms)
+
+    def between_m(self, a: NDArray[np.int32], b: NDArray[np.int32]) -> NDArray[np.float32]:
+        """By the rooms' numbers. NaN for NOWHERE, and where no way is known."""
+        if self._unknown[a].any():
+            lacking_a, lacking_b = (np.unique(each[self._unknown[each]]).tolist() for each in (a, b))
+            if len(lacking_b) < len(lacking_a):  # the way back is as long
+                a, b, lacking_a = b, a, lacking_b
+            for room in lacking_a:
+                self._find(room)
+        return self._rows_m[a, b]
+
+    def _find(self, room: int) -> None:
+        reached = self._plan.hops_from(self._rooms[room])
+        steps = np.array([*map(reached.get, self._rooms), None], np.float32)
+        self._rows_m[room], self._unknown[room] = (steps + 1) * self._room_m, False
 
 
 class Relationship(NamedTuple):

@@ -10,7 +10,7 @@ from hushmote.building.relationships.readings import Readings
 from hushmote.building.relationships.rules import load_rules
 from hushmote.config.settings import SiteConfig
 from hushmote.state.present import State
-from hushmote.store.decisions import Decisions
+from hushmote.store.building import Decisions
 from hushmote.store.store import Store
 
 

@@ -18,7 +18,7 @@ from hushmote.building.snapshot import SiteSnapshot
 from hushmote.building.sources import TripleSource
 from hushmote.building.turtle import Statement
 from hushmote.state.present import State
-from hushmote.store.decisions import Decisions
+from hushmote.store.building import Decisions
 
 MOST_PARTNERS = 16  # of each device. Alike devices in one building are all related, in a quarter million ways
 

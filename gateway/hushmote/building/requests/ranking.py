@@ -15,7 +15,7 @@ from hushmote.building.relationships.graph import RelationshipGraph
 from hushmote.building.relationships.rules import ACCEPTED, DIFFERENT, SAME, load_rules
 from hushmote.building.requests.routing import Choice
 from hushmote.quantities import Quantity
-from hushmote.store.decisions import Verdict
+from hushmote.store.building import Verdict
 from hushmote_models.model import Model
 from hushmote_models.routing.network import Agreement, Inputs, best_first, describe, expected_errors
 

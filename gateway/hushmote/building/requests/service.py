@@ -28,7 +28,7 @@ from hushmote.quantities import Quantity
 from hushmote.series.reader import ALWAYS
 from hushmote.site.model_loader import ModelLoader
 from hushmote.state.present import State
-from hushmote.store.decisions import Decisions
+from hushmote.store.building import Decisions
 from hushmote.store.store import Store
 from hushmote.times import iso
 from hushmote_models import routing

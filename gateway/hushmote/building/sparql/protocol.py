@@ -1,4 +1,4 @@
-"""What passes between the gateway and the process that answers queries."""
+"""The messages and limits shared by the gateway and the process that answers queries."""
 
 from dataclasses import dataclass
 from enum import StrEnum

@@ -72,7 +72,7 @@ class Device:
         self._machine = PresenceMachine(config.name, discovered, store, monitor)
         self._state: Source | None = None
         self._channels: dict[str, _Channel] = {}  # by the device's own names
-        self._told: dict[str, SourceChange] = {}  # by channel, and "" for its presence
+        self._published: dict[str, SourceChange] = {}  # by channel, and "" for its presence
 
     def start(self, now_ms: int, in_doubt: bool) -> None:
         """Carries on from the store. A device is not blamed for silence while the gateway was away."""
@@ -98,7 +98,7 @@ class Device:
         published, self.config = list(self.published()), replace(self.config, name=name)
         self._machine = PresenceMachine(name, self.discovered, self._store, self._monitor)
         self._state = None
-        self._told.clear()
+        self._published.clear()
         return published
 
     def forget_series(self) -> None:
@@ -200,16 +200,16 @@ class Device:
         """What has changed since it was last told."""
         self._state = None
         presence = PresenceChange(self.config.name, self.discovered.presence)
-        if self._told.get("") != presence:
-            self._told[""] = presence
+        if self._published.get("") != presence:
+            self._published[""] = presence
             yield presence
         for channel in self._all_channels():
             if len(channel.unsaved) <= _TOLD_AT_ONCE:
-                value, before = self._live_value(channel, now_ms), self._told.get(channel.declared.name)
+                value, before = self._live_value(channel, now_ms), self._published.get(channel.declared.name)
                 # The same state at a new time is news too, such as a second press of a button.
                 compared = slice(None if channel.kind is Kind.STATE and value.status == "live" else -1)
                 if not before or before[compared] != value[compared]:
-                    self._told[value.channel] = value
+                    self._published[value.channel] = value
                     yield value
 
     def state(self, now_ms: int, afresh: bool = False) -> Source:
@@ -219,17 +219,17 @@ class Device:
             told = (
                 (self._live_value(it, now_ms) for it in self._all_channels())
                 if afresh
-                else self._told.values()
+                else self._published.values()
             )
             values = {each.channel: each for each in told if isinstance(each, LiveValue)}
             self._state = Source(self.config.name, Origin.DEVICE, seen.presence, seen.heard_ms, values)
         return self._state
 
     def published(self) -> list[SourceChange]:
-        return list(self._told.values())
+        return list(self._published.values())
 
     def forget_published(self) -> None:
-        self._told.clear()
+        self._published.clear()
 
     def _take(self, channel: _Channel, is_new: bool, time_ms: int) -> None:
         value, last = channel.value, channel.last_stored

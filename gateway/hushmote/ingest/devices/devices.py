@@ -23,10 +23,10 @@ _STATES = (Kind.BINARY, Kind.STATE)
 
 
 class Devices:
-    def __init__(self, store: Store, tell: Callable[[SourceChange], None], monitor: Monitor) -> None:
+    def __init__(self, store: Store, publish: Callable[[SourceChange], None], monitor: Monitor) -> None:
         self._store = store
         self._monitor = monitor
-        self._tell = tell
+        self._publish = publish
         self._recorder = Recorder(store)
         self._recorder.resume()
         self.discovery = DeviceDiscovery(store)
@@ -65,15 +65,15 @@ class Devices:
         self.discovery.save(everything=True)
         self._timeout_ms = now_ms if self.adopted else None
         for device in self.adopted.values():
-            for news in device.refresh(now_ms):
-                self._tell(news)
-        kept = {news.subject for news in self.published()}
-        return [news for news in before if news.subject not in kept]
+            for change in device.refresh(now_ms):
+                self._publish(change)
+        kept = {change.subject for change in self.published()}
+        return [change for change in before if change.subject not in kept]
 
     def rename(self, old: str, new: str) -> list[SourceChange]:
         """Gives what had been published under the old name."""
         devices = [each for each in self.adopted.values() if each.config.name == old]
-        return [news for device in devices for news in device.rename(new)]
+        return [change for device in devices for change in device.rename(new)]
 
     def judge_present(self, now_ms: int) -> None:
         """After `configure`, once the thresholds are in place."""
@@ -99,8 +99,8 @@ class Devices:
             observation = Observation(device_id, heard=False)
         confirmed = discovered.take(observation, now_ms)
         if device:
-            for news in device.observe(observation, confirmed, now_ms):
-                self._tell(news)
+            for change in device.observe(observation, confirmed, now_ms):
+                self._publish(change)
             self._stirred.add(device)
             self.has_new_channels |= units != [each.unit for each in discovered.channels.values()]
         self.discovery.changed(discovered, urgent=discovered.outline() != outline)
@@ -147,7 +147,7 @@ class Devices:
         return min((each for each in times if each is not None), default=None)
 
     def published(self) -> list[SourceChange]:
-        return [news for device in self.adopted.values() for news in device.published()]
+        return [change for device in self.adopted.values() for change in device.published()]
 
     def save(self, now_ms: int) -> None:
         self._write(now_ms)
@@ -189,5 +189,5 @@ class Devices:
         if (due_ms := device.check(now_ms, kind_of(device.config.id) not in self._lost_ms)) is not None:
             self._timeout_ms = min(due_ms, self._timeout_ms or due_ms)
         self.discovery.changed(device.discovered, urgent=device.discovered.presence is not presence)
-        for news in device.refresh(now_ms):
-            self._tell(news)
+        for change in device.refresh(now_ms):
+            self._publish(change)

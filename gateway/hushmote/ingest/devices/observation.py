@@ -1,4 +1,4 @@
-"""What an adapter makes of one message from another maker's sensor."""
+"""An observation: one message from another maker's sensor, as an adapter has read it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

@@ -1,1 +1,1 @@
-"""What the gateway knows of each node: its keys, settings, clock, history and live values."""
+"""Ingests nodes' frames: their keys, settings, clocks, history and live values."""

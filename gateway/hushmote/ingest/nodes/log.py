@@ -3,7 +3,7 @@
 from hushmote.series.clock import clock_map
 from hushmote.store.boards import BOOT_BITS, BoardRow
 from hushmote.store.events import Event, EventKind
-from hushmote.store.logs import LogEntry
+from hushmote.store.maintenance import LogEntry
 from hushmote.store.store import Store
 from hushmote_node.core import notes
 from hushmote_node.core.download import Download

@@ -169,7 +169,7 @@ class Node:
     def refresh(self, now_ms: int, with_values: bool) -> list[SourceChange]:
         """What has changed since the last call."""
         board, watched = self.board, self.board or self.awaited
-        news: list[SourceChange] = []
+        changes: list[SourceChange] = []
         self._state = None
         if watched and self.liveness.is_overdue(now_ms):
             self._go_offline(watched, now_ms)
@@ -179,7 +179,7 @@ class Node:
             )
             if not self._presence or self._presence.presence is not self.presence:
                 self._presence = PresenceChange(self.name, self.presence)
-                news.append(self._presence)
+                changes.append(self._presence)
         self.due_ms = None
         if board:
             for index, change_ms in self._changes_ms.items():
@@ -188,10 +188,10 @@ class Node:
                     before = self._values.get(value.channel)
                     if not before or before.value != value.value or before[:-1] != value[:-1]:
                         self._values[value.channel] = value
-                        news.append(value)
+                        changes.append(value)
         if watched and not watched.row.offline:
             self.due_ms = min([self.liveness.deadline_ms, *self._changes_ms.values()])
-        return news
+        return changes
 
     def published(self) -> list[SourceChange]:
         return [*self._values.values(), *([self._presence] if self._presence else [])]

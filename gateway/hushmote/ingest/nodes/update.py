@@ -5,8 +5,8 @@ from enum import StrEnum
 from hushmote.site.images import Image, Images
 from hushmote.site.keys import Key
 from hushmote.store.events import Event, EventKind
+from hushmote.store.maintenance import UpdateRow
 from hushmote.store.store import Store
-from hushmote.store.updates import UpdateRow
 from hushmote.times import duration
 from hushmote_node.core import notes
 from hushmote_node.core.frame import Frame

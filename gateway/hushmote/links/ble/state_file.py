@@ -1,4 +1,4 @@
-"""What the link must still know after a restart, in a small JSON file."""
+"""Keeps the link's state across restarts, in a small JSON file."""
 
 import asyncio
 import json

@@ -1,4 +1,4 @@
-"""A Zigbee network, through zigpy. Only this module, `settings` and `pan_id` load without it."""
+"""A Zigbee network, through zigpy. Only this module and `settings` load without it."""
 
 import asyncio
 from dataclasses import dataclass, field

@@ -14,8 +14,7 @@ from zigpy.exceptions import APIException
 
 from hushmote.errors import UserError
 from hushmote.links.zigbee.frames import CLUSTER, ENDPOINT, PROFILE
-from hushmote.links.zigbee.pan_id import read_pan_id, write_pan_id
-from hushmote.links.zigbee.settings import ZigbeeSettings
+from hushmote.links.zigbee.settings import ZigbeeSettings, read_pan_id, write_pan_id
 
 log = logging.getLogger(__name__)
 

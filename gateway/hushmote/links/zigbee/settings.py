@@ -1,8 +1,14 @@
-"""The settings of a Zigbee link, and the zigpy library for each kind of coordinator."""
+"""A Zigbee link's settings, the zigpy library for each coordinator, and the network's extended PAN id."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
+
+from hushmote.site.folder import write_private
+
+_FILE = "pan_id"
 
 
 @dataclass(frozen=True)
@@ -40,3 +46,15 @@ class ZigbeeSettings:
     baud: int
     channel: int  # for a new network
     flow_control: str = "none"
+
+
+def read_pan_id(folder: Path) -> str | None:
+    """16 hex digits, or None if the link has never been up."""
+    path = folder / _FILE
+    text = path.read_text(errors="replace").strip() if path.exists() else ""
+    return text if re.fullmatch(r"[0-9a-f]{16}", text) else None
+
+
+def write_pan_id(folder: Path, pan_id: str) -> None:
+    if read_pan_id(folder) != pan_id:
+        write_private(folder / _FILE, f"{pan_id}\n".encode())

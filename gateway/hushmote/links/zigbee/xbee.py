@@ -1,4 +1,4 @@
-"""What zigpy-xbee leaves undone: blank modules, a watchdog, noise, and devices that change address."""
+"""Extends zigpy-xbee with set-up of blank modules, a watchdog, tolerance of noise, and unknown devices."""
 
 import asyncio
 import logging

@@ -16,7 +16,7 @@ from hushmote.building.relationships.loading import gather
 from hushmote.config.settings import SiteConfig
 from hushmote.errors import UserError
 from hushmote.series.hours import HOUR_MS
-from hushmote.store.decisions import Decisions
+from hushmote.store.building import Decisions
 from hushmote.store.store import Store
 from hushmote.web.backend import Backend
 from hushmote.web.dashboard.rendering import Facts, View, page

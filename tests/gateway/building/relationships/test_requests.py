@@ -12,7 +12,7 @@ from hushmote.config.services import APPLICATIONS, SERVICES, measure_in
 from hushmote.config.settings import Kind
 from hushmote.errors import UserError
 from hushmote.series.recording import Points, record_points
-from hushmote.store.decisions import Decisions, Verdict
+from hushmote.store.building import Decisions, Verdict
 from hushmote.store.devices import DeviceRow
 from hushmote.store.marks import Mark
 from tests.gateway.building.relationships.sites import NOON_MS, AskedSite

@@ -9,7 +9,7 @@ import pytest
 from hushmote.config.settings import Kind
 from hushmote.series.recording import Points, record_points
 from hushmote.site.model_loader import own_folder
-from hushmote.store.decisions import Decisions, Verdict
+from hushmote.store.building import Decisions, Verdict
 from hushmote.store.marks import OWNER, Mark
 from hushmote.times import iso
 from hushmote_models.model import read_model, shipped_folder

@@ -18,7 +18,7 @@ from hushmote.building.requests.request import need_of
 from hushmote.building.requests.routing import Router
 from hushmote.config.profiles import ProfilesConfig
 from hushmote.errors import UserError
-from hushmote.store.decisions import Verdict
+from hushmote.store.building import Verdict
 from hushmote_models.model import read_model, shipped_folder
 from hushmote_models.rann.network import LAYOUT
 from hushmote_tools.training.rann.examples import OWNERLESS, with_gaps

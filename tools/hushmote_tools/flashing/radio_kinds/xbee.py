@@ -5,7 +5,7 @@ from urllib.parse import unquote
 
 from hushmote.config.settings import SiteConfig
 from hushmote.config.table import Table
-from hushmote.links.zigbee.pan_id import read_pan_id
+from hushmote.links.zigbee.settings import read_pan_id
 from hushmote_node.core.frame import MAX_FRAME_SIZE, MIN_FRAME_SIZE
 from hushmote_node.radios.xbee_setup import BAUD_CODES
 from hushmote_tools.flashing.boards import CHIPS

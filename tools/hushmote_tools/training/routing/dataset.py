@@ -23,7 +23,7 @@ from hushmote.building.requests.ranking import COMPARED, Candidates, Question, s
 from hushmote.building.requests.request import need_of
 from hushmote.building.requests.routing import Router
 from hushmote.quantities import Quantity
-from hushmote.store.decisions import Verdict
+from hushmote.store.building import Verdict
 from hushmote_models.forecast import DAY, HOUR
 from hushmote_models.routing.network import PAST_HOURS, Agreement, Floats
 from hushmote_tools.training.rann.examples import BLANKS, with_gaps

@@ -1,11 +1,37 @@
-"""The errors that nodes have reported."""
+"""Remote maintenance of boards: each one's latest update, and the errors that it has reported."""
 
 import sqlite3
+from dataclasses import astuple, dataclass
 from typing import NamedTuple
 
 from hushmote.store.rows import Rows
 
 KEPT = 100  # for each board
+
+
+@dataclass(slots=True)
+class UpdateRow:
+    board: int
+    name: str
+    contents: str
+    size: int
+    index_size: int
+    state: str
+    reached: int = 0  # the furthest byte that the node has asked for
+    resume_ms: int = 0  # when a paused download goes on
+    why: str = ""  # it failed
+
+
+class Updates:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._rows = Rows(db, "updates")
+
+    def of(self, board: int) -> UpdateRow | None:
+        row = self._rows.first("WHERE board = ?", board)
+        return UpdateRow(*row) if row else None
+
+    def save(self, row: UpdateRow) -> None:
+        self._rows.put(astuple(row))
 
 
 class LogEntry(NamedTuple):
