@@ -28,6 +28,7 @@ from hushmote.units import base_unit, convert
 # A backlog comes in a burst of frames. For so long after one, the rest of an excursion may be on its way.
 SETTLING_MS = 5000
 _RESTING_MS = 60_000  # where the rest is known to exist. A node pauses for 30 s between bursts
+_LONGEST_WAIT_MS = 300_000  # in all, since a node with a short heartbeat never stops sending history
 _GUESS_S = 900  # a boot that never reached the gateway can be dated no better than between its neighbours
 
 
@@ -93,6 +94,7 @@ class Excursions:
         self._stored = stored
         self._state = _State.from_text(stored) if stored else _State()
         self._settled_ms: int | None = None
+        self._waited_ms = 0  # by how much that has been put off
         if subject in engine.in_force and not any(ended == _LAST for _, ended in self._state.raised):
             self._state.raised.append((_FIRST, _LAST))
 
@@ -126,7 +128,7 @@ class Excursions:
             same = [span, *(each for each in state.reported if _overlap(each, span))]
             state.reported = [each for each in state.reported if each not in same]
             state.reported.append((min(began for began, _ in same), max(ended for _, ended in same)))
-            self._settled_ms = now_ms + SETTLING_MS
+            self._settle_at(now_ms + SETTLING_MS)
 
     def take_value(
         self, value: float, kind: Kind, time_ms: int, now_ms: int, at: Moment | None = None
@@ -184,7 +186,7 @@ class Excursions:
 
         if state.reported or (state.began and not self._was_raised((state.began, state.reached))):
             is_unfinished = timer.is_held and state.verdict == Zone.BACK
-            self._settled_ms = now_ms + (_RESTING_MS if is_unfinished else SETTLING_MS)
+            self._settle_at(now_ms + (_RESTING_MS if is_unfinished else SETTLING_MS))
         is_back = self.threshold.is_back([value[-1] - bound, value[-1] + bound]).all()
         is_in_force = any(first < state.reached and ended == _LAST for first, ended in state.raised)
         if is_back and is_in_force and state.verdict is None:  # a node's verdict would be newer
@@ -223,6 +225,11 @@ class Excursions:
         if (due_ms := timer.due_ms(duration_s)) is not None and due_ms <= time_ms:
             timer.take(time_ms, Zone.PAST, duration_s)
             self._begin(None if self._state.heard == _FIRST else self._state.heard, now_ms, timer.began_ms)
+
+    def _settle_at(self, time_ms: int) -> None:
+        self._waited_ms = 0 if self._settled_ms is None else self._waited_ms + time_ms - self._settled_ms
+        if self._waited_ms <= _LONGEST_WAIT_MS:
+            self._settled_ms = time_ms
 
     def _settle(self, now_ms: int) -> None:
         """No more history is coming for now, so what is known of an excursion will have to do."""

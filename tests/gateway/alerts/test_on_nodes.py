@@ -212,6 +212,19 @@ def test_each_excursion_of_a_long_outage_alerts_once_even_after_a_power_cut(tmp_
     assert round((in_force.began_ms - START_MS) / 30_000) == 261
 
 
+def test_history_that_never_pauses_cannot_put_a_late_alert_off(tmp_path):
+    fridge = Fridge(tmp_path, replace(TEN_MINUTES, duration_s=60))
+    fridge.config = replace(fridge.config, period_s=1, heartbeat_s=2)
+    fridge.declare(*fridge.thresholds)
+    fridge.reporter.hand_over(fridge.node_ms)
+    fridge.read(5, 5, 5)
+    fridge.connected = False
+    fridge.read(12, 12, 12, 12, 5)
+    fridge.connected = True
+    fridge.read(*[5] * 30)
+    assert len(fridge.raised()) == 1
+
+
 def test_a_door_that_was_open_while_the_link_was_down_alerts(tmp_path):
     ajar = Threshold("ajar", "room", "door", 0, above=True, duration_s=120)
     fridge = Fridge(tmp_path, ajar, channel=ChannelConfig("door", Kind.BINARY))
