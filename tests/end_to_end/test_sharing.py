@@ -15,6 +15,7 @@ from hushmote.config.settings import Kind
 from hushmote.daemon.session import session
 from hushmote.series.recording import Points
 from hushmote.store.store import Store
+from hushmote_tools.settings_check import check_settings
 from hushmote_tools.simulator.ports import free_port
 from tests.end_to_end.rig import Rig, until
 from tests.rigs.mail_server import MailServer
@@ -112,6 +113,14 @@ def test_tls_carries_long_answers_whole_and_follows_a_renewal(clinic):
     assert ask(clinic, "/api/report?node=nobody")[0] == 400
 
 
+def test_half_a_renewal_leaves_the_old_certificate_in_use_and_doctor_says_so(clinic):
+    key = (path := clinic.site.folder / "http.key").read_bytes()
+    path.write_text("not a key")
+    assert ask(clinic, "/api/devices")[0] == 200
+    assert "cannot be used for TLS" in "".join(check_settings(clinic.site)[0])
+    path.write_bytes(key)
+
+
 def test_last_weeks_report_is_mailed_once_even_across_a_restart(clinic):
     (mail,) = until(lambda: clinic.mail.inbox("manager"))
     assert "report for the week from" in mail["Subject"]
@@ -128,9 +137,13 @@ def test_last_weeks_report_is_mailed_once_even_across_a_restart(clinic):
     until(noted)
     clinic.gateway.kill(), clinic.gateway.wait()
     settings = clinic.site.config_file.read_text()
+    notify = json.dumps(
+        [f"json://127.0.0.1:{free_port()}", clinic.mail.url("owner")]
+    )  # nobody is at the first
     clinic.site.config_file.write_text(
-        f'{settings}[reports.new]\nevery = "week"\nnodes = "fridge"\nnotify = "{clinic.mail.url("owner")}"'
+        f'{settings}[reports.new]\nevery = "week"\nnodes = "fridge"\nnotify = {notify}'
     )
     clinic.start_gateway()
     until(lambda: clinic.mail.inbox("owner"))
+    clinic.logged('the report "new" could not be sent: its notifier 1 (json) failed')
     assert len(clinic.mail.inbox("manager")) == 1

@@ -33,6 +33,7 @@ from hushmote.state.present import State, StateChange, Withdrawn
 from hushmote.store.events import Event, EventKind
 from hushmote.store.names import Names, Rename
 from hushmote.store.store import Store
+from hushmote.store.terms import Channel
 from hushmote_node.core.ccm import Forged
 from hushmote_node.core.sealing import read_header
 from hushmote_node.core.wire import Malformed
@@ -67,6 +68,7 @@ class Pipeline:
         self._history = HistoryWriter(store)
         self._bundles = Bundles(self.receive)
         self._schedule = Schedule()
+        self._noted = self.config.thresholds, set[Channel]()  # whose terms the store has
         self._places: Places | None = None
         self._move_ms: int | None = None  # when a node next changes rooms
         self._clock_correction = ClockCorrection(store)
@@ -274,7 +276,14 @@ class Pipeline:
         before, self.config = self.config, with_threshold_units(self.store, self.config, units)
         if before.thresholds != self.config.thresholds:
             self.registry.follow_thresholds(self.config, now_ms)
-        keep_terms(self.store, self.config, now_ms, [(*names, unit) for names, unit in units.items()])
+        channels, (thresholds, noted) = {(*names, unit) for names, unit in units.items()}, self._noted
+        keep_terms(
+            self.store,
+            self.config,
+            now_ms,
+            channels - noted if thresholds == self.config.thresholds else channels,
+        )
+        self._noted = self.config.thresholds, channels
         if self.alerts.on_duty:
             self._monitor.configure(self.config.thresholds, units, now_ms)
             review_coverage(self.store, self.alerts, self.config, units, self._keyed or (), now_ms)

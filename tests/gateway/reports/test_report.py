@@ -224,3 +224,13 @@ def test_a_report_that_is_shared_among_processes_is_the_same(tmp_path, monkeypat
         alone, shared = (gather(store, config, Span(start_ms, end_ms), end_ms, processes=it) for it in (1, 2))
     assert alone == shared
     assert [len(it.summary.excursions) for it in shared.channels] == [0, 1, 0]
+
+
+def test_a_deleted_excursion_leaves_a_gap_and_its_reason(tmp_path, hushmote):
+    site_with(tmp_path, range(1441), [12 if 60 <= at < 120 else 4 for at in range(1441)])
+    hour = "--from", "2026-03-01T01:00", "--to", "2026-03-01T02:00"
+    hushmote("delete", "=1+1", *hour, "--reason", "probe was out", "--yes", "--site", tmp_path)
+    printed = hushmote("report", *DAY, "--site", tmp_path)
+    assert "None in the readings that there are" in printed
+    assert "2026-03-01 01:00  2026-03-01 02:00  1 h" in printed
+    assert 'reason "probe was out"' in printed.split("Later changes")[1]
