@@ -80,6 +80,7 @@ def _words(building: Building, scratch: Path, node: str) -> dict[str, object]:
     yesterday, today = (iso(building.until_ms - days * DAY_MS)[:10] for days in (1, 0))
     return {
         **{"site": building.site.folder, "scratch": scratch, "data": SHARED / "data"},
+        "other": next(name for name in building.names if name != node),  # to be deleted
         **{"node": node, "ucode": ucode(node), "series": series.id, "yesterday": yesterday, "today": today},
     }
 

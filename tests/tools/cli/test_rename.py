@@ -1,11 +1,16 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
 
+from hushmote.actions.history import record
 from hushmote.building.places import locate
 from hushmote.config.parsing import load_config
+from hushmote.config.settings import Kind
+from hushmote.daemon.session import session
 from hushmote.series.reader import ALWAYS
+from hushmote.series.recording import Points
 from hushmote.site.folder import Site
 from hushmote.site.keys import load_keys
 from hushmote.store.alerts import Alerts
@@ -14,7 +19,7 @@ from hushmote.store.building import Decisions
 from hushmote.store.schema import layouts
 from hushmote.store.store import Store
 from hushmote.store.terms import Terms
-from tests.rigs.clinic import SETTINGS, START_MS, clinic, killed_at_each_step
+from tests.rigs.clinic import HOUR_MS, SETTINGS, START_MS, clinic, killed_at_each_step
 
 
 @pytest.fixture(scope="module")
@@ -107,6 +112,20 @@ def test_an_earlier_holder_of_the_name_leaves_no_thresholds_behind(site, run):
     run("rename", "fridge", "vaccines")
     with Store.for_reading(site.store_file) as store:
         assert store.table(Terms).all()["vaccines", "temperature", "°C"] == before
+
+
+def test_routines_follow_a_rename_and_a_deletion(site, run):
+    visits_ms = START_MS + np.cumsum(np.random.default_rng(1).integers(HOUR_MS, 5 * HOUR_MS, 200))
+    with session(site) as call:
+        for node, lag_ms in (("door", 0), ("landing", 20_000)):
+            time_ms = np.column_stack([visits_ms, visits_ms + 60_000]).ravel() + lag_ms
+            call(record, Points(node, "motion", Kind.BINARY, "", time_ms, np.tile([1.0, 0.0], 200)))
+    before = run("routines")
+    assert "landing" in before
+    run("rename", "landing", "passage")
+    assert run("routines") == before.replace("landing", "passage")
+    run("delete", "passage", "--yes")
+    assert "passage" not in run("routines")
 
 
 def test_an_older_backup_is_restored_under_todays_names(run, tmp_path):
