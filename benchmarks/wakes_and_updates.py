@@ -12,7 +12,6 @@ from hil_tests.bench import NODE, ROWS, Bench, temperature_in
 from hil_tests.boards import Qemu
 from hushmote_tools.flashing.linker import link
 from hushmote_tools.flashing.modules import PACKAGE, compiled, firmware_modules, needed
-from tests.end_to_end.rig import until
 from tests.rigs.qemu_board import Clock, QemuBoard
 
 RELEASED = "3768e6d"
@@ -41,6 +40,7 @@ def measure(figures: Figures) -> None:
     figures.heading("6. A node that the released version flashed, and that sleeps deeply, on QEMU")
     with tempfile.TemporaryDirectory() as folder, Bench(Path(folder)) as bench:
         bench.attach(Qemu(Path(folder, "flash.bin"), bench.udp_port))
+        bench.board.patience_s = 900  # the whole firmware crosses the radio
         bench.configure(period_s=2, sleep="deep")
         _flash_as_released(bench, Path(folder, "released"))
         bench.start_gateway()
@@ -48,12 +48,12 @@ def measure(figures: Figures) -> None:
         bench.await_stored(before)
         figures.check("samples that today's gateway stored from it", len(bench.stored()[0]), low=3)
         bench.hushmote("update", NODE)
-        until(lambda: any(word in bench.hushmote("nodes") for word in ("done", "went back")), 900)
+        bench.until(lambda: any(word in bench.hushmote("nodes") for word in ("done", "went back")))
         figures.check(
             "it keeps today's firmware, sent over the air", "done" in bench.hushmote("nodes"), low=1
         )
         after = bench.watch(3)
-        until(lambda: set(after) <= set(bench.stored()[-1]), 120)
+        bench.until(lambda: set(after) <= set(bench.stored()[-1]))
         figures.check("samples stored from that", len(bench.stored()[-1]), low=3)
 
 
