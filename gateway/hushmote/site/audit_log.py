@@ -27,6 +27,8 @@ _json = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 
 def log_action(store: Store, action: str, arguments: Mapping[str, Any], now_ms: int) -> None:
+    if arguments.get("files") == {}:  # an import with no building, which only notes where the nodes are
+        return
     if points := arguments.get("points"):
         arguments = vars(points)
         if len(points.time_ms):

@@ -4,9 +4,17 @@ import asyncio
 import logging
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from typing import Any
 
 from hushmote.errors import UserError
+
+
+class _Subscriptions(dict[str, Any]):
+    """amqtt goes through these while it waits, and drops a client that connects as another subscribes."""
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(list(self.keys()))
 
 
 @contextmanager
@@ -26,6 +34,7 @@ def embedded_broker(port: int) -> Iterator[None]:
     async def start() -> Broker:
         broker = Broker(config)
         await broker.start()
+        broker._subscriptions = _Subscriptions()
         return broker
 
     loop = asyncio.new_event_loop()
@@ -34,4 +43,5 @@ def embedded_broker(port: int) -> Iterator[None]:
     try:
         yield
     finally:
-        asyncio.run_coroutine_threadsafe(broker.shutdown(), loop).result()
+        with suppress(TimeoutError):  # it waits for clients that have gone, and its thread ends with us
+            asyncio.run_coroutine_threadsafe(broker.shutdown(), loop).result(2)

@@ -86,7 +86,7 @@ class Chip(Peripheral):
                 if kind == "notify":
                     self.longest_piece = max(self.longest_piece, len(data) // 2)
                 if not self._breaks(kind):
-                    self.air(kind, data)
+                    self.air(kind, bytes.fromhex(data))
         self.bluez.peripherals.pop(self.path)
         self._node.close()
 
