@@ -66,6 +66,7 @@ test-prometheus: install
 	$(BIN)/pytest tests/end_to_end/prometheus_recipe.py
 
 bench-gateway: PEERS := node-red
+bench-zigbee2mqtt: PEERS := zigbee2mqtt
 
 wheels: install
 	$(BIN)/pip install --quiet uv

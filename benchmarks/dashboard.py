@@ -1,4 +1,4 @@
-"""make bench-dashboard: the size of a year of 200 nodes, and how quickly its pages and charts load."""
+"""make bench-dashboard: how quickly pages and charts load with 500 nodes, marks, events and alerts."""
 
 import shutil
 import subprocess
@@ -8,6 +8,7 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from random import Random
 from statistics import median
 from urllib.error import URLError
 from urllib.request import ProxyHandler, build_opener
@@ -15,9 +16,12 @@ from urllib.request import ProxyHandler, build_opener
 import psutil
 
 from benchmarks.figures import Figures
-from benchmarks.year import Mote, build_year, intel_motes
+from benchmarks.year import YEAR_MS, Mote, build_site, intel_motes
 from hushmote.series.hours import DAY_MS
 from hushmote.site.folder import Site
+from hushmote.store.alerts import ACKNOWLEDGED, OFFLINE, Alerts, Response, Subject
+from hushmote.store.events import Event, EventKind
+from hushmote.store.marks import Mark
 from hushmote.store.store import Store
 from hushmote.web.dashboard.rendering import link
 from hushmote.web.dashboard.saving import FACTORS, frames_a_day
@@ -26,8 +30,23 @@ from hushmote_tools.simulator.node_replay import Conditions, replay_node
 from hushmote_tools.simulator.ports import free_port
 from tests.rigs.browser import chromium
 
-NODES, MOTES, LIMIT_MS = 200, 5, 300
-_PAGES = ("/", "/network", "/routines", "/relationships", "/devices", "/query")
+NODES, MOTES, LIMIT_MS = 500, 5, 300
+# Only a node's own pages read further back than two months, so only those that are timed have a year.
+_WITH_A_YEAR, _OTHERS_MS = 40, 61 * DAY_MS
+_OFFLINE, _MARKS_IN_A_YEAR, _EVENTS, _PAST_ALERTS = 60, 400, 100_000, 5000
+_PAGES = (
+    *(
+        "/",
+        "/?find=r1&page=2",
+        "/alerts",
+        "/building",
+        "/batteries",
+        "/network",
+        "/routines",
+        "/relationships",
+    ),
+    *("/devices", "/query", "/threshold", "/compare"),
+)
 _QUERY = "SELECT ?room ?node { ?room bot:containsElement ?node }"
 _ALL_DRAWN = (
     "[...document.querySelectorAll('[data-chart]')].every((each) => each.drawnAt) && performance.now()"
@@ -39,11 +58,13 @@ def main() -> None:
     motes = (every := intel_motes())[:: len(every) // MOTES][:MOTES]
     with tempfile.TemporaryDirectory() as folder:
         site = Site(Path(folder))
-        figures.heading(
-            f"A year of {NODES} nodes: 6 days of {MOTES} Intel Lab motes, replayed and then repeated"
-        )
-        build_year(site, motes, NODES, time.time_ns() // 1_000_000, port)
-        figures.check("MB a node-year, with roll-ups", site.store_file.stat().st_size / 1e6 / NODES, high=10)
+        figures.heading(f"{NODES} nodes: 6 days of {MOTES} Intel Lab motes, replayed and then repeated")
+        now_ms, spans_ms = time.time_ns() // 1_000_000, [YEAR_MS] * _WITH_A_YEAR
+        spans_ms += [_OTHERS_MS] * (NODES - _WITH_A_YEAR)
+        build_site(site, motes, spans_ms, now_ms, port)
+        size_mb = site.store_file.stat().st_size / 1e6
+        figures.check("MB a node-year, with roll-ups", size_mb / (sum(spans_ms) / YEAR_MS), high=10)
+        figures.report("made-up marks, events and alerts", _add_trouble(site, spans_ms, now_ms))
         command = [sys.executable, "-m", "hushmote_tools", "run", "--site", folder]
         with psutil.Popen(command, stderr=subprocess.DEVNULL) as gateway:
             try:
@@ -53,6 +74,34 @@ def main() -> None:
                 gateway.terminate()
     _judge_model(figures, motes)
     figures.finish()
+
+
+def _add_trouble(site: Site, spans_ms: list[int], now_ms: int) -> str:
+    """The nodes that are offline come first on the Overview, which must then find their last readings."""
+    chance, marks = Random(1), 0
+    with Store.for_writing(site.store_file) as store:
+        every, alerts = store.series.all(), store.table(Alerts)
+        for series in every:
+            span_ms = spans_ms[int(series.node.split()[1])]
+            count = _MARKS_IN_A_YEAR * span_ms // YEAR_MS
+            for start_ms in sorted(chance.sample(range(now_ms - span_ms, now_ms), count)):
+                store.marks.add(Mark(series.id, start_ms, start_ms + 600_000, "fault:noise", "faults"))
+            marks += count
+        for time_ms in range(now_ms - YEAR_MS, now_ms, YEAR_MS // _EVENTS):
+            series, kind = chance.choice(every), chance.choice([EventKind.UNUSUAL, *[EventKind.ONLINE] * 9])
+            details = {"state": "on", "probability": 0.001}
+            store.events.add(
+                Event(kind, time_ms, "", series.node, series.channel, details=details, announce=False)
+            )
+        for time_ms in range(now_ms - YEAR_MS, now_ms, YEAR_MS // _PAST_ALERTS):
+            subject = Subject(OFFLINE, chance.choice(every).node)
+            alert = alerts.add(subject, f"{subject.node} is offline", time_ms, time_ms, time_ms + 60_000)
+            alerts.respond(alert.id, Response(time_ms, ACKNOWLEDGED))
+        for board in store.boards.all()[-_OFFLINE:]:
+            store.boards.save(replace(board, offline=True))
+            alerts.add(Subject(OFFLINE, board.node), f"{board.node} is offline", now_ms, now_ms)
+        store.commit()
+    return f"{marks:,}, {_EVENTS:,}, {_PAST_ALERTS + _OFFLINE:,}"
 
 
 def _time_answers(figures: Figures, root: str, gateway: psutil.Process) -> None:
@@ -74,7 +123,9 @@ def _time_answers(figures: Figures, root: str, gateway: psutil.Process) -> None:
     kinds = {path: [path] * 5 for path in _PAGES}
     for first, span in enumerate(SPANS_MS):  # no node twice, since the gateway remembers some of its page
         kinds[f"a node's {span}"] = _node_pages(first, span)
-        kinds[f"a chart's {span}"] = [link("/chart", series=at, span=span) for at in range(1, 4 * NODES, 161)]
+        kinds[f"a chart's {span}"] = [
+            link("/chart", series=at, span=span) for at in range(1, 4 * _WITH_A_YEAR, 33)
+        ]
     kinds["a query's result"] = [link("/query", query=_QUERY)] * 5
     figures.heading("Milliseconds until the gateway's answer has arrived: the median of 5")
     for name, paths in kinds.items():
@@ -90,7 +141,9 @@ def _time_browser(figures: Figures, root: str) -> None:
     )
     with chromium(shutil.which("chromium") or "chromium") as browser:
         page = browser.new_page()
-        kinds = {path: [path] * 5 for path in ("/devices", "/")}
+        kinds = {
+            path: [path] * 5 for path in ("/devices", "/", "/alerts", "/building", "/batteries", "/network")
+        }
         for first, span in enumerate(("day", "week", "year"), len(SPANS_MS)):
             kinds[f"a node's {span}"] = _node_pages(first, span)
         for name, paths in kinds.items():
@@ -105,7 +158,7 @@ def _time_browser(figures: Figures, root: str) -> None:
 
 
 def _node_pages(first: int, span: str) -> list[str]:
-    return [link("/node", name=f"node {at:03}", span=span) for at in range(first, NODES, 41)]
+    return [link("/node", name=f"node {at:03}", span=span) for at in range(first, _WITH_A_YEAR, 8)]
 
 
 def _family_cpu_s() -> float:

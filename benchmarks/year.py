@@ -45,10 +45,12 @@ def intel_motes() -> list[Mote]:
     return [(node, plan.lives[name][0]) for name, node in plan.nodes.items()]
 
 
-def build_year(site: Site, motes: Sequence[Mote], count: int, now_ms: int, port: int) -> None:
-    nodes = [replace(motes[at % len(motes)][0], name=f"node {at:03}") for at in range(count)]
+def build_site(site: Site, motes: Sequence[Mote], spans_ms: Sequence[int], now_ms: int, port: int) -> None:
+    """With a node for each span of history."""
+    nodes = [replace(motes[at % len(motes)][0], name=f"node {at:03}") for at in range(len(spans_ms))]
     site.ensure().config_file.write_text(_site_toml(nodes, port), encoding="utf-8")
-    give_history(site, nodes, [repeated(node, life, now_ms, YEAR_MS) for node, life in motes], now_ms)
+    past = cache(lambda mote, span_ms: repeated(*motes[mote], now_ms, span_ms))
+    give_history(site, nodes, [past(at % len(motes), each) for at, each in enumerate(spans_ms)], now_ms)
 
 
 def give_history(site: Site, nodes: Sequence[NodeConfig], pasts: Sequence[bytes], now_ms: int) -> None:

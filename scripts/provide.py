@@ -137,6 +137,17 @@ def provide_prometheus() -> None:
         link(on_path("prometheus") or debian_archive.unpack("prometheus") / "usr/bin/prometheus")
 
 
+def provide_zigbee2mqtt() -> None:
+    """For `make bench-zigbee2mqtt`. It opens no serial port there, so nothing needs building."""
+    folder = TOOLS / "zigbee2mqtt"
+    if not (folder / "node_modules/zigbee2mqtt").exists():
+        if not on_path("npm"):
+            debian_archive.install("npm")
+        announce("Installing Zigbee2MQTT")
+        options = "--no-audit", "--no-fund", "--ignore-scripts"
+        run("npm", "install", "--prefix", folder, *options, "zigbee2mqtt@2.14.1")
+
+
 def provide_cc() -> None:
     if not (on_path("cc") and Path("/usr/include/dlfcn.h").exists()):
         debian_archive.install("gcc", "libc6-dev")
@@ -160,6 +171,7 @@ PROVIDERS = {
     "chromium": provide_chromium,
     "node-red": provide_node_red,
     "prometheus": provide_prometheus,
+    "zigbee2mqtt": provide_zigbee2mqtt,
 }
 
 

@@ -12,7 +12,7 @@ from benchmarks.gateway import memory
 from benchmarks.gateway.arena import HTTP_PORT, hushmote_command, started
 from benchmarks.gateway.sites import HTTP_ON, MODELS_OFF, declare, intel_lab, names
 from benchmarks.gateway.traffic import Datagram, Recorder, send_on_delta, spread
-from benchmarks.year import HISTORY, build_year, intel_motes
+from benchmarks.year import HISTORY, YEAR_MS, build_site, intel_motes
 from hushmote.site.folder import Site
 from hushmote.store.store import Store
 
@@ -56,7 +56,7 @@ def start_s(site: Site, frame: Datagram) -> float:
 
 def _store_a_year(site: Site, now_ms: int) -> str:
     """Gives the [building] table."""
-    build_year(site, intel_motes()[:MOTES], NODES, now_ms, HTTP_PORT)
+    build_site(site, intel_motes()[:MOTES], [YEAR_MS] * NODES, now_ms, HTTP_PORT)
     with Store.for_writing(site.store_file) as store:
         store.cursors.history.set(store.chunks.last_id())
         store.commit()
