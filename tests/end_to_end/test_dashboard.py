@@ -345,6 +345,18 @@ def test_axes_show_whole_numbers_and_dates_in_the_pages_own_format(owner, rig):
     assert re.search(r"\d [A-Z][a-z]{2}\b", card(owner, "leak").locator(".chart").text_content())
 
 
+def test_a_wide_forecast_does_not_flatten_the_history(owner, rig):
+    def with_forecast(route):
+        facts = route.fetch().json()
+        times = [facts["range"][1] + step for step in (0, 60)]
+        route.fulfill(json=facts | {"forecast": [times, [50, 50], [-9000, -9000], [9000, 9000]]})
+
+    with owner.route("**/chart?*", with_forecast):
+        visit(owner, rig, "/node", name="Büro 2")
+    assert owner.locator(".chart .forecast").count() == 1
+    assert owner.locator(".level").all_text_contents() == ["0", "50", "100"]
+
+
 def test_an_earlier_series_is_headed_with_its_own_last_value(owner, rig):
     visit(owner, rig, "/node", name=NODE)
     expect(owner.locator("main")).to_contain_text("is low")  # its alert
@@ -395,7 +407,7 @@ def test_a_search_narrows_the_cards_as_it_is_typed_and_problems_come_first(owner
     expect(owner.get_by_label("Find a device")).to_be_focused()
     visit(owner, rig, "/building")
     expect(owner.locator(".shade-3:has(rect)")).to_contain_text("3 <b>V")
-    visit(owner, rig, "/batteries")
+    visit(owner, rig, "/batteries", all=1)
     expect(owner.locator("tbody")).to_contain_text("low now")
     visit(owner, rig, "/network")
     expect(owner.locator(".tree li", has_text="Link udp")).to_contain_text(NODE)
@@ -596,3 +608,25 @@ def test_with_a_token_pages_need_the_key_and_the_token_changes_nothing(owner, ri
     finally:
         declare(rig)
         until(lambda: rig.log.read_text().count("HTTP is at") == 3)
+
+
+def test_an_empty_site_says_what_to_do_and_its_pages_fill_in_after_an_import(reader, tmp_path, hushmote):
+    rows = "".join(
+        f"2024-03-01T10:{minute:02}Z,{room}_t,{minute}\n" for room in "abcd" for minute in range(9)
+    )
+    (tmp_path / "log.csv").write_text(f"time,node,temperature\n{rows}")
+    (tmp_path / "rooms.csv").write_text("room,storey,next_to\na,1,b\nb,1,c\nc,1,d\nd,1,\n")
+    with Rig(tmp_path) as rig:
+        rig.root = f"http://127.0.0.1:{(port := free_port())}"
+        types = "".join(f'devices.{room}_t.type = "{room}"\n' for room in "abcd")
+        rig.declare(f"[http]\nport = {port}\n[profiles]\nroom_m = 7\n{types}")
+        rig.start_gateway()
+        rig.logged("HTTP is at")
+        visit(reader, rig, "/")
+        expect(reader.locator("main")).to_contain_text("hushmote import FILE")
+        hushmote("import", tmp_path / "log.csv", "--site", rig.site.folder)
+        expect(reader.locator("article").first).to_contain_text(re.compile(r"8, [\d,]+ days ago"))
+        visit(reader, rig, "/relationships")
+        expect(reader.locator("main")).to_contain_text("nothing to suggest")
+        hushmote("import", tmp_path / "rooms.csv", "--site", rig.site.folder)
+        expect(reader.locator("[data-key=suggestions]")).to_be_visible()

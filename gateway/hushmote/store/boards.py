@@ -43,6 +43,9 @@ class Boards:
     def all(self) -> list[BoardRow]:
         return [BoardRow(*row) for row in self._boards.select("ORDER BY id")]
 
+    def of_node(self, node: str) -> list[BoardRow]:
+        return [BoardRow(*row) for row in self._boards.select("WHERE node = ? ORDER BY id", node)]
+
     def add(self, fingerprint: str, node: str, serial: int, channels: int, drift: float) -> BoardRow:
         cells = fingerprint, node, serial, channels, drift, -1, 0, -1, None, False, False, 0, 0, "[]"
         return BoardRow(self._boards.add(cells), *cells)

@@ -48,6 +48,9 @@ class SeriesTable:
     def get(self, series: int) -> Series:
         return _series(self._rows.get(series))
 
+    def of_node(self, node: str) -> list[Series]:
+        return self._select("WHERE node = ? ORDER BY channel, id", node)
+
     def numbered(self, series: int) -> Series | None:
         return next(iter(self._select("WHERE id = ?", series)), None)
 

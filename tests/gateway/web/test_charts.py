@@ -8,6 +8,7 @@ from hushmote.analyses.rollups import RollingUp
 from hushmote.config.parsing import load_config
 from hushmote.config.settings import ChannelConfig, Kind, NodeConfig, SiteConfig
 from hushmote.ingest.pipeline import Pipeline
+from hushmote.ingest.summary import share_saved
 from hushmote.series.bins import merged, one_each
 from hushmote.series.faults import faults_among
 from hushmote.series.hours import DAY_MS, HOUR_MS, hourly
@@ -236,3 +237,7 @@ def test_each_room_gets_a_cell_and_a_row_of_rooms_stays_joined(seed):
     assert len(set(laid_out(rooms, neighbours, points).values())) == 30
     corners = {"a": (0, 9), "b": (6, 9), "c": (6, 3)}
     assert laid_out("abc", {}, corners) == {"a": (0, 0), "b": (1, 0), "c": (1, 1)}
+
+
+def test_a_node_that_sends_more_frames_than_it_stores_samples_has_no_share_saved():
+    assert [share_saved(*each) for each in ((10, 1000), (140, 10), (0, 0))] == [0.99, None, None]

@@ -11,7 +11,7 @@ from hushmote.state.battery import reported_low
 from hushmote.state.present import Origin
 from hushmote.store.alerts import BATTERY, Alerts
 from hushmote.web.dashboard.battery import Trend, trend
-from hushmote.web.dashboard.rendering import Facts, View, page
+from hushmote.web.dashboard.rendering import ALL_ROWS, Facts, View, most_rows, page
 from hushmote.web.dashboard.values import Value, live_or_last
 from hushmote.web.route import Route
 
@@ -33,7 +33,7 @@ class Battery(NamedTuple):
 
 
 async def get_batteries(request: web.Request) -> web.Response:
-    return await page(request, "batteries", _facts)
+    return await page(request, "batteries", lambda view: {**_facts(view), "most": most_rows(request)})
 
 
 def _facts(view: View) -> Facts:
@@ -62,4 +62,4 @@ def _channels(view: View) -> Iterator[tuple[str, ChannelConfig]]:
                 )
 
 
-ROUTES = [Route("GET", "/batteries", get_batteries, "Batteries", {})]
+ROUTES = [Route("GET", "/batteries", get_batteries, "Batteries", {}, [ALL_ROWS])]

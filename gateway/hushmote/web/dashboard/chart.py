@@ -133,7 +133,7 @@ def _stretches(faults: list[Mark], width_ms: int) -> list[list[float]]:
 
 def _sent(view: View, node: str, start_ms: int, end_ms: int, width_ms: int) -> list[float | None]:
     """At most one moment for each column."""
-    boards = [row for row in view.store.boards.all() if row.node == node]
+    boards = view.store.boards.of_node(node)
     return _sent_by(view.store, boards, start_ms // width_ms, end_ms // width_ms + 1, width_ms)
 
 

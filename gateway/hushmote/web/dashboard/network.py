@@ -10,7 +10,7 @@ from hushmote.ingest.pipeline import REFUSALS
 from hushmote.series.hours import DAY_MS, HOUR_MS
 from hushmote.state.present import Presence, Source
 from hushmote.store.recent_activity import RecentActivity, Traffic
-from hushmote.web.dashboard.rendering import Facts, View, page
+from hushmote.web.dashboard.rendering import ALL_ROWS, Facts, View, most_rows, page
 from hushmote.web.route import Route
 
 _LATE_SHARE, _LATE_MS = 1.1, 10_000  # allow for a slow clock, and for a few retries
@@ -29,7 +29,7 @@ class Row(NamedTuple):
 
 
 async def get_network(request: web.Request) -> web.Response:
-    return await page(request, "network", _facts)
+    return await page(request, "network", lambda view: {**_facts(view), "most": most_rows(request)})
 
 
 def _facts(view: View) -> Facts:
@@ -59,4 +59,4 @@ def _row(view: View, node: NodeConfig, boards: list[int]) -> Row:
     return Row(source, day, hour, is_late or source.presence is Presence.OFFLINE)
 
 
-ROUTES = [Route("GET", "/network", get_network, "The network", {})]
+ROUTES = [Route("GET", "/network", get_network, "The network", {}, [ALL_ROWS])]

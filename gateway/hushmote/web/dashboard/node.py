@@ -43,7 +43,7 @@ def known_name(view: View, name: str) -> str:
 
 
 def _facts(name: str, window: Window, view: View) -> Facts:
-    source, series = view.state.source(known_name(view, name)), view.series_of(name)
+    source, series = view.state.source(known_name(view, name)), view.store.series.of_node(name)
     if source.presence is Presence.ARCHIVED and window.end_ms is None:  # it has no present, so show its end
         window = window._replace(end_ms=recorded_until_ms(view.reader, series))
     span_ms = window.range_ms(view.now_ms)
@@ -51,7 +51,7 @@ def _facts(name: str, window: Window, view: View) -> Facts:
     earlier = [value_of(view, each) for each in series if each not in {it.series for it in current}]
     faults = [(each, mark) for each in series for mark in _faults(view, each, *span_ms)]
     alerts = view.store.table(Alerts).of_node(name, *span_ms)
-    boards = [row for row in view.store.boards.all() if row.node == name and row.heard_ms is not None]
+    boards = [row for row in view.store.boards.of_node(name) if row.heard_ms is not None]
     samples, frames = sum(row.readings // row.channels for row in boards), sum(row.frames for row in boards)
     node = view.config.nodes.get(name)
     return {

@@ -58,7 +58,7 @@ def _facts(wanted: str, number: int, view: View) -> Facts:
     troubled = {each.node for each in found if each.is_urgent}
     places = {name: view.places.at(name, view.now_ms) for name in {*view.places.nodes, *sources}}
 
-    def order(name: str) -> object:
+    def order(name: str) -> tuple[bool, tuple[float, str], str, str]:
         room, storey = places[name].room, places[name].storey
         return name not in troubled, from_the_ground_up(storey), room.name if room else "", name
 
@@ -67,7 +67,7 @@ def _facts(wanted: str, number: int, view: View) -> Facts:
             return "With problems"
         return storey_name(places[name].storey) if has_storeys else "Devices"
 
-    names = sorted((name for name, place in places.items() if _matches(view, name, place, wanted)), key=order)  # type: ignore[arg-type]
+    names = sorted(_matching(view, places, wanted), key=order)
     has_storeys, pages = any(each.storey for each in places.values()), -(-len(names) // CARDS_ON_A_PAGE)
     number = max(min(number, pages), 1)
     shown = names[(number - 1) * CARDS_ON_A_PAGE :][:CARDS_ON_A_PAGE]
@@ -91,14 +91,20 @@ def _facts(wanted: str, number: int, view: View) -> Facts:
     }
 
 
-def _matches(view: View, name: str, place: Place, wanted: str) -> bool:
-    """Each word is part of its name, room, storey, presence or channels."""
-    if not wanted:
-        return True
-    source, zones = view.state.source(name), filter(None, (place.room, place.storey))
-    channels = (*source.values, *(each.channel for each in view.series_of(name)))
-    text = " ".join([name, source.presence, *channels, *map(storey_name, zones)]).casefold()
-    return all(word in text for word in wanted.casefold().split())
+def _matching(view: View, places: dict[str, Place], wanted: str) -> list[str]:
+    """Each word must be part of a device's name, room, storey, presence or channels."""
+    if not (words := wanted.casefold().split()):
+        return list(places)
+    stored = {node: [it.channel for it in its] for node, its in groupby(view.series, lambda it: it.node)}
+
+    def text(name: str, place: Place) -> str:
+        source, zones = view.state.source(name), filter(None, (place.room, place.storey))
+        return " ".join(
+            [name, source.presence, *source.values, *stored.get(name, ()), *map(storey_name, zones)]
+        )
+
+    texts = ((name, text(name, place).casefold()) for name, place in places.items())
+    return [name for name, about in texts if all(word in about for word in words)]
 
 
 def _card(view: View, name: str, place: Place) -> Card:

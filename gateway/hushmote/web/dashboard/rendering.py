@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
 from functools import cached_property
-from itertools import groupby
 from typing import TypeVar
 from urllib.parse import urlencode
 
@@ -24,10 +23,13 @@ from hushmote.times import duration
 from hushmote.web.answers import Refusal
 from hushmote.web.backend import Unstored
 from hushmote.web.last_readings import LastReadings
-from hushmote.web.route import BACKEND
+from hushmote.web.route import BACKEND, Parameter
 
 Facts = Mapping[str, object]
 Result = TypeVar("Result")
+
+ALL_ROWS = Parameter("all", "If it is given, a long table is shown whole.")
+_FIRST_ROWS = 100  # of a long table, since a browser takes long to lay out hundreds
 
 _LAST_READINGS = web.AppKey("dashboard_last_readings", LastReadings)
 _STATUSES = {
@@ -69,13 +71,6 @@ class View:
     @cached_property
     def series(self) -> list[Series]:
         return self.store.series.all()
-
-    @cached_property
-    def _series_by_node(self) -> dict[str, list[Series]]:
-        return {node: list(its) for node, its in groupby(self.series, lambda each: each.node)}
-
-    def series_of(self, node: str) -> list[Series]:
-        return self._series_by_node.get(node, [])
 
     def series_numbered(self, number: int) -> Series:
         if not (found := self.store.series.numbered(number)):
@@ -138,6 +133,10 @@ _TEMPLATES.filters |= {
     "percent": "{:.0%}".format,
     "in_words": status_in_words,
 }
+
+
+def most_rows(request: web.Request) -> int | None:
+    return None if ALL_ROWS.name in request.query else _FIRST_ROWS
 
 
 def keep_last_readings(app: web.Application) -> None:

@@ -20,7 +20,7 @@ class Value(NamedTuple):
 
 def values_of(view: View, name: str) -> list[Value]:
     """One for each channel, from the series that it last used."""
-    channels = {*view.state.source(name).values, *(each.channel for each in view.series_of(name))}
+    channels = {*view.state.source(name).values, *(each.channel for each in view.store.series.of_node(name))}
     return [live_or_last(view, name, channel) for channel in sorted(channels)]
 
 
