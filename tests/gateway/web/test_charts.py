@@ -90,6 +90,14 @@ def test_rollups_do_not_depend_on_the_order_in_which_history_arrives(store):
     assert_rollups_match_the_history(store)
 
 
+def test_rollups_follow_a_silence_that_a_later_file_opens_or_fills(store):
+    for first_day in (20, 10, 15):
+        time_ms = NOW_MS - first_day * DAY_MS + np.arange(5 * 24) * HOUR_MS + 19 * HOUR_MS
+        record(store, time_ms, np.ones(len(time_ms)))
+        roll_up(store)
+        assert_rollups_match_the_history(store)
+
+
 def test_a_new_calibration_shows_at_once_and_is_then_rolled_up(store):
     replay(store)
     roll_up(store)
