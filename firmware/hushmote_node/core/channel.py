@@ -134,7 +134,10 @@ class Channel:
         age, bound, live = number - self._origin, self.settings.model_bound, self.settings.live
         published, change = predict(self.model, age, bound), next_change(self.model, age, bound)
         until = change if change == NEVER else self._origin + change
-        return max(published - live, -MAX_COUNTS), min(published + live, MAX_COUNTS), until
+        low, high = published - live, published + live
+        if high > MAX_COUNTS or low < -MAX_COUNTS:  # seldom, and a built-in is slow to find
+            low, high = max(low, -MAX_COUNTS), min(high, MAX_COUNTS)
+        return low, high, until
 
     def _has_lapsed(self) -> bool:
         trailing = self._trailing_missing()

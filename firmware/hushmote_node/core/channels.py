@@ -25,7 +25,6 @@ def _kind_of(settings: ChannelSettings) -> "type[Channel]":
 
 class Channels:
     crossed = False  # a threshold, since the last frame. That gets one try even while the node backs off
-    unsaved = False  # some channel is
 
     def __init__(
         self, settings: Settings, first: int, record_limit: int, emit: "Callable[[bytes], None]"
@@ -38,6 +37,7 @@ class Channels:
         self.states = [channel for channel in self.all if channel.settings.kind == STATE]
         self.limited: list[Any] = [channel for channel in self.sampled if channel.settings.limits]
         self.next = first  # the number of the next sample
+        self.unsaved = False  # some channel is
         self.frames_today = 0
         self._budget = settings.frames_per_day
         self._batch = min(_BUFFERED // max(len(self.sampled), 1), _LONGEST_BATCH)
@@ -57,7 +57,8 @@ class Channels:
             if channel.review(number):
                 due = True
                 self._trigger(channel)
-            self.unsaved |= channel.unsaved
+            if self.limited and channel.unsaved:
+                self.unsaved = True
         if number + 1 >= self._digest_at:
             self.digest()
         return due

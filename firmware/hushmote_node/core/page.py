@@ -8,7 +8,6 @@ with a zero in either place.
 
 from .checksum import checked, with_checksum
 from .flash import PAGE_PREFIX
-from .record import split
 from .wire import Cursor, Malformed, pack, sized
 
 TYPE_CHECKING = False
@@ -90,11 +89,15 @@ def as_blocks(*sources: "Iterable[bytes]") -> list[bytes]:
             size += len(piece)
             if size > PAGE_SIZE:
                 return []
-            for record in split(piece):
-                if len(data) + 1 + len(record) >= PIECE_SIZE:
-                    blocks.append(_block(data))
-                    data = b""
-                data += sized(record)
+            start = end = 0
+            length, room = len(piece), PIECE_SIZE - len(data)
+            while end < length:  # not `split`, which would copy each record
+                after = end + 1 + piece[end]
+                if after - start >= room:
+                    blocks.append(_block(data + piece[start:end]))
+                    data, start, room = b"", end, PIECE_SIZE
+                end = after
+            data += piece[start:]
     return blocks + [_block(data)]
 
 
