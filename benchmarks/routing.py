@@ -27,7 +27,8 @@ from hushmote_tools.training.routing.dataset import intel_profiles
 from hushmote_tools.training.routing.fitting import is_held_out
 
 _TARGETS = {"temperature": 0.78, "humidity": 0.68}
-_STRIDE = 13  # bins between requests, which so come at every time of day
+_STRIDE = 53  # bins between requests, which so come at every time of day
+_DRAWS = 5  # of which positions are missing. With 18 requesters, the rules' luck in one is worth a tenth
 
 
 class Outcome(NamedTuple):
@@ -43,7 +44,9 @@ def measure(figures: Figures) -> None:
     lab, names = public.trace(path), public.nodes_in(path)
     placed = {mote: profiles[mote].position for mote in names if mote in profiles}
     random, left_out = Random(1), [mote for mote in placed if is_held_out(mote)]
-    gappy = {mote: None if random.random() < 1 / 3 else position for mote, position in placed.items()}
+    gappy = [
+        {mote: None if random.random() < 1 / 3 else at for mote, at in placed.items()} for _ in range(_DRAWS)
+    ]
     for channel, target in _TARGETS.items():
         figures.heading(f"Routing, {channel}: the chosen device's error over the nearest's, on the last 30%")
         past = lab[channel]
@@ -62,9 +65,11 @@ def measure(figures: Figures) -> None:
         for name, outcome in (("with a past", known), ("with none", new)):
             figures.report(f"the stated error over the actual one, {name}", outcome.stated / outcome.chosen)
         for name, remembered in (("a past", True), ("no past", False)):
-            outcome = errors(gappy, left_out, remembered)
+            drawn = [errors(each, left_out, remembered) for each in gappy]
+            outcome = Outcome(*np.mean(drawn, axis=0))
             title = f"{channel}, a third of positions missing and {name}, over the rules' choice"
             figures.check(title, outcome.chosen / outcome.ruled, high=1)
+            figures.report(f"  the worst of those {_DRAWS} draws", max(it.chosen / it.ruled for it in drawn))
 
 
 def _outcomes(
