@@ -3,6 +3,9 @@
 Sizes are logarithms of ratios to the spread of the candidates' readings, so one network suits any quantity.
 """
 
+import math
+import statistics
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -75,54 +78,49 @@ def describe(
 
     `pairs` has what the profiles say. `tolerance` is a difference that is too small to matter.
     """
-    middle = np.median(readings)
+    middle = statistics.median(readings.tolist())
     scale = float(np.abs(readings - middle).mean() + tolerance)
 
-    def size(difference: Any) -> Floats:
-        logarithm: Floats = np.log(np.abs(difference) / scale + 0.04)
-        return logarithm
+    def sizes(*differences: Any) -> Floats:
+        logarithms: Floats = np.log(np.abs(_table(differences, len(readings))) / scale + 0.04)
+        return logarithms
 
     # With no past of its own, the requester probably reads what the devices nearest to it do.
-    nearest_m, furthest_m = np.fmin.reduce(distance_m) + 1, np.fmax.reduce(distance_m) + 1
-    further = np.nan_to_num(np.where(np.isnan(distance_m), furthest_m, distance_m + 1) / nearest_m, nan=1)
-    gaps = np.abs(readings[:, None] - readings)
-    nearby = [size(gaps @ (weights / weights.sum())) for weights in (further**0, further**-2, further**-5)]
-    columns = [
-        *nearby,
-        size(readings - middle),
-        np.log(further),
-        np.log1p(distance_m) / 2,
-        np.isnan(distance_m),
-    ]
+    unplaced, further = np.isnan(distance_m), np.ones(len(readings))
+    if not unplaced.all():
+        further = (np.fmin(distance_m, np.fmax.reduce(distance_m)) + 1) / (np.fmin.reduce(distance_m) + 1)
+    weights = further ** np.array([[0], [-2], [-5]])
+    nearby = weights @ np.abs(readings[:, None] - readings) / weights.sum(1, keepdims=True)
+    columns = [*sizes(*nearby, readings - middle), np.log(further), np.log1p(distance_m) / 2, unplaced]
 
     # With one, each candidate's reading plus its usual bias is an estimate of the requester's.
+    known, evidence = ~np.isnan(past.hours), []
     for bias, scatter in ((past.bias, past.scatter), (past.bias_at_this_time, past.scatter_at_this_time)):
-        known = ~np.isnan(bias)
-        weights = (scatter[known] / scale + 0.02) ** -3
-        weights /= weights.sum() if known.any() else np.nan
-        estimates = (readings + bias)[known]
-        consensus = weights @ estimates if known.any() else np.nan
-        doubt = weights @ np.abs(estimates - consensus) if known.any() else np.nan
-        columns += [
-            size(readings - consensus),
-            size(doubt),
-            size(bias),
-            size(scatter),
-            size(np.fmin.reduce(scatter)),
-        ]
-    columns += [size(past.error), size(past.error_lately), size(past.error_at_this_time)]
-    columns += [~np.isnan(past.hours), np.log(past.hours / 24), np.log1p(past.age_h / 24)]
+        consensus = doubt = np.nan
+        if known.any():
+            weights, estimates = (scatter[known] / scale + 0.02) ** -3, (readings + bias)[known]
+            consensus = weights @ estimates / weights.sum()
+            doubt = weights @ np.abs(estimates - consensus) / weights.sum()
+        evidence += [readings - consensus, doubt, bias, scatter, np.fmin.reduce(scatter)]
+    columns += [*sizes(*evidence, past.error, past.error_lately, past.error_at_this_time)]
+    columns += [known, np.log(past.hours / 24), np.log1p(past.age_h / 24)]
 
-    turn = 2 * np.pi * hour_of_day / 24
-    columns += [np.sin(turn), np.cos(turn), np.log(len(readings)), np.log(tolerance / scale)]
-    table = np.empty((len(columns), len(readings)), np.float32)
-    for row, column in zip(table, columns, strict=True):
-        row[:] = column
-    rows = np.hstack([pairs, np.nan_to_num(table.T).clip(-LIMIT, LIMIT)], dtype=np.float32)
+    turn = 2 * math.pi * hour_of_day / 24
+    columns += [math.sin(turn), math.cos(turn), math.log(len(readings)), math.log(tolerance / scale)]
+    table = _table(columns, len(readings)).T
+    rows = np.hstack([pairs, np.where(np.isnan(table), 0, table.clip(-LIMIT, LIMIT))], dtype=np.float32)
     handicap = (1 + _PLACE_PENALTY * np.arange(len(rows))) * further ** (
         _DISTANCE_PENALTY * np.isnan(past.hours)
     )
     return Inputs(rows, readings, scale, handicap)
+
+
+def _table(columns: Sequence[Any], candidates: int) -> Floats:
+    """Each column is a value for each candidate, or one for all."""
+    table = np.empty((len(columns), candidates))
+    for at, column in enumerate(columns):
+        table[at] = column
+    return table
 
 
 def expected_errors(model: Model, inputs: Inputs) -> Floats:

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
-from itertools import chain, dropwhile, islice
+from itertools import chain, compress, dropwhile, islice
+from operator import is_not
 from typing import Any
 
 from hushmote.building.files import imported_files, stamps
@@ -27,7 +28,7 @@ from hushmote.errors import UserError
 from hushmote.quantities import Quantity
 from hushmote.series.reader import ALWAYS
 from hushmote.site.model_loader import ModelLoader
-from hushmote.state.present import State
+from hushmote.state.present import Source, State
 from hushmote.store.building import Decisions
 from hushmote.store.store import Store
 from hushmote.times import iso
@@ -42,7 +43,7 @@ _MOST_TRIED = 500  # devices with nothing to say that are passed over, for one s
 
 class RequestService:
     def __init__(self) -> None:
-        self._followed = State(0)  # the state whose positions the graph has
+        self._followed: list[Source | None] = []  # what each tracked device's position was read from
         self._tracked: list[str] = []
         self._router: Router | None = None
         self._config: SiteConfig | None = None
@@ -109,10 +110,10 @@ class RequestService:
             self._config, self._stamp, self._means = config, stamp, HourlyMeans()
             times = [*ALWAYS, *(each.from_ms for stays in places.arrivals.values() for each in stays)]
             self._moves_ms = max(at for at in times if at <= now_ms), min(at for at in times if at > now_ms)
-            self._followed = State(0)
             self._tracked = [each.name for each in self._router.social_graph.profiles if each.tracked_by]
-        before, self._followed = self._followed.sources, state
-        moved = [name for name in self._tracked if state.sources.get(name) is not before.get(name)]
+            self._followed = [None] * len(self._tracked)
+        before, self._followed = self._followed, list(map(state.sources.get, self._tracked))
+        moved = compress(self._tracked, map(is_not, before, self._followed))
         if follow(self._router.social_graph, moved, Readings(store, state)):
             self._router.note_moves()
         return self._router
