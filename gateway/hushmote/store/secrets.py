@@ -21,7 +21,7 @@ _PUBLIC_KEYS = re.compile(
     "|zigbee2mqtt|every|days|hours|nodes|room|severity|threshold"
     # Nodes, devices and their channels.
     "|availability_topic|calibration|decimals|frames_per_day|from|history|id|ignore|kind|live|low|quantity"
-    "|restarts|sensor|template|trust_availability|unit"
+    "|gain|offset|restarts|sensor|template|trust_availability|unit"
     # Boards and radios.
     "|address|battery_heads|baud|board|channel|empty|epoch|frame_size|full|gateway|link|mains|radio|router|rx"
     "|sleep|sleep_pin|ssid|tx|uart"

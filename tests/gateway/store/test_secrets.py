@@ -86,3 +86,8 @@ def test_an_upgrade_leaves_no_trace_of_a_secret_that_was_logged(tmp_path, hushmo
     assert not [path for path in files if SECRET.encode() in path.read_bytes()]
     printed = hushmote("report", "--json", "--site", tmp_path)
     assert (printed.count(HIDDEN), printed.count('"60"')) == (2, 1)
+
+
+def test_a_calibration_is_logged_however_it_is_written():
+    settings = {f"nodes.a.channels.t.calibration.{key}": "1.5" for key in ("offset", "gain")}
+    assert concealed(settings) == settings
