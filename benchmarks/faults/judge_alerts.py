@@ -46,7 +46,9 @@ def _possible(outcome: Outcome, node: str) -> list[Span]:
     """Those of the raw readings. The history's bound may hide that one of them was just back."""
     samples: list[tuple[int, float]] = []
     for boot in (each for each in outcome.boots if each.node == node):
-        samples += ((boot.began_ms + at, value) for at, value in boot.readings.get(WARM.channel, ()))
+        # A sample is dated by its period, though the sensor is read some milliseconds into that.
+        readings = boot.readings.get(WARM.channel, ())
+        samples += ((boot.began_ms + at // 1000 * 1000, value) for at, value in readings)
         samples.append((boot.killed_ms or _NEVER, math.nan))
     lenient = replace(WARM, hysteresis=WARM.hysteresis + 2 * HISTORY_BOUNDS[WARM.channel])
     return list(_spans(excursions(lenient, samples)))
