@@ -32,6 +32,7 @@ from hushmote_models.faults.trace import (
 
 _NEAR = 3  # samples
 _SHORTEST_RUN = 4
+_SHORTEST_FIRST_RUN_MS = 3 * HOUR_MS
 _SLOT_MS = 600_000
 _SUDDEN = 4  # times the steps around it
 
@@ -90,6 +91,14 @@ class Case:
     def run_end(self) -> Indices:
         starts = np.flatnonzero(~self.trace.repeats)
         return np.repeat(np.append(starts[1:], len(self.trace)) - 1, np.diff(starts, append=len(self.trace)))
+
+    def is_too_early(self, at: Indices) -> Flags:
+        """Is it in a short run of an ordinary value, with no earlier reading to show that it ever varies?"""
+        trace, (first, last) = self.trace, self.horizon(at)
+        run_ms = trace.time_ms[np.minimum(self.run_end[at], last)] - trace.time_ms[first]
+        ordinary = (trace.value[at] >= self.prior.low) & (trace.value[at] <= self.prior.high)
+        found: Flags = (trace.run_start[at] <= first) & (run_ms < _SHORTEST_FIRST_RUN_MS) & ordinary
+        return found
 
     @cached_property
     def jumps(self) -> Indices:

@@ -44,6 +44,13 @@ def test_a_stuck_sensor_stays_marked_after_it_has_become_usual():
     assert len(site.events()) == 1
 
 
+def test_a_new_sensor_that_reads_one_value_for_an_hour_is_not_called_stuck():
+    at = hours(1, 30)
+    at = at[(at < 1) | ((at >= 1.5) & (at < 1.52))]
+    site = Building().add("hall", at, np.where(at < 1, 21.0, 22.0), unit="°C").analyse()
+    assert not (site.quality("hall") == "fault:stuck").any()
+
+
 def drifting(config=None):
     at, site = hours(6, 300), Building(config)
     for seed in range(1, 5):
