@@ -97,6 +97,7 @@ async def _serve(
     finally:
         gateway.requests.close()
         gateway.driver.close()
+        await gateway.driver.worker.wait_closed()
 
 
 class Gateway:

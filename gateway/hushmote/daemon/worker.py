@@ -23,6 +23,7 @@ from hushmote.store.rows import suspects
 Result = TypeVar("Result")
 
 _IDLE_S = 600  # longer than between two rounds, since a start costs as much as many of those
+_REAPING_S = 2
 
 
 class WorkerDied(Exception):
@@ -71,6 +72,11 @@ class Worker:
         if process:
             with suppress(ProcessLookupError):
                 process.kill()
+
+    async def wait_closed(self) -> None:
+        """If the loop ends before the process is reaped, asyncio logs a warning after our last message."""
+        if self._reading:
+            await asyncio.wait([self._reading], timeout=_REAPING_S)
 
     async def _started(self) -> asyncio.subprocess.Process:
         async with self._starting:

@@ -34,6 +34,17 @@ def test_it_starts_when_needed_ends_when_idle_and_its_death_costs_one_call(tmp_p
     asyncio.run(scenario())
 
 
+def test_a_closed_worker_is_reaped_before_the_loop_ends(tmp_path):
+    async def scenario():
+        worker = Worker(tmp_path / "store.sqlite", lambda: True)
+        pid = await worker.call(os.getpid)
+        worker.close()
+        await worker.wait_closed()
+        assert not psutil.pid_exists(pid)
+
+    asyncio.run(scenario())
+
+
 def test_a_killed_worker_is_replaced_and_a_killed_gateway_leaves_none(tmp_path, hushmote):
     rows = "".join(f"2020-01-01T{hour:02}:{minute:02}Z,21\n" for hour in (0, 9) for minute in range(60))
     (tmp_path / "shed.csv").write_text("time,temperature\n" + rows)
