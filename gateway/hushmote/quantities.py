@@ -1,6 +1,6 @@
 """The quantities that a channel may measure, and the function that tells which one it does.
 
-To add a quantity, add a row to QUANTITIES. docs/reference/quantities.md lists them for users.
+To add a quantity, add a row to QUANTITIES. docs/reference/site-toml.md lists them for users.
 """
 
 import math

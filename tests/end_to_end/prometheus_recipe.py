@@ -8,24 +8,15 @@ from urllib.parse import urlencode
 from urllib.request import urlopen
 
 from hushmote_tools.simulator.ports import free_port
-from tests.end_to_end.rig import Rig, listening, provided, until
+from tests.end_to_end.rig import TOKEN, Rig, listening, provided, until, watched_node
 
 GUIDE = Path(__file__).parents[2] / "docs/guide"
-TOKEN = "correct-horse-battery-staple"
-SITE = """
-[nodes."Büro 2"]
-period_s = 1
-heartbeat_s = 2
-channels.temperature = { live = 0.5, history = 0.1 }
-[thresholds.warm]
-channel = "temperature"
-above = 8
-"""
+SITE = watched_node("Büro 2")
 
 
 def test_every_query_of_the_dashboard_has_an_answer(tmp_path):
     http_port, port = free_port(), free_port()
-    (recipe,) = re.findall(r"```yaml\n(.*?)```", (GUIDE / "other-tools.md").read_text(), re.DOTALL)
+    (recipe,) = re.findall(r"```yaml\n(.*?)```", (GUIDE / "dashboard.md").read_text(), re.DOTALL)
     for usual, own in (("/etc/prometheus", tmp_path), ("8470", http_port), ("30s", "1s")):
         recipe = recipe.replace(usual, str(own))
     (tmp_path / "prometheus.yml").write_text(recipe)

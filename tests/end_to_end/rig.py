@@ -19,6 +19,21 @@ from hushmote_tools.simulator.ports import free_port
 from tests.conftest import provided
 from tests.rigs.mosquitto import start_mosquitto
 
+TOKEN = "correct-horse-battery-staple"
+
+
+def watched_node(name):
+    """Returns the settings of a quick node with a threshold at 8 degrees."""
+    return f"""
+[nodes."{name}"]
+period_s = 1
+heartbeat_s = 2
+channels.temperature = {{ live = 0.5, history = 0.1 }}
+[thresholds.warm]
+channel = "temperature"
+above = 8
+"""
+
 
 def until(condition, seconds=60):
     deadline = time.monotonic() + seconds

@@ -17,19 +17,10 @@ from hushmote.series.recording import Points
 from hushmote.store.store import Store
 from hushmote_tools.settings_check import check_settings
 from hushmote_tools.simulator.ports import free_port
-from tests.end_to_end.rig import Rig, until
+from tests.end_to_end.rig import TOKEN, Rig, until, watched_node
 from tests.rigs.mail_server import MailServer
 
-TOKEN = "correct-horse-battery-staple"
-SITE = """
-[nodes.fridge]
-period_s = 1
-heartbeat_s = 2
-channels.temperature = { live = 0.5, history = 0.1 }
-[thresholds.warm]
-channel = "temperature"
-above = 8
-"""
+SITE = watched_node("fridge")
 
 
 def make_certificate(folder):

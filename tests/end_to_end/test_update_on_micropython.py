@@ -33,50 +33,59 @@ def create(board, options):
 """
 
 
-def test_a_slot_hides_the_built_in_firmware_and_one_that_does_not_import_is_left(
-    tmp_path, micropython, hushmote, monkeypatch
-):
+@pytest.fixture
+def bench(tmp_path, micropython, hushmote):
+    """Gives a rig and its board, and a way to run commands there. site.toml ends in the node `loft`."""
     with Rig(tmp_path) as rig:
-        site, board = rig.site, UnixBoard(micropython, tmp_path / "board")
+        board = UnixBoard(micropython, tmp_path / "board")
         rig.callback(board.close)
-        site.config_file.write_text(f"""
+        rig.site.config_file.write_text(f"""
             links.udp = {{ listen = "127.0.0.1", port = {rig.udp_port} }}
             [nodes.loft]
             board = "host"
             radio = {{ kind = "udp", listen_ms = 2000 }}
             period_s = 1
             heartbeat_s = 1
-            sensors.air = {{ driver = "constant" }}
-            channels.temperature = {{ decimals = 0, live = 0, history = 0 }}
         """)
-        (driver := site.folder / "drivers/constant.py").parent.mkdir()
-        driver.write_text(DRIVER % 11)
+        yield rig, board, lambda *arguments: hushmote(*arguments, "--site", rig.site.folder)
 
-        def run(*arguments):
-            return hushmote(*arguments, "--site", site.folder)
 
-        # The package stands where a frozen one would: further down sys.path than the slot.
-        for path, data in build_bundle(site, load_config(site.config_file), "loft").files.items():
-            file = board.folder / ("slot_a" if path == "wiring.json" else "lib") / path
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes(data)
-        shutil.copy(ROOT / "firmware/hushmote_node/loader.py", board.folder / "main.py")
-        run("provision", "loft", board.folder / "node")
-        board.power_on()
+def add_to_loft(site, *lines):
+    site.config_file.write_text("\n".join([site.config_file.read_text(), *lines]))
 
-        with monkeypatch.context() as patch:
-            patch.setattr("hushmote_tools.flashing.bundle.build_bundle", without_sealing)
-            assert "will fetch" in run("update", "--all")
-        rig.start_gateway()
-        until(lambda: "went back, as the new firmware crashed" in run("nodes"), 120)
-        until(lambda: "ImportError" in (log := run("logs", "loft")) and "start.py:" in log)
 
-        driver.write_text(DRIVER % 22)
-        run("update", "loft")
-        until(lambda: run("nodes").endswith("done\n"), 120)
-        until(lambda: ",22," in run("export"), 120)
-        assert ",11," in run("export")
-        assert "already runs" in run("update", "loft")
+def test_a_slot_hides_the_built_in_firmware_and_one_that_does_not_import_is_left(bench, monkeypatch):
+    rig, board, run = bench
+    add_to_loft(
+        site := rig.site,
+        'sensors.air = { driver = "constant" }',
+        "channels.temperature = { decimals = 0, live = 0, history = 0 }",
+    )
+    (driver := site.folder / "drivers/constant.py").parent.mkdir()
+    driver.write_text(DRIVER % 11)
+
+    # The package stands where a frozen one would: further down sys.path than the slot.
+    for path, data in build_bundle(site, load_config(site.config_file), "loft").files.items():
+        file = board.folder / ("slot_a" if path == "wiring.json" else "lib") / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(data)
+    shutil.copy(ROOT / "firmware/hushmote_node/loader.py", board.folder / "main.py")
+    run("provision", "loft", board.folder / "node")
+    board.power_on()
+
+    with monkeypatch.context() as patch:
+        patch.setattr("hushmote_tools.flashing.bundle.build_bundle", without_sealing)
+        assert "will fetch" in run("update", "--all")
+    rig.start_gateway()
+    until(lambda: "went back, as the new firmware crashed" in run("nodes"), 120)
+    until(lambda: "ImportError" in (log := run("logs", "loft")) and "start.py:" in log)
+
+    driver.write_text(DRIVER % 22)
+    run("update", "loft")
+    until(lambda: run("nodes").endswith("done\n"), 120)
+    until(lambda: ",22," in run("export"), 120)
+    assert ",11," in run("export")
+    assert "already runs" in run("update", "loft")
 
 
 SONAR = """
@@ -91,42 +100,30 @@ class Sonar:
 """
 
 
-def test_the_manuals_wrapper_of_a_two_file_library_is_flashed_and_then_updated(
-    tmp_path, micropython, hushmote
-):
-    wrapper = re.findall(r"```python\n(.*?)```", (ROOT / "docs/guide/drivers.md").read_text(), re.DOTALL)[1]
-    with Rig(tmp_path) as rig:
-        site, board = rig.site, UnixBoard(micropython, tmp_path / "board")
-        rig.callback(board.close)
-        site.config_file.write_text(f"""
-            links.udp = {{ listen = "127.0.0.1", port = {rig.udp_port} }}
-            [nodes.tank]
-            board = "host"
-            radio = {{ kind = "udp", listen_ms = 2000 }}
-            period_s = 1
-            heartbeat_s = 1
-            sensors.level = {{ driver = "tank", trigger = 6, echo = 7 }}
-            channels.distance = {{ unit = "cm", decimals = 0, live = 0, history = 0 }}
-        """)
-        for name, source in {
-            "drivers/tank.py": wrapper + "from hushmote_node import ota_update\nota_update.PROOF_MS = 1000\n",
-            "mip/sonar/__init__.py": SONAR,
-            "mip/sonar/units.py": "def to_cm(us): return us / 58",
-        }.items():
-            (site.folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (site.folder / name).write_text(source)
+def test_the_manuals_wrapper_of_a_two_file_library_is_flashed_and_then_updated(bench):
+    rig, board, run = bench
+    wrapper = re.findall(r"```python\n(.*?)```", (ROOT / "docs/guide/nodes.md").read_text(), re.DOTALL)[2]
+    add_to_loft(
+        site := rig.site,
+        'sensors.level = { driver = "tank", trigger = 6, echo = 7 }',
+        'channels.distance = { unit = "cm", decimals = 0, live = 0, history = 0 }',
+    )
+    for name, source in {
+        "drivers/tank.py": wrapper + "from hushmote_node import ota_update\nota_update.PROOF_MS = 1000\n",
+        "mip/sonar/__init__.py": SONAR,
+        "mip/sonar/units.py": "def to_cm(us): return us / 58",
+    }.items():
+        (site.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (site.folder / name).write_text(source)
 
-        def run(*arguments):
-            return hushmote(*arguments, "--site", site.folder)
-
-        board.power_on()
-        rig.start_gateway()
-        assert run("flash", "tank", "--port", board.port).endswith("tank is online.\n")
-        (site.folder / "mip/sonar/units.py").write_text("def to_cm(us): return us / 29")
-        run("update", "tank")
-        until(lambda: run("nodes").endswith("done\n"), 120)
-        until(lambda: ",20," in run("export"), 120)
-        assert ",10," in run("export")
+    board.power_on()
+    rig.start_gateway()
+    assert run("flash", "loft", "--port", board.port).endswith("loft is online.\n")
+    (site.folder / "mip/sonar/units.py").write_text("def to_cm(us): return us / 29")
+    run("update", "loft")
+    until(lambda: run("nodes").endswith("done\n"), 120)
+    until(lambda: ",20," in run("export"), 120)
+    assert ",10," in run("export")
 
 
 def without_sealing(*arguments):

@@ -2,7 +2,7 @@
 
 A driver describes such a sensor as data. The CPU reads it from that description here, and the host
 makes the ULP's program from the same one, so the two cannot differ.
-docs/guide/drivers.md lists its keys.
+docs/guide/nodes.md lists its keys.
 """
 
 from ..core.frame import WIRING

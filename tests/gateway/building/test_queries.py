@@ -44,9 +44,9 @@ def test_the_manuals_queries_and_the_papers_listing_work(home):
     # Today's too, in case midnight passes during the test.
     home.record("desk", {today_ms - DAY_MS - 1: 30, today_ms - 1: 24.5, today_ms: 24.5})
     home.record("fridge", {today_ms - 1: 40})
-    highest, by_room, listing = map(
-        home.rows, re.findall(r"```sparql\n(.*?)```", MANUAL.read_text(), re.DOTALL)
-    )
+    queries = re.findall(r"```sparql\n(.*?)```", MANUAL.read_text(), re.DOTALL)
+    highest, by_room, listing, by_datasheet = map(home.rows, queries)
+    assert by_datasheet == []  # none is attached
     assert highest == [["24.5"]]
     assert [row[:2] for row in by_room] == [["kitchen", "40"], ["study", "30"]]
     assert listing == [

@@ -18,7 +18,7 @@ from hushmote_tools.flashing.sensors import Bus, Output, PinUse, check_sensor
 from tests.firmware.sensors import i2c_chips, one_wire, serial_chips, spi_chips
 from tests.firmware.sensors.bench import Bench, Fault, sample
 
-PAGES = ("docs/guide/drivers.md", "docs/reference/hardware.md")
+PAGES = ("docs/guide/nodes.md", "docs/reference/hardware.md")
 MANUAL = "".join((Path(__file__).parents[3] / page).read_text(encoding="utf-8") for page in PAGES)
 EXAMPLES = re.findall(r"^sensors\.\w+ = \{ (.*) \}", MANUAL, re.MULTILINE)
 I2C = "sda = 4, scl = 5"
@@ -84,7 +84,7 @@ def test_each_example_gives_every_promised_quantity_in_the_promised_time(check, 
 
 
 def test_the_manuals_own_driver_is_accepted_and_reads(check):
-    source = re.search(r"```python\n(.*?)```", MANUAL, re.DOTALL)[1]
+    source = re.search(r"`drivers/lm75.py`.*?```python\n(.*?)```", MANUAL, re.DOTALL)[1]
     plan = check(next(each for each in EXAMPLES if "lm75" in each), lm75=source)
     assert (plan.bus, plan.address) == (Bus("i2c", (4, 5)), 0x48)
     assert plan.quantities == {"temperature": Output("°C")}

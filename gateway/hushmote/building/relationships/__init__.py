@@ -1,1 +1,1 @@
-"""Devices' profiles, their relationships, who may answer whom, and requests (docs/guide/requests.md)."""
+"""Devices' profiles, their relationships, who may answer whom, and requests (docs/guide/building.md)."""

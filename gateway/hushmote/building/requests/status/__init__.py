@@ -1,4 +1,4 @@
-"""An application's status, such as "occupied" or "bad". docs/reference/quantities.md has the thresholds."""
+"""An application's status, such as "occupied" or "bad". docs/reference/graph.md has the thresholds."""
 
 from collections.abc import Sequence
 from pathlib import Path
