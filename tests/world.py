@@ -147,6 +147,8 @@ class World:
     def restore(self, backup):
         self.store.rollback()
         backup.backup(self.db)
+        if backup is not self.disk:
+            self.store.note_replacement(self.now_ms)
         doubt_counters(self.store)
         self.start_gateway(in_doubt=True)
 

@@ -1,6 +1,7 @@
 """make bench-faults: several sites live through the campaign, and each is judged."""
 
 import argparse
+import pickle
 import shutil
 import sys
 import tempfile
@@ -20,14 +21,16 @@ _SHOWN = 5  # breaches of each check, for each site
 
 
 def live_and_be_judged(programs: Programs, seed: int, rounds: int) -> tuple[Counter[str], Verdict]:
-    """The folder of a site that broke a promise is kept."""
+    """The folder of a site that broke a promise is kept, with all that the judge was given."""
     folder = Path(tempfile.mkdtemp(prefix=f"hushmote-faults-{seed}-"))
     outcome = run_campaign(folder, programs, seed, _UDP_NODES, rounds)
     verdict = judge(outcome)
     print(f"seed {seed}: {outcome.faults.total()} faults", flush=True)
     for check, breaches in verdict.breaches.items():
         print(f"  {check}, in {folder}:", *breaches[:_SHOWN], sep="\n    ", flush=True)
-    if not verdict.breaches:
+    if verdict.breaches:
+        (folder / "outcome.pickle").write_bytes(pickle.dumps(outcome))
+    else:
         shutil.rmtree(folder)
     return outcome.faults, verdict
 

@@ -59,6 +59,8 @@ class _Run:
                 case "boot", number, began_ms:
                     outcome.boots.append(boot := Boot(name, int(number), int(began_ms)))
                     self.boot = boot
+                case "frame", counter, made_ms:
+                    boot.frames_ms[int(counter)] = int(made_ms)
                 case channel, node_ms, value if node_ms.isdigit():
                     boot.readings.setdefault(channel, []).append((int(node_ms), float(value)))
                 case _:

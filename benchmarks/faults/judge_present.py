@@ -80,7 +80,7 @@ def _judge_silences(
 
 
 def _judge_bounds(outcome: Outcome, topics: _Topics, boot: Boot, verdict: Verdict) -> None:
-    exchanges = outcome.exchanges[boot.node]
+    exchanges = _with_unsent(outcome.exchanges[boot.node], boot)
     for channel, bound in LIVE_BOUNDS.items():
         for node_ms, value in boot.readings.get(channel, ()):
             start_ms = boot.began_ms + node_ms
@@ -107,6 +107,13 @@ def _judge_bounds(outcome: Outcome, topics: _Topics, boot: Boot, verdict: Verdic
                 each["status"] == "live" and abs(each["value"] - value) <= bound + _ROUNDING for each in held
             ):
                 verdict.breaches[LIVE].append(f"{boot.node} {channel} read {value} at {start_ms}, not {held}")
+
+
+def _with_unsent(exchanges: list[Exchange], boot: Boot) -> list[Exchange]:
+    """A frame that found no bridge was never on the air. It is as unanswered as one that was lost."""
+    sent = {each.counter for each in exchanges}
+    unsent = [Exchange(b"", it, made_ms, False) for it, made_ms in boot.frames_ms.items() if it not in sent]
+    return sorted(exchanges + unsent, key=lambda each: each.sent_ms)
 
 
 def _was_prompt(exchange: Exchange) -> bool:

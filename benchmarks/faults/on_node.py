@@ -135,6 +135,19 @@ class Witness:
         return world.door
 
 
+def report_frames(world: World) -> None:
+    """Says when each frame is made. One for which no bridge can be found never shows on the air."""
+    from hushmote_node.core.sealing import Seal
+
+    seal_frame = Seal.seal_frame
+
+    def reported(seal: Seal, counter: int, body: bytes) -> bytes:
+        say("frame", counter, world.ticks_ms())
+        return seal_frame(seal, counter, body)
+
+    Seal.seal_frame = reported  # type: ignore[assignment]
+
+
 def say(what: str, first: int, second: float) -> None:
     sys.stdout.write(f"{what} {first} {second}\n")
 
@@ -148,6 +161,7 @@ def main(seed: str, most_pages: str) -> None:
     from hushmote_node.start import start
 
     modules[sensors.__name__ + ".witness"] = Witness(world)
+    report_frames(world)
     Host.most_pages = int(most_pages)
     start(".")
 

@@ -35,11 +35,13 @@ class Boot:
     began_ms: int
     readings: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
     killed_ms: int | None = None
+    frames_ms: dict[int, int] = field(default_factory=dict)  # when each was made, by its counter
 
 
 @dataclass
 class Exchange:
     frame: bytes
+    counter: int
     sent_ms: int
     passed: bool  # on its way, and not cut off
     answered_ms: int | None = None

@@ -9,7 +9,7 @@ from typing import Any
 
 from benchmarks.faults.outcome import Exchange
 from hushmote_node.core.cluster import packets
-from hushmote_node.core.sealing import VERSION, Seal, fingerprint
+from hushmote_node.core.sealing import VERSION, Seal, fingerprint, read_header
 from tests.rigs.espnow.air import Air
 
 _FRAME, _RECEIPT = VERSION << 4, VERSION << 4 | 1
@@ -78,7 +78,7 @@ class Radio(Air):
             if log and log[-1].frame == packet:
                 log[-1].passed |= passes
             else:
-                log.append(Exchange(packet, self._now_ms(), passes))
+                log.append(Exchange(packet, read_header(packet)[1], self._now_ms(), passes))
         elif packet[0] == _RECEIPT:
             name, seal = self._seals[packets.address_in(packet)]
             for exchange in reversed(self._exchanges[name][-_ANSWERABLE:]):

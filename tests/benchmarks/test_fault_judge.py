@@ -39,7 +39,8 @@ def sound():
         for node_ms, value in boot.readings["temperature"]:
             at_ms = boot.began_ms + node_ms
             samples.append(Sample(boot.number, node_ms - 2, 1000, at_ms, value + 0.05, 0.1, 0.5))
-            outcome.exchanges["room"].append(Exchange(b"", at_ms + 5, True, at_ms + 10))
+            boot.frames_ms[counter := len(samples)] = at_ms + 3
+            outcome.exchanges["room"].append(Exchange(b"", counter, at_ms + 5, True, at_ms + 10))
             outcome.published.append(live(at_ms + 10, value + 0.4))
         outcome.published.append(live(boot.began_ms + 19_000, None, "offline"))
     samples[8:10] = [Sample(1, 7001, 0, 7001, math.nan, 0, 0.5)]
@@ -85,6 +86,14 @@ def freeze_the_live_value(outcome):
     del outcome.published[2:11]
 
 
+def fall_silent(outcome):
+    """After its first frame the node makes no more, though its readings move."""
+    freeze_the_live_value(outcome)
+    del outcome.exchanges["room"][1:10]
+    outcome.boots[0].frames_ms = {1: 5}
+    outcome.published[2].at_ms = 10_000
+
+
 DAMAGE = {
     "a value past its bound": (HISTORY, change_sample(3, value=26.11)),
     "a bound widened for no reason": (HISTORY, change_sample(3, bound=0.4)),
@@ -110,6 +119,7 @@ DAMAGE = {
         lambda it: (it.doubts_ms.append(-1), it.published.insert(1, live(1, 20.0))),
     ),
     "a live value that stands still": (LIVE, freeze_the_live_value),
+    "a node that keeps a change to itself": (LIVE, fall_silent),
     "an excursion with no alert": (ALERTS, unacknowledge(-3)),
     "an alert with no excursion": (
         ALERTS,
@@ -127,6 +137,15 @@ def test_a_sound_outcome_passes_and_its_losses_are_put_down_to_their_causes():
     assert verdict.judged["samples stored"] == 17
     assert verdict.judged["samples lost to a restore"] == 1
     assert verdict.judged["samples lost with a node's power"] == 2
+
+
+def test_a_frame_that_finds_no_bridge_counts_as_unanswered():
+    outcome = sound()
+    fall_silent(outcome)
+    outcome.boots[0].frames_ms[2] = 1005
+    assert judge(outcome).breaches == {}
+    outcome.boots[0].frames_ms[2] = 5005  # it excuses nothing that the node should have sent long before
+    assert list(judge(outcome).breaches) == [LIVE]
 
 
 @pytest.mark.parametrize("name", DAMAGE)

@@ -10,7 +10,7 @@ from hushmote.alerts.routing import Recipients, recipients
 from hushmote.alerts.wording import zone_of
 from hushmote.config.settings import SiteConfig
 from hushmote.config.thresholds import Severity
-from hushmote.store.alerts import DOWN, ESCALATED, RESUMED, Alert, Alerts, Response, Subject, Telling
+from hushmote.store.alerts import DOWN, ESCALATED, RAISED_AGAIN, Alert, Alerts, Response, Subject, Telling
 from hushmote.store.store import Store
 
 
@@ -88,6 +88,6 @@ def _is_stale(alert: Alert, tellings: dict[str, Telling]) -> bool:
 
 
 def _has_had(alert: Alert, response: Response) -> bool:
-    """Since it was raised, or since it last outlasted a snooze."""
-    alike = [each.kind for each in alert.responses if each.kind == RESUMED or each[1:] == response[1:]]
+    """Since it was raised, or raised again after a snooze or a restore."""
+    alike = [each.kind for each in alert.responses if each.kind in RAISED_AGAIN or each[1:] == response[1:]]
     return alike[-1:] == [response.kind]

@@ -1,11 +1,11 @@
 """Raises, ends, snoozes and acknowledges alerts, and announces those that have no event of their own."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from hushmote.alerts.switching import Switches
-from hushmote.config.thresholds import Severity, Threshold
+from hushmote.config.thresholds import Severity, Switch, Threshold
 from hushmote.store.alerts import (
     ACKNOWLEDGED,
     BATTERY,
@@ -13,6 +13,7 @@ from hushmote.store.alerts import (
     FAULT,
     OFFLINE,
     REOPENED,
+    RESTORED,
     RESUMED,
     SNOOZED,
     THRESHOLD,
@@ -42,7 +43,7 @@ class AlertEngine:
         """Off duty, as under a command while no gateway runs, it raises and ends nothing."""
         self._events = store.events
         self._alerts, self._snoozes = store.table(Alerts), store.table(Snoozes)
-        self._switches = Switches(store)
+        self._switches, self._in_doubt = Switches(store), store.last_run.alerts_in_doubt
         self.on_duty = on_duty
         stored = self._alerts.open() if on_duty else []
         self.in_force = {alert.subject for alert in stored if alert.ended_ms is None}
@@ -60,6 +61,9 @@ class AlertEngine:
             severity = self._severity(alert.subject) if self.concerned(alert.subject) else alert.severity
             if alert.ended_ms is None and severity != alert.severity:
                 self._alerts.amend(alert.subject, severity=severity)
+        if self._in_doubt.get():
+            self._in_doubt.set(0)
+            self._tell_afresh(now_ms)
         self._changed(now_ms)
 
     def concerned(self, subject: Subject) -> list[Threshold]:
@@ -149,7 +153,7 @@ class AlertEngine:
             if due_ms <= now_ms:
                 self.begin(subject, message, now_ms, since_ms)
         self._finish_snoozes(now_ms)
-        self._switch(now_ms)
+        self._switches.set(self._switches_of(self.in_force), now_ms)
         times = [due_ms for due_ms, _, _ in self._delayed.values()]
         self.due_ms = min(times + [each.end_ms for each in self.snoozed.values()], default=None)
 
@@ -169,11 +173,24 @@ class AlertEngine:
         alert = self._alerts.add(
             subject, message, now_ms, began_ms, ended_ms, self._severity(subject), reading
         )
-        ended = "" if ended_ms is None else iso(ended_ms)
-        self._announce(alert, message, now_ms, began=iso(began_ms), ended=ended, reading=reading)
+        self._announce_raised(alert, now_ms)
         self.on_raise(raised)
         self._changed(now_ms)
         return alert
+
+    def _tell_afresh(self, now_ms: int) -> None:
+        """After a restore, people and switches may have heard things that the store has forgotten.
+
+        An alert that is in force here may have been called over since, and would hide the next excursion.
+        """
+        for snooze in list(self.snoozed.values()):
+            self._finish(snooze, now_ms)
+        for alert in reversed(self._alerts.open()):
+            if alert.ended_ms is None:
+                self._alerts.respond(alert.id, Response(now_ms, RESTORED))
+                self._announce_raised(alert, now_ms)
+        watched = (Subject(THRESHOLD, node) for node in self.watching)
+        self._switches.set(self._switches_of(self.in_force), now_ms, self._switches_of(watched))
 
     def _severity(self, subject: Subject) -> Severity:
         """To lose sight of what a critical threshold watches is critical too."""
@@ -207,15 +224,19 @@ class AlertEngine:
             if alert.node == snooze.node and alert.ended_ms is None:
                 self._alerts.respond(alert.id, Response(now_ms, RESUMED))
 
-    def _switch(self, now_ms: int) -> None:
-        wanted = (
+    def _switches_of(self, subjects: Iterable[Subject]) -> set[Switch]:
+        found = (
             each.switch.of(subject.node, self.rooms.get(subject.node, ""))
-            for subject in self.in_force
+            for subject in subjects
             if subject.kind == THRESHOLD
             for each in self.concerned(subject)
             if each.switch
         )
-        self._switches.set(set(filter(None, wanted)), now_ms)
+        return set(filter(None, found))
+
+    def _announce_raised(self, alert: Alert, now_ms: int) -> None:
+        began, ended = iso(alert.began_ms), "" if alert.ended_ms is None else iso(alert.ended_ms)
+        self._announce(alert, alert.message, now_ms, began=began, ended=ended, reading=alert.reading)
 
     def _announce(self, alert: Alert, message: str, now_ms: int, suffix: str = "", **details: str) -> None:
         if alert.kind in _ANNOUNCED_ELSEWHERE:

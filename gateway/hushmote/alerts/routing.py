@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from hushmote.config.alerts import AlertsConfig, Audience, Route
 from hushmote.config.thresholds import Severity
-from hushmote.store.alerts import RESUMED, THRESHOLD, Alert
+from hushmote.store.alerts import RAISED_AGAIN, THRESHOLD, Alert
 
 
 class Recipients(NamedTuple):
@@ -49,7 +49,7 @@ def _escalation(
     """An excursion escalates even when it is over, since the harm is done. A node that is back does not."""
     if alert.severity == Severity.INFO or (alert.kind != THRESHOLD and alert.ended_ms is not None):
         return Recipients(first, set(), None)
-    starts = [alert.raised_ms, *(each.time_ms for each in alert.responses if each.kind == RESUMED)]
+    starts = [alert.raised_ms, *(each.time_ms for each in alert.responses if each.kind in RAISED_AGAIN)]
     since_ms = max(starts if alert.kind == THRESHOLD else [*starts, alert.began_ms])
     now_ms, escalated, later = round(now.timestamp() * 1000), set[str](), []
     for each in audiences:

@@ -20,12 +20,14 @@ class Switches:
         self._events, self._timers = store.events, store.table(Timers)
         self._on = {Switch(*each) for each in json.loads(self._timers.get(_STORED_AS) or "[]")}
 
-    def set(self, wanted: Set[Switch], now_ms: int) -> None:
-        if wanted == self._on:
+    def set(self, wanted: Set[Switch], now_ms: int, unknown: Set[Switch] = frozenset()) -> None:
+        """Those that are `unknown` may stand either way, and so get a message whichever is wanted."""
+        if wanted == self._on and not unknown:
             return
+        unwanted = (self._on | unknown) - wanted
         # Where several share a topic, the last message must be that of one that is on.
-        ordered, topics = sorted(wanted, key=str), {each.topic for each in self._on - wanted}
-        messages = [(each, each.end) for each in sorted(self._on - wanted, key=str)]
+        ordered, topics = sorted(wanted, key=str), {each.topic for each in unwanted | unknown}
+        messages = [(each, each.end) for each in sorted(unwanted, key=str)]
         messages += [(it, it.begin) for it in ordered if it not in self._on or it.topic in topics]
         for switch, payload in messages:
             if payload is not None:

@@ -63,6 +63,8 @@ class _Notifications:
     async def _send(self, delivery: Delivery) -> None:
         driver, config = self._driver, self._driver.pipeline.config
         body = alert_messages.body(delivery, config, driver.pipeline.alerts.rooms, driver.state())
+        if any(alert.ended_ms is not None for alert in delivery.notice.news):
+            await driver.sync()  # or a power cut could put it back in force, where it would hide the next
         problem = await delivery.notifier.send(alert_messages.title(delivery, config), body)
         if health := self._health.get(delivery.notifier):
             health.note(problem)

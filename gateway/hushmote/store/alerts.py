@@ -14,6 +14,9 @@ UNRELIABLE, UNWATCHED, CLONED, DOWN = "unreliable", "unwatched", "cloned", "down
 # The kinds of response. An alert that lies within a snooze is closed by it, and one that outlasts it resumes.
 ACKNOWLEDGED, ESCALATED, SNOOZED, RESUMED = "acknowledged", "escalated", "snoozed", "resumed"
 REOPENED = "reopened"  # an acknowledgement was taken back
+RESTORED = "restored"  # it was in force in a backup that has been restored
+RAISED_AGAIN = (RESUMED, RESTORED)
+_IN_WORDS = {RESUMED: "outlasted a snooze", RESTORED: "in force in the backup that was restored"}
 
 _OPEN = "(ended_ms IS NULL OR acknowledged_ms IS NULL)"
 _SUBJECT = "(kind, node, channel, name) = (?, ?, ?, ?)"
@@ -41,7 +44,7 @@ class Response(NamedTuple):
     note: str = ""
 
     def __str__(self) -> str:
-        what = "outlasted a snooze" if self.kind == RESUMED else self.kind
+        what = _IN_WORDS.get(self.kind, self.kind)
         return what + (self.person and f" by {self.person}") + (self.note and f": {self.note}")
 
 
@@ -146,7 +149,7 @@ class Alerts:
         alert = self.get(number)
         assert alert
         self._responses.add((number, *response))
-        if response.kind in (RESUMED, REOPENED):
+        if response.kind in (*RAISED_AGAIN, REOPENED):
             self._save(replace(alert, acknowledged_ms=None))
             self._db.execute("DELETE FROM tellings WHERE alert = ?", (number,))
         elif response.kind != ESCALATED and alert.acknowledged_ms is None:

@@ -68,6 +68,7 @@ class LastRun:
         self.alive_ms = Bookmark(rows, "alive_ms", 0)
         # When this is not the running kernel's, the store may have lost its newest rows.
         self.kernel_boot = Bookmark(rows, "kernel_boot", NEVER_RUN)
+        self.alerts_in_doubt = Bookmark(rows, "alerts_in_doubt", 0)  # people may have been told otherwise
         self.refused = Numbers(db, "refused:")  # frames, by the reason
         self.clock_was_right = Bookmark(rows, "clock_was_right", 0)
         self.unproven_stamps = Numbers(db, "unvouched:")  # see ingest/clock_correction.py

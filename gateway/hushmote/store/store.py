@@ -72,6 +72,7 @@ class Store:
 
     def note_replacement(self, now_ms: int) -> None:
         note_replacement(self._db, now_ms)
+        self.last_run.alerts_in_doubt.set(1)
 
     def begin(self) -> None:
         """Until `commit`, a reader sees the store as it is now, whatever the gateway adds."""

@@ -326,3 +326,15 @@ def test_thresholds_that_a_node_cannot_judge_are_refused(tmp_path):
     assert "line 20: thresholds.t0.channel" in refusal(["c16"])
     assert "4 on a channel" in refusal(["c1"] * 5)
     assert "too many" in refusal([f"c{at}" for at in range(16)])
+
+
+def test_an_alert_that_a_restore_puts_back_in_force_does_not_hide_the_next_excursion(tmp_path):
+    fridge = Fridge(tmp_path, WARM)
+    assert fridge.read(5, 9) == ["warm"]
+    backup = fridge.backup()
+    assert fridge.read(5) == []  # subscribers and people hear that it is over
+    fridge.restore(backup)
+    assert fridge.read(9, 9) == ["warm"]
+    fridge.kill_gateway()
+    assert len(fridge.events("threshold")) == 2
+    assert fridge.read(5) == []

@@ -237,3 +237,17 @@ def test_the_link_is_where_the_dashboard_listens_and_holds_no_token(tmp_path):
     table = '[http]\ntoken = "aaaaaaaaaaaaaaaaaaaa"\nlisten = ["127.0.0.1", "192.0.2.7"]'
     (file := tmp_path / "site.toml").write_text(table)
     assert dashboard_url(load_config(file)) == "http://192.0.2.7:8470/"
+
+
+def test_what_was_acknowledged_or_snoozed_in_a_restored_backup_reaches_people_again(tmp_path):
+    clinic = clinic_at(tmp_path, "03-01 20:00")
+    clinic.hear(FRIDGE, temperature=9.4)
+    assert clinic.told() == [f"on call: {WARM}"]
+    clinic.engine.acknowledge([1], "Ana", "", clinic.now_ms)
+    clinic.engine.snooze("freezer", clinic.now_ms + 86_400_000, "Ana", "", clinic.now_ms)
+    assert clinic.told(7200) == []
+    clinic.store.note_replacement(clinic.now_ms)
+    clinic.restart(in_doubt=True)
+    assert clinic.told() == [f"on call: {WARM}"]  # and the doctor only if nobody responds to this
+    assert "It was in force in the backup that was restored." in clinic.texts[-1].body
+    assert not clinic.engine.snoozed

@@ -63,3 +63,15 @@ def test_a_topic_can_name_the_room_and_a_node_in_none_is_noticed(tmp_path):
     breathe(home, 1200, OTHER)
     assert published(home, "topic") == ["zigbee2mqtt/Hall %231 shed/set"]
     assert "loft is in no room" in home.store.table(Alerts).open()[0].message
+
+
+def test_after_a_restore_each_plug_is_told_how_it_should_stand(tmp_path):
+    home = Home(tmp_path, SITE + FAN)
+    for ppm, payload in [(500, "OFF"), (1200, ON)]:
+        breathe(home, ppm)
+        published(home)
+        home.store.note_replacement(home.now_ms)
+        home.restart(in_doubt=True)
+        assert published(home) == [payload]
+        home.restart()
+        assert published(home) == []
