@@ -17,12 +17,12 @@ import psutil
 
 from benchmarks.figures import Figures
 from benchmarks.year import YEAR_MS, Mote, build_site, intel_motes
-from hushmote.series.hours import DAY_MS
 from hushmote.site.folder import Site
 from hushmote.store.alerts import ACKNOWLEDGED, OFFLINE, Alerts, Response, Subject
 from hushmote.store.events import Event, EventKind
 from hushmote.store.marks import Mark
 from hushmote.store.store import Store
+from hushmote.times import DAY_MS
 from hushmote.web.dashboard.rendering import link
 from hushmote.web.dashboard.saving import FACTORS, frames_a_day
 from hushmote.web.dashboard.window import SPANS_MS

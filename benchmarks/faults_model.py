@@ -18,7 +18,7 @@ from hushmote.config.settings import Kind
 from hushmote.ingest.pipeline import Pipeline
 from hushmote.series.reader import Reader
 from hushmote.series.recording import Points
-from hushmote.series.samples import GOOD
+from hushmote.store.marks import GOOD
 from hushmote.store.store import Store
 from hushmote.times import parse_iso
 from hushmote_models.faults.candidates import Case, whole_cases

@@ -20,8 +20,8 @@ from hushmote.building.relationships.rules import leading, load_rules
 from hushmote.building.requests.request import Need, Request, need_of
 from hushmote.building.requests.routing import Choice, Judge, Router
 from hushmote.building.requests.service import RequestService
+from hushmote.config.applications import APPLICATIONS, SERVICES
 from hushmote.config.parsing import load_config
-from hushmote.config.services import APPLICATIONS, SERVICES
 from hushmote.config.settings import SiteConfig
 from hushmote.quantities import default_unit
 from hushmote.state.present import LiveValue, Origin, Presence, Source, State

@@ -11,11 +11,10 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from benchmarks.figures import SHARED, Figures
-from hushmote.analyses.estimates.estimator import Estimator, Heard
+from hushmote.analyses.estimates.analysis import Estimator, Heard
 from hushmote.analyses.forecasts.window import Window
-from hushmote.building.relationships.loading import gather
-from hushmote.building.requests.status.columns import Column
-from hushmote.building.requests.status.evaluation import judge
+from hushmote.building.relationships.graph import gather
+from hushmote.building.requests.status import Column, judge
 from hushmote.config.applications import DEFAULTS
 from hushmote.config.parsing import load_config
 from hushmote.config.settings import SiteConfig

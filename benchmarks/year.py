@@ -19,12 +19,12 @@ from hushmote.config.settings import NodeConfig, SiteConfig
 from hushmote.ingest.files.options import ReadOptions
 from hushmote.ingest.files.reader import read_recording
 from hushmote.ingest.pipeline import Pipeline
-from hushmote.series.hours import DAY_MS
 from hushmote.site.folder import Site
 from hushmote.site.keys import Key, new_key, save_key
 from hushmote.store.database import fill_in_checksums
 from hushmote.store.rollups import Rollups
 from hushmote.store.store import Store
+from hushmote.times import DAY_MS
 from hushmote_node.core.frame import MAX_FRAME_SIZE
 from hushmote_tools.simulator.node_replay import Conditions, replay_node
 from hushmote_tools.simulator.plan import Wishes, make_plan

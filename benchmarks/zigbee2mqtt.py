@@ -18,7 +18,7 @@ from typing import NamedTuple
 from playwright.sync_api import Locator, Page, expect
 
 from benchmarks.figures import Figures
-from hushmote.site.owners_key import new_owners_key
+from hushmote.site.people import new_owners_key
 from hushmote.web.dashboard.rendering import link
 from hushmote_tools.simulator.ports import free_port
 from tests.end_to_end.rig import Rig, until

@@ -12,7 +12,7 @@ from hushmote.config.settings import ChannelConfig, Kind, NodeConfig, SiteConfig
 from hushmote.ingest.nodes.replay_challenge import doubt_counters
 from hushmote.ingest.pipeline import Pipeline
 from hushmote.ingest.stored_state import stored_state
-from hushmote.series.decoding import decode
+from hushmote.series.chunk_formats import decode
 from hushmote.series.reader import Reader
 from hushmote.site.keys import new_key
 from hushmote.state.present import LiveValue

@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 
 from benchmarks.faults.outcome import Ledger, Reach, Sample
-from hushmote.series.decoding import decode
+from hushmote.series.chunk_formats import decode
 from hushmote.series.reader import Reader
 from hushmote.store.boards import BOOT_BITS
 from hushmote.store.chunks import Form

@@ -17,9 +17,9 @@ from benchmarks.gateway.traffic import (
     spread,
 )
 from benchmarks.year import HISTORY, intel_motes
-from hushmote.series.hours import DAY_MS
 from hushmote.store.chunks import Form
 from hushmote.store.store import Store
+from hushmote.times import DAY_MS
 
 TIMES = 480  # a day in three minutes
 _WARM_UP, _DAY = DAY_MS // PERIOD_MS // 4, DAY_MS // PERIOD_MS  # in periods

@@ -9,7 +9,7 @@ from random import Random
 from benchmarks.gateway.arena import HTTP_PORT, MQTT_PORT, UDP_PORT
 from benchmarks.gateway.traffic import PERIOD_MS
 from benchmarks.year import HISTORY, LIVE, intel_motes
-from hushmote.config.models import SWITCHES
+from hushmote.config.general import SWITCHES
 from hushmote.site.folder import Site
 from tests.rigs.live_site import Signal
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from hushmote.config.services import APPLICATIONS, SERVICES
+from hushmote.config.applications import APPLICATIONS, SERVICES
 from hushmote.web.openapi import ALL_GROUPS
 
 

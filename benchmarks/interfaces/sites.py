@@ -14,14 +14,14 @@ import numpy as np
 from benchmarks.year import give_history, intel_motes, repeated
 from hushmote.analyses import routines
 from hushmote.analyses.base import take_step
+from hushmote.config.applications import MEASURES
 from hushmote.config.parsing import load_config
-from hushmote.config.services import MEASURES
 from hushmote.config.settings import Kind
 from hushmote.ingest.pipeline import Pipeline
-from hushmote.series.hours import DAY_MS, HOUR_MS
 from hushmote.series.recording import Points
 from hushmote.site.folder import Site
 from hushmote.store.store import Store
+from hushmote.times import DAY_MS, HOUR_MS
 from hushmote_tools.simulator.ports import free_port
 
 DAYS = 21

@@ -23,10 +23,9 @@ from benchmarks.interfaces.cases import Command, Request
 from benchmarks.interfaces.running import HUSHMOTE, PATIENCE_S, Running
 from benchmarks.interfaces.sites import Building
 from hushmote.building.naming import ucode
-from hushmote.series.hours import DAY_MS
-from hushmote.site.owners_key import new_owners_key
+from hushmote.site.people import new_owners_key
 from hushmote.store.store import Store
-from hushmote.times import iso
+from hushmote.times import DAY_MS, iso
 from hushmote_tools.simulator.unix_board import UnixBoard
 
 Words = Mapping[str, object]

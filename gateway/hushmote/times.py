@@ -1,14 +1,21 @@
 """Time as users see it. Inside, it is whole milliseconds since 1970, UTC."""
 
 import re
+import time
 from datetime import UTC, datetime, timedelta, tzinfo
 
 from hushmote.errors import UserError
 
+HOUR_MS, DAY_MS = 3_600_000, 86_400_000
 # People write years 1 and 9999 for "always". Held to these, they can be shown in any zone, or a month before.
 _EARLIEST_MS, _LATEST_MS = -62_104_060_800_000, 253_402_214_400_000  # 0002-01-01 and 9999-12-31
 _UNITS_S = {"s|sec|second": 1, "m|min|minute": 60, "h|hr|hour": 3600, "d|day": 86_400}
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC).replace(tzinfo=None)
+
+
+def wall_clock_ms() -> int:
+    """The machine's time now. The pipeline and the analyses never ask for it: they are told the time."""
+    return time.time_ns() // 1_000_000
 
 
 def iso(time_ms: int) -> str:

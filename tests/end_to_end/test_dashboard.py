@@ -21,15 +21,15 @@ from pypdfium2 import PdfDocument
 from hushmote.analyses.routines.knowledge import Knowledge, Routine, Unusual
 from hushmote.analyses.routines.sources import What
 from hushmote.config.settings import Kind
-from hushmote.series.hours import DAY_MS
 from hushmote.series.reader import Reader
 from hushmote.series.recording import Points, record_points
-from hushmote.site.owners_key import new_owners_key, owners_key
+from hushmote.site.people import new_owners_key, owners_key
 from hushmote.store.alerts import Alerts, Subject
 from hushmote.store.building import Decisions
 from hushmote.store.events import Event, EventKind
 from hushmote.store.marks import OWNER, Mark
 from hushmote.store.store import Store
+from hushmote.times import DAY_MS
 from hushmote.web.dashboard import GROUP
 from hushmote.web.dashboard.query import EXAMPLES
 from hushmote.web.dashboard.rendering import link

@@ -92,12 +92,15 @@ def test_a_backup_fills_an_empty_folder_and_a_damaged_one_changes_nothing(hushmo
     with (site / "site.toml").open("a") as file:
         file.write(NODE.format("hall"))
     hushmote("provision", "hall", tmp_path / "board", "--site", site)
+    (library := site / "mip/sonar/__init__.py").parent.mkdir(parents=True)
+    library.write_text("RANGE_CM = 400")
     hushmote("backup", backup := tmp_path / "b.zip", "--site", site)
     assert "exists" in hushmote("backup", backup, "--site", site, fails=True)
 
     hushmote("restore", backup, "--site", new := tmp_path / "new")
     assert hushmote("export", "--site", new) == hushmote("export", "--site", site)
     assert load_keys(Site(new)) == load_keys(Site(site)) != []
+    assert (new / library.relative_to(site)).read_text() == "RANGE_CM = 400"
     assert not any(path.stat().st_mode & 0o077 for path in new.rglob("*") if path.name != "lock")
 
     whole, before = backup.read_bytes(), {path: path.stat().st_mtime_ns for path in new.rglob("*.*")}

@@ -9,7 +9,7 @@ from urllib.parse import quote, urlencode
 
 import pytest
 
-from hushmote.site.owners_key import new_owners_key
+from hushmote.site.people import new_owners_key
 from hushmote_tools.cli import main
 from hushmote_tools.simulator.ports import free_port
 from tests.end_to_end.rig import Rig, until

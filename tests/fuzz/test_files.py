@@ -10,7 +10,7 @@ import pytest
 
 from hushmote.building.datasheets.reader.annotator import Annotator
 from hushmote.building.files import load_plan
-from hushmote.building.plan_reader import survey_files
+from hushmote.building.plan_reader import read_plan
 from hushmote.daemon.config_loader import read_declared
 from hushmote.errors import UserError
 from hushmote.ingest.pipeline import Pipeline
@@ -200,7 +200,7 @@ def test_keys(site, start):
 
 def test_turtle(tmp_path):
     def take(data):
-        return survey_files([written(tmp_path / "house.ttl", data)]).zones
+        return read_plan([written(tmp_path / "house.ttl", data)]).zones
 
     fuzz(take, encoded(TURTLE), spoil_text, 500, UserError)
 

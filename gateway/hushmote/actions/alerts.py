@@ -44,9 +44,9 @@ async def reopen(context: Context, ids: list[int], by: str = "") -> None:
 async def snooze(context: Context, node: str, seconds: int, by: str = "", note: str = "") -> int:
     """Tells nobody of a node's alerts for so long from now. 0 ends a snooze. Gives the time of its end."""
     config, engine, (by, note) = context.reload(), context.pipeline.alerts, _signature(by, note)
-    names = sorted({*config.nodes, *(device.name for device in config.devices.values()), *engine.snoozed})
+    names = sorted(config.names.union(engine.snoozed))
     if node not in names:
-        raise UserError(f'there is no node or device "{node}". {suggestion(node, names)[:300]}')
+        raise UserError(f'there is no node or device "{node}". {suggestion(node, names)}')
     if not 0 <= seconds <= MAX_SNOOZE_S:
         raise UserError(f"a snooze can last up to {duration(MAX_SNOOZE_S)}.")
     now_ms = context.now_ms()

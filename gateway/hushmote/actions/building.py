@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-import time
 from contextlib import suppress
 
 from hushmote.actions.context import Context
@@ -13,6 +12,7 @@ from hushmote.config.table import suggestion
 from hushmote.errors import UserError
 from hushmote.site.folder import write_private
 from hushmote.store.building import Decisions, Verdict
+from hushmote.times import wall_clock_ms
 
 FORGOTTEN = "forgotten"
 
@@ -45,7 +45,7 @@ async def _note_places(context: Context) -> None:
     config = await asyncio.to_thread(load_config, context.site.config_file)
     with suppress(UserError):  # keep_places reports it
         await asyncio.to_thread(load_plan, config)  # a large building takes seconds, and is then remembered
-    keep_places(context.pipeline.store, config, time.time_ns() // 1_000_000)
+    keep_places(context.pipeline.store, config, wall_clock_ms())
 
 
 async def relate(context: Context, one: str, other: str, verdict: str) -> None:
@@ -61,5 +61,5 @@ async def relate(context: Context, one: str, other: str, verdict: str) -> None:
         names |= {name for pair in decisions.all() for name in pair}
     for name in (one, other):
         if name not in names:
-            raise UserError(f'there is no device "{name}". {suggestion(name, sorted(names))[:300]}')
+            raise UserError(f'there is no device "{name}". {suggestion(name, sorted(names))}')
     decisions.set(one, other, None if verdict == FORGOTTEN else Verdict(verdict))

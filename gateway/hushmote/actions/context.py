@@ -1,6 +1,5 @@
 """The context that every action is given, and the types by which actions are called."""
 
-import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Protocol, TypedDict, TypeVar
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Protocol, TypedDi
 from hushmote.config.settings import SiteConfig
 from hushmote.errors import UserError
 from hushmote.site.folder import Site
+from hushmote.times import wall_clock_ms
 
 if TYPE_CHECKING:  # a command that only calls an action has no need to load it
     from hushmote.ingest.pipeline import Pipeline
@@ -60,7 +60,7 @@ class Context:
     read: Callable[[], object] = lambda: None
 
     def now_ms(self) -> int:
-        return self.gateway.now_ms() if self.gateway else time.time_ns() // 1_000_000
+        return self.gateway.now_ms() if self.gateway else wall_clock_ms()
 
     def running(self, needed: str = "the gateway") -> RunningGateway:
         if not self.gateway:

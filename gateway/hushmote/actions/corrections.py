@@ -1,7 +1,6 @@
 """Puts mistakes right. Each action here is whole or not at all, by way of the site's journal."""
 
 import asyncio
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import PurePath
@@ -26,6 +25,7 @@ from hushmote.store.audit_log import AuditEntry
 from hushmote.store.imports import Import, Imports, ImportState
 from hushmote.store.names import Rename
 from hushmote.store.store import Store
+from hushmote.times import wall_clock_ms
 
 _LONGEST_REASON = 500
 
@@ -83,10 +83,10 @@ def _plan_rename(
     in_use = {*(each.node for each in store.series.all()), *(key.node for key in load_keys(site))}
     _require(old, {*places.nodes, *in_use, *config.profiles.devices})
     # A name that is only declared may be an edit by hand, which this completes.
-    if new == old or new in in_use or {old, new} <= _declared(config):
+    if new == old or new in in_use or {old, new} <= config.names:
         raise UserError(f'"{new}" is taken. Choose another name, or rename or delete that one first.')
     room = _room_to_list(config, places.plan, old, new)
-    return Renaming(Rename(_now_ms(), old, new), room), Renamed(room)
+    return Renaming(Rename(wall_clock_ms(), old, new), room), Renamed(room)
 
 
 def _room_to_list(config: SiteConfig, plan: Plan, old: str, new: str) -> str:
@@ -119,7 +119,7 @@ def plan_deletion(
     if range_ms != ALWAYS and not extents:
         raise UserError(f"{node} has no samples in that range. A time with no zone is UTC.")
 
-    is_whole_node, now_ms = not channel and range_ms == ALWAYS, _now_ms()
+    is_whole_node, now_ms = not channel and range_ms == ALWAYS, wall_clock_ms()
     common = {"whole": "node" if is_whole_node else "channel" if range_ms == ALWAYS else "", "reason": reason}
     entries = [each._asdict() for each in extents] or [{"node": node, "channel": channel}]
     log = [AuditEntry(now_ms, "delete", each | common) for each in entries]
@@ -129,7 +129,7 @@ def plan_deletion(
         ranges_ms = {number: (it.start_ms, it.end_ms) for number, it in found.items() if it}
         deletion = Deletion(node, [], ranges_ms, False, log)
     if not is_whole_node:
-        return deletion, Deleted(extents, [], 0, node in _declared(config))
+        return deletion, Deleted(extents, [], 0, node in config.names)
     places = removing(config.table.merged() if config.table else {}, node)
     settings = (".".join(key for key in place if isinstance(key, str)) for place in places)
     return deletion, Deleted(extents, list(dict.fromkeys(settings)), keys.count(node), False)
@@ -137,7 +137,7 @@ def plan_deletion(
 
 def plan_undo(which: str, site: Site, config: SiteConfig, store: Store) -> tuple[Undo, Undone]:
     """Only reads, so a command can show what will go."""
-    imports, now_ms = store.table(Imports), _now_ms()
+    imports, now_ms = store.table(Imports), wall_clock_ms()
     chosen = _find_import(imports, which)
     extents = imported_extents(store, imports.pieces(chosen.id))
     if not extents:
@@ -184,15 +184,7 @@ def _find_import(imports: Imports, which: str) -> Import:
 
 def _require(node: str, known: set[str]) -> None:
     if node not in known:
-        raise UserError(f'there is no node or device "{node}". {suggestion(node, sorted(known))[:300]}')
-
-
-def _declared(config: SiteConfig) -> set[str]:
-    return {*config.nodes, *(device.name for device in config.devices.values())}
-
-
-def _now_ms() -> int:
-    return time.time_ns() // 1_000_000
+        raise UserError(f'there is no node or device "{node}". {suggestion(node, sorted(known))}')
 
 
 async def _correct(
@@ -220,7 +212,7 @@ async def _correct(
     try:
         await asyncio.to_thread(context.read)
         config = context.reload()
-        pipeline.devices.seal(_now_ms())
+        pipeline.devices.seal(wall_clock_ms())
         pipeline.store.commit()
         correction, result = await asyncio.to_thread(prepare, config)
         await _install(context, drafts)

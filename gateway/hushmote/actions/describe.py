@@ -1,10 +1,9 @@
 """Attaches datasheets' descriptions to nodes, and keeps what the owner teaches about reading them."""
 
-import time
 from collections.abc import Collection, Sequence
 
 from hushmote.actions.context import Context
-from hushmote.actions.settings import edit_settings
+from hushmote.actions.editing import edit_settings
 from hushmote.building.datasheets.description import Description
 from hushmote.building.datasheets.proposals import Proposal, coarsest, proposals, proposed_changes
 from hushmote.building.places import locate
@@ -13,6 +12,7 @@ from hushmote.config.table import suggestion
 from hushmote.errors import UserError
 from hushmote.store.building import Decisions
 from hushmote.store.descriptions import Attachment, Correction, Descriptions, Lesson
+from hushmote.times import wall_clock_ms
 
 _ByNode = dict[str, list[Proposal]]
 
@@ -50,12 +50,12 @@ async def describe(
 def _check(nodes: Sequence[str], known: Collection[str], complaint: str) -> None:
     for node in nodes:
         if node not in known:
-            raise UserError(f"{complaint.format(node)}. {suggestion(node, sorted(known))[:300]}")
+            raise UserError(f"{complaint.format(node)}. {suggestion(node, sorted(known))}")
 
 
 def _attach(table: Descriptions, sheet: Description, proposed: _ByNode, accept: bool) -> None:
     """Also renews it on the nodes that have it already, so that a correction reaches them all."""
-    fields, now_ms = sheet.as_dict(), time.time_ns() // 1_000_000
+    fields, now_ms = sheet.as_dict(), wall_clock_ms()
     attachments = {node: Attachment(node, sheet.name, now_ms, fields, {}) for node in proposed}
     for old in table.attachments():
         if old.description["digest"] == sheet.digest:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from hushmote.actions.context import Context, Pairing
-from hushmote.actions.settings import edit_settings
+from hushmote.actions.editing import edit_settings
 from hushmote.config.devices import canonical_id, id_problem, key_problem
 from hushmote.config.settings import SiteConfig
 from hushmote.errors import UserError
@@ -26,7 +26,7 @@ async def adopt(
     config = context.reload()
     seen = {discovered.id: discovered for discovered in context.pipeline.devices.discovery}
     chosen = _starting_with(device, seen, config) if bulk else [_one(device, seen, config)]
-    taken = {*config.nodes, *(each.name for each in config.devices.values())}
+    taken = config.names
     if name in taken:
         raise UserError(f'a node or a device is called "{name}" already. Choose another name.')
     if problem := (name and name_problem(name)) or (key and key_problem(chosen[0].id, key)):

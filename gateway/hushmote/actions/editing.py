@@ -1,10 +1,12 @@
-"""Everyday edits of site.toml: thresholds, bounds and moves. The owner's comments and layout stay."""
+"""Edits site.toml, with the owner's comments kept, and puts the change into effect."""
 
+import asyncio
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 
 from hushmote.actions.context import Context
-from hushmote.actions.settings import edit_settings
+from hushmote.building.files import load_plan
 from hushmote.building.places import locate
 from hushmote.building.plan import Form
 from hushmote.config.settings import SiteConfig
@@ -12,7 +14,37 @@ from hushmote.config.table import suggestion
 from hushmote.config.thresholds import Severity
 from hushmote.errors import UserError
 from hushmote.names import name_problem
-from hushmote.site.config_editor import Changes, Place
+from hushmote.site.config_editor import Changes, Draft, Place, draft_of
+
+
+async def edit_settings(
+    context: Context, changes: Changes, check: Callable[[SiteConfig], object] = load_plan
+) -> SiteConfig:
+    """If the new settings are refused, it raises UserError and the file is as it was.
+
+    The slow parts run on a thread, `check` among them. The audit log gets an `edit` for each setting.
+    """
+    while True:
+        draft = await asyncio.to_thread(draft_of, context.site.config_file, changes)
+        try:
+            if draft.after == draft.before:
+                return context.reload()
+            await asyncio.to_thread(draft.config, check)
+            if draft.is_current:  # or else another edit came first, and this one is made again on top of it
+                draft.install()
+                break
+        finally:
+            draft.discard()
+    try:
+        await asyncio.to_thread(draft.sync)
+        await asyncio.to_thread(context.read)
+        return context.reload()
+    except UserError:  # a link checks its own table only now
+        undo = Draft(draft.path, draft.after, draft.before or b"")
+        if undo.is_current:
+            undo.install()
+        undo.discard()
+        raise
 
 
 @dataclass(frozen=True)
@@ -45,7 +77,7 @@ async def set_threshold(context: Context, name: str, settings: ThresholdSettings
 
 async def remove_threshold(context: Context, name: str) -> None:
     if name not in (names := _threshold_names(context.reload())):
-        raise UserError(f'there is no threshold "{name}". {suggestion(name, names)[:300]}')
+        raise UserError(f'there is no threshold "{name}". {suggestion(name, names)}')
     await edit_settings(context, {("thresholds", name): None})
 
 
@@ -69,9 +101,7 @@ async def move(context: Context, node: str, room: str) -> None:
     if problem := places.problem or (room and name_problem(room)):
         raise UserError(problem)
     if node not in places.nodes:
-        raise UserError(
-            f'there is no node or device "{node}". {suggestion(node, sorted(places.nodes))[:300]}'
-        )
+        raise UserError(f'there is no node or device "{node}". {suggestion(node, sorted(places.nodes))}')
     known, here = places.plan.named(room, Form.ROOM, Form.LIFT), places.at(node, now_ms).room
     if (here in known) if room else not here:
         return

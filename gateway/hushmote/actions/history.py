@@ -1,7 +1,6 @@
 """Adds to the stored history: exact samples, and the owner's marks."""
 
 import re
-import time
 
 from hushmote.actions.context import Context
 from hushmote.errors import UserError
@@ -9,11 +8,12 @@ from hushmote.series.recording import Points, Recorded
 from hushmote.site.terms import keep_terms
 from hushmote.store.imports import Import, Imports, ImportState
 from hushmote.store.marks import OWNER, Mark
+from hushmote.times import wall_clock_ms
 
 
 async def begin_import(context: Context, files: list[str]) -> int:
     """Gives the id under which `record` notes what it stores, so that the import can be undone."""
-    return context.pipeline.store.table(Imports).begin(files, time.time_ns() // 1_000_000)
+    return context.pipeline.store.table(Imports).begin(files, wall_clock_ms())
 
 
 async def record(context: Context, points: Points, import_id: int | None = None) -> Recorded:
@@ -23,7 +23,7 @@ async def record(context: Context, points: Points, import_id: int | None = None)
     recorded = pipeline.record(points, import_id)
     if pipeline.store.series.added != added and pipeline.config.table:
         channel = points.node, points.channel, points.unit
-        keep_terms(pipeline.store, pipeline.config, time.time_ns() // 1_000_000, [channel])
+        keep_terms(pipeline.store, pipeline.config, wall_clock_ms(), [channel])
     return recorded
 
 

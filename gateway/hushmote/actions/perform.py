@@ -1,11 +1,11 @@
 """Runs an action, and writes it in the audit log in the same transaction."""
 
 import inspect
-import time
 
 from hushmote.actions.context import Action, Arguments, Context, Result
 from hushmote.actions.queries import QUERIES
 from hushmote.site.audit_log import log_action
+from hushmote.times import wall_clock_ms
 
 _UNLOGGED = (
     "carry",  # a node's own frame
@@ -21,5 +21,5 @@ async def perform(
     result = await action(context, *args, **kwargs)
     if action.__name__ not in _UNLOGGED:
         _, *arguments = inspect.signature(action).bind(context, *args, **kwargs).arguments.items()
-        log_action(context.pipeline.store, action.__name__, dict(arguments), time.time_ns() // 1_000_000)
+        log_action(context.pipeline.store, action.__name__, dict(arguments), wall_clock_ms())
     return result

@@ -1,7 +1,6 @@
 """Issues and revokes the keys of boards, and takes the history of one that is being flashed."""
 
 import json
-import time
 from collections.abc import Sequence
 
 from hushmote.actions.context import Context
@@ -9,6 +8,7 @@ from hushmote.config.table import suggestion
 from hushmote.errors import UserError
 from hushmote.ingest.nodes.board import Board
 from hushmote.site.keys import load_keys, new_key, revoke_key, save_key
+from hushmote.times import wall_clock_ms
 from hushmote_node.core import counters, flash
 from hushmote_node.core.frame import MAX_FRAME_SIZE, MIN_FRAME_SIZE
 from hushmote_node.core.settings import settings_file
@@ -63,4 +63,4 @@ async def revoke(context: Context, node: str) -> int:
 
 async def carry(context: Context, frame: bytes) -> bytes | None:
     """Takes a frame that came by cable, and gives its receipt. It is believed no more than any other."""
-    return context.pipeline.receive(frame, time.time_ns() // 1_000_000)
+    return context.pipeline.receive(frame, wall_clock_ms())

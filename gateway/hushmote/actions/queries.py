@@ -1,10 +1,10 @@
 """Questions that only a running gateway can answer. They change nothing."""
 
-import time
 from typing import Any
 
 from hushmote.actions.context import Context, Health
 from hushmote.state.present import State
+from hushmote.times import wall_clock_ms
 
 
 async def ask(context: Context, fields: dict[str, Any]) -> dict[str, Any]:
@@ -16,7 +16,7 @@ async def health(context: Context) -> Health:
 
 
 async def state(context: Context) -> State:
-    return context.pipeline.state(time.time_ns() // 1_000_000)
+    return context.pipeline.state(wall_clock_ms())
 
 
 QUERIES = ask, health, state

@@ -1,13 +1,13 @@
 """Gives a named person a link to the dashboard, and takes it back."""
 
 import asyncio
-import time
 
 from hushmote.actions.context import Context
 from hushmote.config.table import suggestion
 from hushmote.errors import UserError
 from hushmote.names import composed, name_problem
 from hushmote.site.people import Role, add_person, people, remove_person
+from hushmote.times import wall_clock_ms
 
 MOST_PEOPLE = 200
 
@@ -23,13 +23,13 @@ async def share(context: Context, person: str, may_acknowledge: bool = False) ->
         raise UserError(f"{MOST_PEOPLE} people have a link, which is the limit. Revoke one first.")
     role = Role.RESPONDER if may_acknowledge else Role.READER
     async with _editing:
-        return await asyncio.to_thread(add_person, folder, person, role, time.time_ns() // 1_000_000)
+        return await asyncio.to_thread(add_person, folder, person, role, wall_clock_ms())
 
 
 async def unshare(context: Context, person: str) -> None:
     names, person = [each.name for each in people(context.site.folder)], _tidy(person)
     if person not in names:
-        raise UserError(f'"{person}" has no link. {suggestion(person, names)[:300]}')
+        raise UserError(f'"{person}" has no link. {suggestion(person, names)}')
     async with _editing:
         await asyncio.to_thread(remove_person, context.site.folder, person)
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from hushmote.alerts.engine import AlertEngine
-from hushmote.config.limits import overload
+from hushmote.config.node_settings import overload
 from hushmote.config.scope import described
 from hushmote.config.settings import SiteConfig
 from hushmote.config.thresholds import Threshold, Thresholds

@@ -1,10 +1,10 @@
 """Raises, ends, snoozes and acknowledges alerts, and announces those that have no event of their own."""
 
+import json
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from typing import NamedTuple
 
-from hushmote.alerts.switching import Switches
 from hushmote.config.thresholds import Severity, Switch, Threshold
 from hushmote.store.alerts import (
     ACKNOWLEDGED,
@@ -20,14 +20,18 @@ from hushmote.store.alerts import (
     Alert,
     Alerts,
     Response,
+    Snooze,
+    Snoozes,
     Subject,
+    Timers,
 )
 from hushmote.store.events import Event, EventKind
-from hushmote.store.snoozes import Snooze, Snoozes
 from hushmote.store.store import Store
 from hushmote.times import iso
 
 _ANNOUNCED_ELSEWHERE = (OFFLINE, FAULT, BATTERY)
+
+_SWITCHES = Subject("switches")
 
 
 class Raised(NamedTuple):
@@ -251,3 +255,33 @@ class AlertEngine:
         given = {name: value for name, value in details.items() if value}
         kind = EventKind(alert.kind + suffix)
         self._events.add(Event(kind, now_ms, message, alert.node, alert.channel, details=given))
+
+
+class Switches:
+    """Publishes a threshold's own MQTT messages, such as those that switch a fan on and off.
+
+    A switch is on while any alert wants it. Those that are on are stored with their `end` message, so
+    that it is sent even if the threshold has left site.toml meanwhile.
+    """
+
+    def __init__(self, store: Store) -> None:
+        self._events, self._timers = store.events, store.table(Timers)
+        self._on = {Switch(*each) for each in json.loads(self._timers.get(_SWITCHES) or "[]")}
+
+    def set(self, wanted: Set[Switch], now_ms: int, unknown: Set[Switch] = frozenset()) -> None:
+        """Those that are `unknown` may stand either way, and so get a message whichever is wanted."""
+        if wanted == self._on and not unknown:
+            return
+        unwanted = (self._on | unknown) - wanted
+        # Where several share a topic, the last message must be that of one that is on.
+        ordered, topics = sorted(wanted, key=str), {each.topic for each in unwanted | unknown}
+        messages = [(each, each.end) for each in sorted(unwanted, key=str)]
+        messages += [(it, it.begin) for it in ordered if it not in self._on or it.topic in topics]
+        for switch, payload in messages:
+            if payload is not None:
+                details = {"topic": switch.topic, "payload": payload, "retain": switch.retain}
+                self._events.add(
+                    Event(EventKind.SWITCH, now_ms, f"{switch.topic}: {payload}", details=details)
+                )
+        self._on = set(wanted)
+        self._timers.set(_SWITCHES, json.dumps(ordered) if wanted else None)

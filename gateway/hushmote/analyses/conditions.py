@@ -10,7 +10,7 @@ import numpy as np
 
 from hushmote.analyses.base import Change, Context, Findings
 from hushmote.building.places import locate
-from hushmote.config.services import measure_in
+from hushmote.config.applications import measure_in
 from hushmote.series.reader import Reader
 from hushmote.store.chunks import Span
 from hushmote.store.descriptions import Descriptions

@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from hushmote.analyses.base import Change, Context, Findings
-from hushmote.series.hours import DAY_MS, ROLLUPS, calibration_stamp, rolled_up
+from hushmote.series.bins import ROLLUPS, calibration_stamp, rolled_up
 from hushmote.series.reader import ALWAYS, Reader
 from hushmote.series.silences import affected_by
 from hushmote.store.events import EventKind
 from hushmote.store.recent_activity import RecentActivity
 from hushmote.store.rollups import Rollups
 from hushmote.store.store import Store
+from hushmote.times import DAY_MS
 
 _CATCHING_UP_PAUSE_MS = 1000
 _RANGES_FOR_A_READER = 64  # which remembers every boot of each series that it has read

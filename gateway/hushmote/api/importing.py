@@ -1,7 +1,6 @@
 """Imports recordings and buildings into a site. Every file is read before anything is stored."""
 
 import os
-import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
@@ -22,11 +21,10 @@ from hushmote.ingest.files.options import ReadOptions
 from hushmote.ingest.files.problems import blamed_on, shown
 from hushmote.ingest.files.spool import Spool
 from hushmote.ingest.files.units import require_stated
-from hushmote.ingest.files.zones import DAY_MS
 from hushmote.series.recording import Points, Recorded
 from hushmote.site.folder import Site
 from hushmote.store.store import Store
-from hushmote.times import iso
+from hushmote.times import DAY_MS, iso, wall_clock_ms
 from hushmote.units import symbol
 
 # Takes the name of a stage, and gives a function to call with the share that is done.
@@ -89,7 +87,7 @@ def import_files(
                 spool.add_file(batches)
         _mention(options, "Left out, as no tables", others)
         _mention(options, "Without readings", recordings.empty)
-        if spool.last_ms > time.time() * 1000 + DAY_MS:
+        if spool.last_ms > wall_clock_ms() + DAY_MS:
             doubt = "Check the logger's clock, and --date-order."
             options.note(f"The rows run on into the future, to {iso(spool.last_ms)}. {doubt}")
         if dry_run:
@@ -115,8 +113,7 @@ def import_files(
 
 def _previews(spool: Spool, site: Site, only_live: bool) -> list[SeriesPreview]:
     config = load_config(site.config_file) if site.exists() else SiteConfig({})
-    live = {*config.nodes, *(each.name for each in config.devices.values())}
-    live &= {node for node, _ in spool.units}
+    live = config.names & {node for node, _ in spool.units}
     if only_live and not live:
         return []
     with Store.for_reading(site.store_file) as store:

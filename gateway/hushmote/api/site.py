@@ -6,7 +6,6 @@ The models, the importer and the graph are loaded only by the methods that need 
 import asyncio
 import json
 import os
-import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -29,11 +28,13 @@ from hushmote.series.samples import Samples
 from hushmote.series.silences import pages_with_gaps
 from hushmote.site.folder import Site
 from hushmote.site.keys import load_keys
+from hushmote.site.lock import settled
 from hushmote.state.present import State
 from hushmote.store.alerts import Alert, Alerts
 from hushmote.store.imports import Import, Imports
 from hushmote.store.series import Series
 from hushmote.store.store import Store
+from hushmote.times import wall_clock_ms
 
 if TYPE_CHECKING:
     from hushmote.actions.context import Action
@@ -56,7 +57,7 @@ _LITERALS: dict[str, Callable[[str], object]] = {
 
 def open_site(path: PathLike, create: bool = False) -> "OpenSite":
     """Raises UserError if the folder is no site, unless it may `create` one."""
-    site = Site(Path(path)).settled()
+    site = settled(Site(Path(path)))
     return OpenSite(site.ensure() if create else site.require())
 
 
@@ -83,7 +84,7 @@ class OpenSite:
                 return call(state)
         except (FileNotFoundError, ConnectionRefusedError):
             with self._reading() as store:
-                return stored_state(store, self.config(), load_keys(self.files), time.time_ns() // 10**6)
+                return stored_state(store, self.config(), load_keys(self.files), wall_clock_ms())
 
     def series(self, node: Names = (), channel: Names = ()) -> list[Series]:
         """A channel has a series for each unit that it has been stored in."""
@@ -99,7 +100,7 @@ class OpenSite:
         unit: str | None = None,
         raw: bool = False,
     ) -> History:
-        """From `start` up to but not including `end`, converted to `unit` or else to the newest unit."""
+        """From `start` up to but not including `end`, converted to `unit` or else to the present unit."""
         if not (stored := self.series(node, channel)):
             raise UserError(f'nothing is stored for channel "{channel}" of node "{node}"')
         return History.joined(stored[-1], unit, self.pages(node, channel, start, end, raw))
@@ -245,13 +246,13 @@ class OpenSite:
 
     @contextmanager
     def _reading(self) -> Iterator[Store]:
-        with Store.for_reading(self.files.settled().store_file) as store:
+        with Store.for_reading(settled(self.files).store_file) as store:
             store.begin()
             yield store
 
 
 def chosen_series(store: Store, node: Names, channel: Names) -> list[Series]:
-    series = store.series.all()
+    series = store.series.by_last_use()
     for what, given in (("node", node), ("channel", channel)):
         names = [composed(each) for each in ([given] if isinstance(given, str) else given)]
         known = sorted({getattr(each, what) for each in series})

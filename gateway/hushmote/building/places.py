@@ -137,9 +137,8 @@ def _places(plan: Plan, nodes: frozenset[str], edits: Arrivals) -> Places:
 
 
 def _nodes(config: SiteConfig, store: Store, plan: Plan) -> frozenset[str]:
-    devices = (device.name for device in config.devices.values())
     stored = (series.node for series in store.series.all())
-    return frozenset((*config.nodes, *devices, *stored, *plan.listed, *plan.moves))
+    return frozenset((*config.names, *stored, *plan.listed, *plan.moves))
 
 
 def declared_zone(plan: Plan, node: str) -> str:

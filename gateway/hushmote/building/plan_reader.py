@@ -52,11 +52,11 @@ _NAMING_VERBS = ("label", "prefLabel", "name", "identityDataName", "identityData
 _POINT = re.compile(r"(?:(?:zone|room) (?:air )?|air (?=temperature|humidity))?(.+?)(?: sensor)?")
 
 
-def survey_files(paths: Sequence[Path]) -> Plan:
-    return _Survey(read_statements(paths)).plan
+def read_plan(paths: Sequence[Path]) -> Plan:
+    return _PlanReader(read_statements(paths)).plan
 
 
-class _Survey:
+class _PlanReader:
     def __init__(self, statements: Iterable[Statement]) -> None:
         self._links: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
         self._labels: dict[str, list[tuple[int, bool, str]]] = defaultdict(list)

@@ -28,7 +28,7 @@ class SiteSnapshot:
 def look(folder: Path, store: Store, now_ms: int, before: SiteSnapshot | None = None) -> SiteSnapshot:
     site = Site(folder).require()
     files = stamps([site.config_file, *imported_files(folder)])
-    series = store.series.all()
+    series = store.series.by_last_use()
     stored = series, store.table(Stays).all()
     if before and (before.files, before.stored) == (files, stored):
         return replace(before, store=store, now_ms=now_ms)

@@ -1,21 +1,86 @@
-"""The [alerts] table of site.toml. Its URLs are secrets, so no message repeats one."""
+"""Who is told of what: the [alerts] and [reports] tables of site.toml.
+
+Their URLs are secrets, so no message repeats one.
+"""
 
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import partial
+from typing import NamedTuple
 
-from hushmote.config import hours as timetable
 from hushmote.config import scope as scopes
-from hushmote.config.hours import Hours, read_hours
-from hushmote.config.scope import Scope, names_under, read_scope
+from hushmote.config.scope import NODES, Scope, names_under, read_scope
 from hushmote.config.table import Table, suggestion
 from hushmote.config.thresholds import Severity
+
+_TIME_KEYS = "days", "hours"
+
+_DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_DAY_MIN = 24 * 60
+_TO = r"\s*(?:-|\u2013|\bto\b)\s*"
+_TIME = r"([01]?\d|2[0-4])(?:[:.]([0-5]\d))?"
 
 MOST_NOTIFIERS, MOST_IN_A_LIST = 30, 10
 KINDS = "threshold", "offline", "fault", "battery", "unreliable", "unwatched", "cloned", "down"
 
 _AUDIENCE_KEYS = "notify", "escalate", "escalate_s"
+
+WEEK, MONTH = "week", "month"
+MOST_REPORTS = 20
+
+
+class Hours(NamedTuple):
+    """The days and hours in which a route applies, in the site's local time."""
+
+    days: frozenset[int] = frozenset(range(7))  # 0 is Monday
+    spans: tuple[tuple[int, int], ...] = ((0, _DAY_MIN),)  # minutes from midnight. One may end the next day
+
+    def hold_at(self, local: datetime) -> bool:
+        """A night belongs to the day on which it begins."""
+        minute = local.hour * 60 + local.minute
+        return any(
+            (local.weekday() - back) % 7 in self.days and start <= minute + back * _DAY_MIN < end
+            for start, end in self.spans
+            for back in (0, 1)
+        )
+
+    def minutes_to_edge(self, local: datetime) -> int:
+        """From the start of this minute. Each whole hour counts, since summer time begins and ends on one."""
+        return min((edge - local.minute - 1) % 60 + 1 for span in self.spans for edge in (0, *span))
+
+
+def _hours(table: Table) -> Hours | None:
+    """None for always."""
+    for key in _TIME_KEYS:
+        if key in table and not table.texts(key):
+            table.fail(key, "is an empty list, which would match nothing. Fill it, or leave the key out")
+    if not any(key in table for key in _TIME_KEYS):
+        return None
+    days = frozenset(day for text in _entries(table, "days") for day in _days(table, text))
+    spans = tuple(_span(table, text) for text in _entries(table, "hours"))
+    return Hours(days or Hours().days, spans or Hours().spans)
+
+
+def _entries(table: Table, key: str) -> list[str]:
+    return [entry.strip().lower() for text in table.texts(key) for entry in text.split(",")]
+
+
+def _days(table: Table, text: str) -> list[int]:
+    words = re.split(_TO, text)
+    ends = [at for word in words for at, day in enumerate(_DAYS) if len(word) > 2 and day.startswith(word)]
+    if len(ends) != len(words) or len(ends) > 2:
+        table.fail("days", f'"{text[:40]}" is not a day. Write them like "mon-fri" or ["sat", "sun"]')
+    return [(ends[0] + step) % 7 for step in range((ends[-1] - ends[0]) % 7 + 1)]
+
+
+def _span(table: Table, text: str) -> tuple[int, int]:
+    found = re.fullmatch(_TIME + _TO + _TIME, text)
+    start, end = (int(found[at]) * 60 + int(found[at + 1] or 0) for at in (1, 3)) if found else (0, 0)
+    if start == end or start >= _DAY_MIN or end > _DAY_MIN:
+        table.fail("hours", f'"{text[:40]}" is not a span of the 24-hour clock, like "08:00-17:30" or "18-8"')
+    return start, end if end > start else end + _DAY_MIN
 
 
 @dataclass(frozen=True)
@@ -79,7 +144,7 @@ def read(root: Table) -> AlertsConfig:
 
 
 def _route(name: str, table: Table, root: Table, default: Audience) -> Route:
-    table.allow(*_AUDIENCE_KEYS, "threshold", "kind", "severity", *scopes.KEYS, *timetable.KEYS)
+    table.allow(*_AUDIENCE_KEYS, "threshold", "kind", "severity", *scopes.KEYS, *_TIME_KEYS)
     if "notify" not in table:
         table.fail(None, "`notify` is missing. To tell nobody, write `notify = []`")
     return Route(
@@ -89,20 +154,20 @@ def _route(name: str, table: Table, root: Table, default: Audience) -> Route:
         _choices(table, "kind", KINDS),
         _choices(table, "severity", list(Severity)),
         read_scope(table, root),
-        read_hours(table),
+        _hours(table),
     )
 
 
 def _audience(table: Table, inherited: Audience) -> Audience:
-    escalate = notifier_urls(table, "escalate") if "escalate" in table else inherited.escalate
+    escalate = _notifier_urls(table, "escalate") if "escalate" in table else inherited.escalate
     return Audience(
-        notifier_urls(table, "notify"),
+        _notifier_urls(table, "notify"),
         escalate,
         table.whole("escalate_s", 1, 7 * 86_400, inherited.escalate_s),
     )
 
 
-def notifier_urls(table: Table, key: str) -> tuple[str, ...]:
+def _notifier_urls(table: Table, key: str) -> tuple[str, ...]:
     urls = tuple(dict.fromkeys(url.strip() for url in table.texts(key)))
     if len(urls) > MOST_IN_A_LIST:
         table.fail(key, f"has more than the limit of {MOST_IN_A_LIST} URLs")
@@ -122,5 +187,28 @@ def _web_address(table: Table, key: str) -> str:
 def _choices(table: Table, key: str, known: Collection[str]) -> frozenset[str]:
     for name in (names := names_under(table, key)):
         if name not in known:
-            table.fail(key, f'"{name}" is not known. {suggestion(name, known)}'[:300])
+            table.fail(key, f'"{name}" is not known. {suggestion(name, known)}')
     return frozenset(names)
+
+
+@dataclass(frozen=True)
+class ReportConfig:
+    name: str
+    every: str
+    nodes: tuple[str, ...]  # names or patterns. None stands for the whole site
+    notify: tuple[str, ...] = field(repr=False)
+
+
+def read_reports(root: Table) -> tuple[ReportConfig, ...]:
+    if len(root.table("reports").names()) > MOST_REPORTS:
+        root.fail("reports", f"has more than the limit of {MOST_REPORTS}")
+    found = (it.attempt(partial(_report, name, it, root), None) for name, it in root.tables("reports"))
+    return tuple(filter(None, found))
+
+
+def _report(name: str, table: Table, root: Table) -> ReportConfig:
+    table.check_name(name)
+    table.allow("every", "notify", NODES)
+    if not (notify := _notifier_urls(table if "notify" in table else root.table("alerts"), "notify")):
+        table.fail(None, "would go to nobody. Give `notify` here, or under [alerts]")
+    return ReportConfig(name, table.choice("every", (WEEK, MONTH)), names_under(table, NODES), notify)

@@ -1,10 +1,42 @@
-"""The thresholds that give each application's status, and the [applications] table that changes them."""
+"""The applications and services that a request may name, and the thresholds that give their statuses.
+
+The [applications] table of site.toml changes those thresholds.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from hushmote.config.table import Table
+from hushmote.quantities import QUANTITIES, ambient_quantity
+
+# These three are answered from a device's profile, and go with every application.
+PLACE_SERVICES = ("location", "landmark", "poi")
+# The R-ANN paper's twelve, and then three that it lacks and most sites measure.
+SERVICES = (
+    *PLACE_SERVICES,
+    *("no2", "o3", "co", "nox", "aqi", "device_moving", "movement", "pressure", "humidity"),
+    *("temperature", "co2", "light"),
+)
+
+# Each application's measured services, the most telling first.
+APPLICATIONS = {
+    "air_quality": ("aqi", "co2", "no2", "o3", "co", "nox"),
+    "weather": ("temperature", "humidity", "pressure"),
+    "presence": ("movement", "co2", "light", "device_moving"),
+    "traffic": ("movement", "device_moving"),
+    "parking": ("movement", "device_moving"),
+    "street_lights": ("light", "movement", "device_moving"),
+}
+
+# The quantities that provide a service.
+MEASURES = {name: quantity for name, quantity in QUANTITIES.items() if quantity.service}
+
+
+def measure_in(name: str) -> str:
+    """The key of MEASURES that a name such as "BME280 Temperature" says of its place. Or else empty."""
+    found = ambient_quantity(name)
+    return found.name if found and found.service else ""
 
 
 @dataclass(frozen=True)
@@ -18,7 +50,7 @@ class Scale:
 
 
 @dataclass(frozen=True)
-class Thresholds:
+class StatusRules:
     precedence: tuple[str, ...]  # where readings of one rank disagree, the earlier word wins
     scales: tuple[Scale, ...]
     pooled: bool = False  # does every device count, or only the best for each quantity?
@@ -28,7 +60,7 @@ _ON = (0.5,)
 _AIR, _USE, _FLOW = ("good", "moderate", "bad"), ("vacant", "occupied"), ("light", "moderate", "heavy")
 
 DEFAULTS = {
-    "air_quality": Thresholds(
+    "air_quality": StatusRules(
         _AIR[::-1],
         (
             # Where the US EPA's index becomes "moderate", and then unhealthy for some.
@@ -43,7 +75,7 @@ DEFAULTS = {
             Scale("voc", (220, 660), _AIR, rank=1),
         ),
     ),
-    "weather": Thresholds(
+    "weather": StatusRules(
         ("freezing", "hot", "damp", "unsettled", "cold", "mild", "dry", "settled"),
         (
             Scale("temperature", (0, 10, 30), ("freezing", "cold", "mild", "hot")),
@@ -51,7 +83,7 @@ DEFAULTS = {
             Scale("pressure", (), ("unsettled", "settled")),  # what is low depends on the site's height
         ),
     ),
-    "presence": Thresholds(
+    "presence": StatusRules(
         _USE[::-1],
         (
             Scale("people", _ON, _USE),
@@ -61,7 +93,7 @@ DEFAULTS = {
             Scale("light", (300,), _USE, rank=1),
         ),
     ),
-    "traffic": Thresholds(
+    "traffic": StatusRules(
         _FLOW[::-1],
         (
             Scale("vehicles", (5, 15), _FLOW),
@@ -70,7 +102,7 @@ DEFAULTS = {
             Scale("moving", _ON, _FLOW[:2], rank=2),
         ),
     ),
-    "parking": Thresholds(
+    "parking": StatusRules(
         ("free", "full"),
         (
             Scale("free_spaces", _ON, ("full", "free")),
@@ -79,14 +111,14 @@ DEFAULTS = {
         ),
         pooled=True,
     ),
-    "street_lights": Thresholds(
+    "street_lights": StatusRules(
         ("on", "off", "dark", "bright"),
         (Scale("lamp", _ON, ("off", "on")), Scale("light", (30,), ("dark", "bright"), rank=1)),
     ),
 }
 
 
-def read(root: Table) -> Mapping[str, Thresholds]:
+def read(root: Table) -> Mapping[str, StatusRules]:
     root.table("applications").allow(*DEFAULTS)
     found = dict(DEFAULTS)
     for name, table in root.tables("applications"):

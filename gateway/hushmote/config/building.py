@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 
 from hushmote.config.calibration import SINCE_EVER_MS
 from hushmote.config.table import Table
-from hushmote.names import name_problem
 
 MAX_LEVEL = 999
 
@@ -66,7 +65,7 @@ def read(root: Table) -> BuildingConfig:
 def _storey(name: str, table: Table) -> StoreyConfig:
     table.allow("level", "building")
     level = table.whole("level", -MAX_LEVEL, MAX_LEVEL) if "level" in table else None
-    return StoreyConfig(_name(name, table, None), level, table.text("building", ""))
+    return StoreyConfig(table.check_name(name), level, table.text("building", ""))
 
 
 def _room(name: str, table: Table, is_lift: bool) -> RoomConfig:
@@ -75,7 +74,7 @@ def _room(name: str, table: Table, is_lift: bool) -> RoomConfig:
     storeys = names_in(table, key)
     if not is_lift and len(storeys) > 1:
         table.fail(key, "a room is on one storey. Declare what joins storeys under `lifts`")
-    name = _name(name, table, None)
+    name = table.check_name(name)
     return RoomConfig(name, is_lift, storeys, names_in(table, "next_to"), names_in(table, "nodes"), table)
 
 
@@ -83,7 +82,7 @@ def _moves(table: Table) -> tuple[Move, ...]:
     moves: dict[tuple[str, int], Move] = {}
     for row in table.rows("moves"):
         row.allow("node", "room", "from")
-        node = _name(row.text("node"), row, "node")
+        node = row.check_name(row.text("node"), "node")
         from_ms = row.time_ms("from") if "from" in row else SINCE_EVER_MS
         if (node, from_ms) in moves:
             row.fail("from", f'"{node}" moves twice at one time. Give each move its own `from`')
@@ -96,10 +95,4 @@ def names_in(table: Table, key: str) -> tuple[str, ...]:
     value = table.layers[0][1].get(key, [])
     values = value if type(value) is list else [value]
     names = values if all(type(each) in (str, int) for each in values) else table.texts(key)
-    return tuple(_name(str(name), table, key) for name in names)
-
-
-def _name(name: str, table: Table, key: str | None) -> str:
-    if problem := name_problem(name):
-        table.fail(key, problem)
-    return name
+    return tuple(table.check_name(str(name), key) for name in names)

@@ -112,8 +112,7 @@ def _channels(device: Table) -> dict[str, DeviceChannel]:
     channels: dict[str, DeviceChannel] = {}
     for name, table in device.tables("channels"):
         table.allow("from", "kind", "unit", "ignore", "calibration")
-        if problem := name_problem(name):
-            table.fail(None, problem)
+        table.check_name(name)
         if (source := table.text("from", name)) in channels:
             table.fail("from", f'channel "{channels[source].name}" takes "{source}" already')
         kind = Kind(table.choice("kind", list(Kind))) if "kind" in table else None

@@ -1,10 +1,10 @@
-"""The [mqtt] table of site.toml."""
+"""The [mqtt] and [home_assistant] tables of site.toml."""
 
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hushmote.config.table import Table
+from hushmote.config.table import Table, suggestion
 from hushmote.names import name_problem
 
 MAX_TOPIC_LENGTH = 250
@@ -73,3 +73,21 @@ def base_topic(table: Table, key: str, default: str) -> str:
 
 def is_filter(text: str) -> bool:
     return 0 < len(text) <= MAX_TOPIC_LENGTH and text.isprintable() and bool(re.fullmatch(FILTER, text))
+
+
+@dataclass(frozen=True)
+class HomeAssistantConfig:
+    discovery: bool = True
+    prefix: str = "homeassistant"
+    devices: frozenset[str] = frozenset()  # adopted ones that it cannot hear for itself
+
+
+def read_home_assistant(root: Table) -> HomeAssistantConfig:
+    table = root.table("home_assistant")
+    table.allow("discovery", "prefix", "devices")
+    adopted = root.table("devices").names()
+    for name in table.texts("devices"):
+        if name not in adopted:
+            table.fail("devices", f'no device is adopted as "{name}". {suggestion(name, adopted)}')
+    prefix = base_topic(table, "prefix", HomeAssistantConfig.prefix)
+    return HomeAssistantConfig(table.flag("discovery", True), prefix, frozenset(table.texts("devices")))

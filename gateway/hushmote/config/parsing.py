@@ -5,24 +5,11 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from hushmote.config import (
-    alerts,
-    applications,
-    building,
-    home_assistant,
-    http,
-    local,
-    models,
-    profiles,
-    reports,
-    retention,
-    thresholds,
-)
+from hushmote.config import alerts, applications, building, general, http, profiles, thresholds
 from hushmote.config.calibration import read_calibration
-from hushmote.config.counts import MAX_DECIMALS, channel_settings
 from hushmote.config.devices import read_devices
-from hushmote.config.limits import check_limits
-from hushmote.config.mqtt import read_mqtt
+from hushmote.config.mqtt import HomeAssistantConfig, read_home_assistant, read_mqtt
+from hushmote.config.node_settings import MAX_DECIMALS, channel_settings, check_limits
 from hushmote.config.settings import (
     DEFAULT_HEARTBEAT_S,
     DEFAULT_PERIOD_S,
@@ -34,7 +21,6 @@ from hushmote.config.settings import (
 )
 from hushmote.config.table import Table, read_toml
 from hushmote.config.wiring import check_wiring_keys
-from hushmote.names import name_problem
 from hushmote.quantities import default_bounds, default_unit, quantity_of
 from hushmote_node.core.settings import MAX_CHANNELS, MAX_PERIOD_S
 
@@ -76,17 +62,17 @@ def load_config(path: Path, problems: list[str] | None = None) -> SiteConfig:
         nodes=nodes,
         mqtt=mqtt,
         links=dict(root.tables("links")),
-        models=read("models", models.read, models.ModelsConfig()),
+        models=read("models", general.read_models, general.ModelsConfig()),
         thresholds=read("thresholds", thresholds.read, thresholds.Thresholds()),
-        declared_time_zone=read("local", local.read, None),
+        declared_time_zone=read("local", general.read_time_zone, None),
         building=read("building", building.read, building.BuildingConfig()),
         http=read("http", http.read, None),
         profiles=read("profiles", profiles.read, profiles.ProfilesConfig()),
         applications=read("applications", applications.read, applications.DEFAULTS),
         alerts=read("alerts", alerts.read, alerts.AlertsConfig()),
-        home_assistant=read("home_assistant", home_assistant.read, home_assistant.HomeAssistantConfig()),
-        reports=read("reports", reports.read, ()),
-        history_days=read("retention", retention.read, None),
+        home_assistant=read("home_assistant", read_home_assistant, HomeAssistantConfig()),
+        reports=read("reports", alerts.read_reports, ()),
+        history_days=read("retention", general.read_history_days, None),
         devices=read_devices(root, nodes, mqtt),
         folder=path.parent,
         table=root,
@@ -107,7 +93,7 @@ def _check_template(template: Table) -> None:
 def _node(
     name: str, table: Table, templates: dict[str, Table], alike: dict[_Channels, _Channels]
 ) -> NodeConfig:
-    _check_name(name, table)
+    table.check_name(name)
     table.allow("template", *_NODE_KEYS)
     if "template" in table:
         table = table.over(templates[table.choice("template", templates)])
@@ -128,7 +114,7 @@ def _node(
 
 
 def _channel(name: str, table: Table) -> ChannelConfig:
-    _check_name(name, table)
+    table.check_name(name)
     kind = Kind(table.choice("kind", list(Kind), Kind.ANALOGUE))
     for key in ("sensor", "quantity"):  # flashing reads them
         table.text(key, "")
@@ -161,8 +147,3 @@ def _low(name: str, unit: str, table: Table) -> float | None:
         found = quantity_of(name, unit) if unit else None
         return found.convert(found.low, "", unit) if found and found.low is not None else None
     return None if table.is_off("low") else table.number("low", 0)
-
-
-def _check_name(name: str, table: Table) -> None:
-    if problem := name_problem(name):
-        table.fail(None, problem)

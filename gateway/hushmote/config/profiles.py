@@ -4,9 +4,8 @@ import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
-from hushmote.config.services import APPLICATIONS, MEASURES
+from hushmote.config.applications import APPLICATIONS, MEASURES
 from hushmote.config.table import Table, suggestion
-from hushmote.names import name_problem
 
 PROTOCOLS = ("wifi", "bluetooth", "wifi_direct", "zigbee", "cellular", "lora", "wired")
 _FARTHEST_M = 1e6
@@ -48,7 +47,7 @@ def read(root: Table) -> ProfilesConfig:
     for name, others in trusted.items():
         for each in (name, *others):
             if each not in owners:
-                trusts.fail(name, f'"{each}" owns no device. {suggestion(each, owners)[:300]}')
+                trusts.fail(name, f'"{each}" owns no device. {suggestion(each, owners)}')
     return ProfilesConfig(owner, table.number("room_m", 0.1, 5.0), trusted, devices)
 
 
@@ -64,8 +63,7 @@ def choices(table: Table, key: str, known: Collection[str]) -> tuple[str, ...]:
 
 
 def _profile(name: str, table: Table) -> DeclaredProfile:
-    if problem := name_problem(name):
-        table.fail(None, problem)
+    table.check_name(name)
     where = ("position", "latitude", "longitude", "landmark", "poi")
     table.allow("type", "brand", "owner", "public", "protocols", "channels", "applications", *where)
     channels = table.table("channels")

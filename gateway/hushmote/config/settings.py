@@ -8,16 +8,13 @@ from functools import cached_property
 from pathlib import Path
 
 from hushmote.config import applications as statuses
-from hushmote.config.alerts import AlertsConfig
+from hushmote.config.alerts import AlertsConfig, ReportConfig
 from hushmote.config.building import BuildingConfig
 from hushmote.config.calibration import Calibration
-from hushmote.config.home_assistant import HomeAssistantConfig
+from hushmote.config.general import ModelsConfig, machine_time_zone
 from hushmote.config.http import HttpConfig
-from hushmote.config.local import machine_time_zone
-from hushmote.config.models import ModelsConfig
-from hushmote.config.mqtt import MqttConfig
+from hushmote.config.mqtt import HomeAssistantConfig, MqttConfig
 from hushmote.config.profiles import ProfilesConfig
-from hushmote.config.reports import ReportConfig
 from hushmote.config.table import Table
 from hushmote.config.thresholds import Thresholds
 
@@ -94,7 +91,7 @@ class SiteConfig:
     alerts: AlertsConfig = field(default_factory=AlertsConfig)
     building: BuildingConfig = field(default_factory=BuildingConfig)
     profiles: ProfilesConfig = field(default_factory=ProfilesConfig)
-    applications: Mapping[str, statuses.Thresholds] = field(default_factory=lambda: statuses.DEFAULTS)
+    applications: Mapping[str, statuses.StatusRules] = field(default_factory=lambda: statuses.DEFAULTS)
     models: ModelsConfig = field(default_factory=ModelsConfig)
     home_assistant: HomeAssistantConfig = field(default_factory=HomeAssistantConfig)
     http: HttpConfig | None = None
@@ -102,6 +99,11 @@ class SiteConfig:
     history_days: int | None = None  # without it, nothing is ever deleted
     declared_time_zone: tzinfo | None = None
     table: Table | None = field(default=None, compare=False, repr=False)  # the whole file
+
+    @property
+    def names(self) -> set[str]:
+        """Of the nodes and the adopted devices."""
+        return {*self.nodes, *(device.name for device in self.devices.values())}
 
     @cached_property
     def history_pause_s(self) -> float:

@@ -7,13 +7,16 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
 from hushmote.config.document import Document, KeyPath, read_document
 from hushmote.errors import UserError
+from hushmote.names import name_problem
 from hushmote.times import parse_iso
 
+_MOST_LISTED = 25
 _Result = TypeVar("_Result")
 
 
@@ -46,6 +49,12 @@ class Table:
         path = next(((*path, key) for path, values in self.layers if key in values), self.layers[0][0])
         place = f"{self.document.path}, line {self.document.line_of(path)}"
         raise UserError(f"{place}: {'.'.join(path)}: {problem}" if path else f"{place}: {problem}")
+
+    def check_name(self, name: str, key: str | None = None) -> str:
+        """Gives the name back, or fails if nothing may be called that."""
+        if problem := name_problem(name):
+            self.fail(key, problem)
+        return name
 
     def allow(self, *known: str) -> None:
         for key in self.names():
@@ -159,8 +168,11 @@ class Table:
 
 
 def suggestion(word: str, known: Collection[str]) -> str:
-    close = difflib.get_close_matches(word.lower(), list(known), n=1)
-    return f"Did you mean `{close[0]}`?" if close else f"Known here: {', '.join(known) or 'none'}."
+    """A sentence to follow a complaint: the nearest of the known words, or else the first of them."""
+    if close := difflib.get_close_matches(word.lower(), list(known), n=1):
+        return f"Did you mean `{close[0]}`?"
+    more = f" and {len(known) - _MOST_LISTED:,} more" if len(known) > _MOST_LISTED else ""
+    return f"Known here: {', '.join(islice(known, _MOST_LISTED)) or 'none'}{more}."
 
 
 def read_toml(path: Path, problems: list[str] | None = None) -> Table:

@@ -13,7 +13,7 @@ from hushmote.config import scope as scopes
 from hushmote.config.mqtt import MAX_TOPIC_LENGTH
 from hushmote.config.scope import Scope, read_scope
 from hushmote.config.table import Table
-from hushmote.names import level, name_problem
+from hushmote.names import level
 from hushmote.quantities import quantity_of
 from hushmote.units import SAME, conversion, symbol, tidy
 
@@ -127,8 +127,7 @@ def read(root: Table) -> Thresholds:
 
 def _thresholds(name: str, declared: Table, root: Table) -> list[Threshold]:
     table = declared.table(name)
-    if problem := name_problem(name):
-        table.fail(None, problem)
+    table.check_name(name)
     table.allow(
         *("node", *scopes.KEYS, "channel", "above", "below", "hysteresis", "duration_s", "unit"),
         *("severity", "publish"),

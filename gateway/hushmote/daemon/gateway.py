@@ -40,7 +40,7 @@ from hushmote.mqtt.publisher import Publisher
 from hushmote.mqtt.requests import serve_requests
 from hushmote.site.folder import Site, sync_file
 from hushmote.site.journal import finish
-from hushmote.site.lock import locked
+from hushmote.site.lock import locked, settled
 from hushmote.state.present import DerivedValue, StateChange
 from hushmote.store.events import EventKind
 from hushmote.store.store import Store
@@ -56,7 +56,7 @@ _SWITCH_S = 0.0002
 def run_gateway(site: Site) -> None:
     """Until SIGINT or SIGTERM, or until the store fails: unanswered, nodes keep their history."""
     sys.setswitchinterval(_SWITCH_S)
-    stamp, loader = declared_stamp(site.settled()), ConfigLoader(site)
+    stamp, loader = declared_stamp(settled(site)), ConfigLoader(site)
     declared = loader.read()
     repairs = Repairs(site.store_file)
     with locked(site):

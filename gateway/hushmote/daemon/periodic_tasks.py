@@ -12,10 +12,10 @@ from hushmote.daemon.health import disk_problem
 from hushmote.daemon.systemd import tell_systemd
 from hushmote.ingest.nodes.replay_challenge import doubt_counters
 from hushmote.ingest.stored_state import BRIEF_ABSENCE_MS
-from hushmote.series.expiry import expired
+from hushmote.series.deleting import expired
 from hushmote.store.bookmarks import NEVER_RUN
 from hushmote.store.checkpoints import Checkpoints
-from hushmote.store.retention import Retention
+from hushmote.store.deletions import Retention
 
 _SYNC_S = 1
 _SIGN_OF_LIFE_S = 30

@@ -5,7 +5,7 @@ import logging
 
 from hushmote.alerts.notifier import Notifier
 from hushmote.backoff import Backoff
-from hushmote.config.reports import ReportConfig
+from hushmote.config.alerts import ReportConfig
 from hushmote.config.settings import SiteConfig
 from hushmote.daemon.driver import Driver
 from hushmote.reports.sending import Message, message, next_period

@@ -10,7 +10,7 @@ from hushmote.config.settings import SiteConfig
 from hushmote.daemon.config_loader import ConfigLoader
 from hushmote.daemon.control import Call, connect
 from hushmote.site.folder import Site
-from hushmote.site.lock import SiteBusy, locked
+from hushmote.site.lock import SiteBusy, locked, settled
 
 _TRIES, _PAUSE_S = 20, 0.1  # a gateway that has just taken the lock is about to listen
 
@@ -18,7 +18,7 @@ _TRIES, _PAUSE_S = 20, 0.1  # a gateway that has just taken the lock is about to
 @contextmanager
 def session(site: Site) -> Iterator[Call]:
     """Gives a function to call with an action and its arguments."""
-    (loader := ConfigLoader(site.settled())).read()
+    (loader := ConfigLoader(settled(site))).read()
     with ExitStack() as stack:
         yield _open(site, loader, stack)
 

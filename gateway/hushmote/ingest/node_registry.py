@@ -5,7 +5,7 @@ from bisect import bisect
 from collections.abc import Iterable, Iterator
 
 from hushmote.alerts.monitor import Monitor
-from hushmote.config.limits import wanted_settings, with_limits
+from hushmote.config.node_settings import wanted_settings, with_limits
 from hushmote.config.settings import Kind, SiteConfig
 from hushmote.ingest.nodes.board import Board
 from hushmote.ingest.nodes.channel_units import as_read

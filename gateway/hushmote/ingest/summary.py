@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from hushmote.alerts.coverage import with_threshold_units
 from hushmote.building.places import with_rooms
-from hushmote.config.limits import wanted_settings
+from hushmote.config.node_settings import wanted_settings
 from hushmote.config.settings import SiteConfig
 from hushmote.ingest.devices.discovered import DiscoveredDevice
 from hushmote.ingest.nodes.channel_units import as_read

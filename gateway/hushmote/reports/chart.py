@@ -9,9 +9,9 @@ from fpdf import FPDF
 from hushmote.config.settings import Kind
 from hushmote.reports.summary import Span, Summary, lead_ms, midnight_ms
 from hushmote.reports.tables import number
-from hushmote.series.bins import Bins, one_each
-from hushmote.series.hours import DAY_MS, HOUR_MS, binned
+from hushmote.series.bins import Bins, binned, one_each
 from hushmote.series.reader import Reader
+from hushmote.times import DAY_MS, HOUR_MS
 
 CHART_HEIGHT_MM = 82  # with its labels and its key
 _COLUMNS = 700

@@ -20,9 +20,9 @@ from hushmote.reports.summary import Span
 from hushmote.reports.tables import Table, days_table, extremes, heading, length, number, rule, tables, when
 from hushmote.series.bins import Bins
 from hushmote.series.calibrating import current
-from hushmote.series.hours import DAY_MS
 from hushmote.series.reader import Reader
 from hushmote.store.store import Store
+from hushmote.times import DAY_MS
 
 LONGEST_DAYS, MOST_CHARTS, MOST_ROWS = 400, 200, 5000
 _LONGEST_CELL = 1000  # characters, so that a row fits on a page

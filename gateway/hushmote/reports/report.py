@@ -125,7 +125,7 @@ def gather(
     known = {*config.nodes, *(it.name for it in config.devices.values()), *(it.node for it in stored)}
     for name in nodes:
         if name not in known:
-            raise UserError(f'there is no node "{name}". {suggestion(name, sorted(known))[:300]}')
+            raise UserError(f'there is no node "{name}". {suggestion(name, sorted(known))}')
     places = locate(config, store)
     config = with_rooms(with_threshold_units(store, config), places, min(period.end_ms - 1, now_ms))
     rooms = {node: room.name for node, room in places.rooms(min(period.end_ms - 1, now_ms)).items()}

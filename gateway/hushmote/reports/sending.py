@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from hushmote.alerts.notifier import Attachment, sender
 from hushmote.alerts.wording import zone_of
-from hushmote.config.reports import MONTH, ReportConfig
+from hushmote.config.alerts import MONTH, ReportConfig
 from hushmote.config.scope import NODES, Group
 from hushmote.config.settings import SiteConfig
 from hushmote.errors import UserError

@@ -18,8 +18,9 @@ from hushmote.alerts.timer import Timer, holding, zones
 from hushmote.config.settings import Kind
 from hushmote.config.thresholds import Threshold
 from hushmote.series.reader import ALWAYS, Reader
-from hushmote.series.samples import GOOD, Samples
+from hushmote.series.samples import Samples
 from hushmote.series.silences import pages_with_gaps
+from hushmote.store.marks import GOOD
 from hushmote.store.series import Series
 from hushmote.units import conversion, convert
 

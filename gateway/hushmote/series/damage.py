@@ -12,8 +12,7 @@ from hushmote.errors import UserError
 from hushmote.series.reader import Reader
 from hushmote.store.checksums import Row
 from hushmote.store.chunks import Span
-from hushmote.store.copies import open_unchecked
-from hushmote.store.database import is_current, open_empty, open_for_reading
+from hushmote.store.database import is_current, open_empty, open_for_reading, open_unchecked
 from hushmote.store.failures import MAKE_ROOM, REPAIR, RESTART, is_of_the_disk, up_to_damage
 from hushmote.store.repair import copy_repaired
 from hushmote.store.rows import SPARED

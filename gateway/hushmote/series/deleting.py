@@ -1,4 +1,4 @@
-"""Deletes a range of a series, a whole series, or an import.
+"""Deletes a range of a series, a whole series, or an import, and finds what [retention] no longer keeps.
 
 The work comes in short steps, between which the caller commits and lets frames through. It can be started
 again from the top at any point. Series go in the last step, after which the caller commits once more.
@@ -6,14 +6,14 @@ again from the top at any point. Series go in the last step, after which the cal
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from hushmote.series.clock import utc_at
-from hushmote.series.decoding import decode
-from hushmote.series.points import encode_bounded, encode_points
+from hushmote.series.chunk_formats import decode, encode_bounded, encode_points
+from hushmote.series.clock import clock_map, utc_at
 from hushmote.series.reader import Reader
 from hushmote.store.chunks import DELETED, UTC, Chunk, Form, Span
 from hushmote.store.deletions import Deletions
@@ -25,6 +25,8 @@ from hushmote.store.store import Store
 _CHUNKS_IN_A_STEP = 100
 
 Steps = Iterator[None]
+
+_CONTACTS_KEPT_MS = 2 * 86_400_000  # longer than any record of a node that is being heard
 
 
 class Extent(NamedTuple):
@@ -157,3 +159,27 @@ def _mark(store: Store, span: Span) -> None:
     """Puts a gap at the span's end, unless it has one already."""
     if not store.table(Deletions).has_marker(span):
         store.chunks.add(Chunk(*span[:2], span.last_ms, span.last_ms, Form.GAP, None, 0, DELETED.encode()))
+
+
+@dataclass(frozen=True)
+class Expired:
+    spans: list[Span]
+    contacts: dict[int, int]  # boot -> the node time before which none is needed
+
+
+def expired(before_ms: int, store: Store) -> Expired:
+    """Finds the history that lies wholly before a time, on the clocks that it is stored by."""
+    spans: list[Span] = []
+    contacts: dict[int, int] = {}
+    for series in store.series.all():
+        for span in store.chunks.spans(series.id):
+            limit_ms = before_ms
+            if span.boot > UTC:
+                clock = clock_map(store, span.boot, "utc_ms", before_ms, before_ms)
+                limit_ms = int(clock.to_node(before_ms))
+                # A series that ended sooner keeps its last chunk, which must stay datable.
+                needed_ms = min(limit_ms, span.last_ms) - _CONTACTS_KEPT_MS
+                contacts[span.boot] = min(needed_ms, contacts.get(span.boot, needed_ms))
+            if span.first_ms < limit_ms:
+                spans.append(span._replace(last_ms=limit_ms - 1))
+    return Expired(spans, contacts)

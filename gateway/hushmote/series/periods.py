@@ -4,16 +4,15 @@ The first and last sample will not do. A row may be dated 2099, and an imported 
 the rest.
 """
 
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, product
 from typing import NamedTuple
 
 import numpy as np
 
-from hushmote.series.hours import DAY_MS, HOUR_MS
 from hushmote.series.reader import ALWAYS, Reader
 from hushmote.store.series import Series
+from hushmote.times import DAY_MS, HOUR_MS, wall_clock_ms
 
 _LONGEST_SILENCE_MS = 3 * DAY_MS  # within a period, so that a weekend does not end one
 _SHORTEST_MS = HOUR_MS  # a shorter period is taken for stray rows
@@ -29,7 +28,7 @@ def latest_periods(reader: Reader, series: Sequence[Series], least_ms: int, most
 
     Stray rows, and periods that have yet to start, count only where there is nothing else.
     """
-    ids, now_ms = [each.id for each in series], time.time_ns() // 1_000_000
+    ids, now_ms = [each.id for each in series], wall_clock_ms()
     for until_ms, shortest_ms in product((now_ms, ALWAYS[1]), (_SHORTEST_MS, 0)):
         periods = (
             each

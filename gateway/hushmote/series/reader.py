@@ -1,7 +1,8 @@
 """The one way to read history. Export, MQTT and the analyses all go through it."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache, partial
 from itertools import accumulate, pairwise
@@ -10,20 +11,28 @@ import numpy as np
 
 from hushmote.config.calibration import Calibration, after_conversion
 from hushmote.series.calibrating import Calibrations, calibrated, calibration_of, stored
+from hushmote.series.chunk_formats import decode, decode_lines
 from hushmote.series.clock import ClockMap, clock_map, utc_at
-from hushmote.series.decoding import decode, decode_lines
-from hushmote.series.reach import RECENT, reaches
 from hushmote.series.samples import Samples
 from hushmote.store.chunks import LIVE, UTC, Chunk, Form, Span
+from hushmote.store.contacts import Ends
 from hushmote.store.store import Store
+from hushmote.times import DAY_MS
 from hushmote.units import conversion
 
 ALWAYS = (-(1 << 50), 1 << 50)
-_HOUR_MS = 3_600_000
-PAGE_MS = 7 * 24 * _HOUR_MS
+PAGE_MS = 7 * DAY_MS
 _IMPORTED_IN_A_PAGE = 8  # chunks
 _ROUNDING_MS = 2
 _CLOCKS_KEPT = 64
+
+RECENT = LIVE - 1  # in place of a boot, for a device's samples that are in no chunk yet
+
+Reach = list[tuple[int, int, int]]  # each boot, with the first and the last time in UTC
+Recent = Callable[[], Mapping[int, Sequence[tuple[int, float | None]]]]
+
+_SERIES_KEPT, _NODES_KEPT = 64, 4  # after years, each has hundreds of boots
+_SLACK_MS = 86_400_000
 
 
 class Reader:
@@ -178,3 +187,33 @@ def _without_filled_gaps(samples: Samples) -> Samples:
         return samples
     empty = np.isnan(samples.value)
     return samples[~(empty & np.isin(samples.time_ms, samples.time_ms[~empty]))]
+
+
+def reaches(store: Store, recent: Recent) -> Callable[[int], Reach]:
+    """Finds the range of UTC in which each boot may hold samples of a series, and caches the last few."""
+    return lru_cache(_SERIES_KEPT)(
+        partial(_reach, store, recent, lru_cache(_NODES_KEPT)(store.contacts.ends))
+    )
+
+
+def _reach(
+    store: Store, recent: Recent, ends_of: Callable[[tuple[int, ...]], dict[int, Ends]], series: int
+) -> Reach:
+    spans = store.chunks.spans(series)
+    boots = tuple(span.boot for span in spans if span.boot > UTC)
+    ends = ends_of(boots) if boots else {}
+    reach = [(span.boot, *_in_utc(store, span, ends.get(span.boot))) for span in spans]
+    newest = recent().get(series)
+    return [*reach, (RECENT, newest[0][0], newest[-1][0])] if newest else reach
+
+
+def _in_utc(store: Store, span: Span, ends: Ends | None) -> tuple[int, int]:
+    """Most series last their whole boot. Its ends then bound them well enough, and no map need be read."""
+    if span.boot <= UTC:
+        return span.first_ms, span.last_ms
+    if ends:
+        before_ms, after_ms = ends.first_node_ms - span.first_ms, span.last_ms - ends.last_node_ms
+        if min(before_ms, after_ms) > -_SLACK_MS:
+            first_ms = ends.first_utc_ms - math.ceil(max(before_ms, 0) * ends.rate) - 1
+            return first_ms, ends.last_utc_ms + math.ceil(max(after_ms, 0) * ends.rate) + 1
+    return utc_at(store, span.boot, span.first_ms), utc_at(store, span.boot, span.last_ms)

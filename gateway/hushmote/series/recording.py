@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from hushmote.config.settings import Kind
 from hushmote.series.calibrating import RAW, stored
-from hushmote.series.points import POINTS_IN_A_CHUNK, encode_points
+from hushmote.series.chunk_formats import POINTS_IN_A_CHUNK, encode_points
 from hushmote.series.reader import Reader
 from hushmote.series.samples import Samples
 from hushmote.store.chunks import UTC, Chunk, Form

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-GOOD = "good"
+from hushmote.store.marks import GOOD
 
 # Why there is no value. Outside the gateway each is the quality `gap`.
 NO_READING = "gap:no_reading"  # the sensor gave none, or a file's cell was empty

@@ -11,8 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hushmote.config.settings import Kind
-from hushmote.series.reach import RECENT
-from hushmote.series.reader import ALWAYS, Reader
+from hushmote.series.reader import ALWAYS, RECENT, Reader
 from hushmote.series.samples import Samples
 from hushmote.store.chunks import LIVE
 from hushmote.store.series import Series

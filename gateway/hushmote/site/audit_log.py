@@ -9,9 +9,8 @@ from typing import Any
 from hushmote.config.driver_file import site_drivers
 from hushmote.config.settings import SiteConfig
 from hushmote.site.references import is_keyed_by_name, with_name
-from hushmote.store.audit_log import AuditEntry, AuditLog
+from hushmote.store.audit_log import HIDDEN, AuditEntry, AuditLog, concealed
 from hushmote.store.names import Rename
-from hushmote.store.secrets import HIDDEN, concealed
 from hushmote.store.store import Store
 
 # The arguments of actions that are known to be no secrets.

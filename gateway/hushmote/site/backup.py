@@ -1,7 +1,6 @@
 """A whole site in one zip file, which is checked before it counts as made."""
 
 import tempfile
-import time
 import zipfile
 from collections.abc import Iterator
 from contextlib import closing
@@ -11,14 +10,15 @@ from typing import NamedTuple
 from hushmote.errors import UserError
 from hushmote.series.damage import check_file
 from hushmote.site.folder import Site, sync_file
-from hushmote.store.copies import copy_database, is_database, open_unchecked
+from hushmote.store.database import copy_database, is_database, open_unchecked
 from hushmote.store.events import Event, EventKind
 from hushmote.store.repair import write_repaired
 from hushmote.store.store import Store
+from hushmote.times import wall_clock_ms
 
 MARK = b"Hushmote backup 1"  # the zip's comment
 
-_FOLDERS = ("keys", "building", "drivers", "links", "models", "updates")
+_FOLDERS = ("keys", "building", "drivers", "links", "mip", "models", "updates")
 _SUFFIXES = (".toml", ".pem", ".crt", ".key")  # of files beside site.toml
 _PASSING = ("-wal", "-shm", "-journal", ".draft", ".pyc")
 
@@ -74,7 +74,7 @@ def _copy_soundly(path: Path, copy: Path) -> str:
         repaired.replace(copy)
         with Store.for_writing(copy) as store:
             message = f"the store was damaged ({words}), and was repaired for a backup"
-            store.events.add(Event(EventKind.STORE_DAMAGED, time.time_ns() // 1_000_000, message))
+            store.events.add(Event(EventKind.STORE_DAMAGED, wall_clock_ms(), message))
             store.commit()
     return words
 

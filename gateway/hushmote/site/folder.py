@@ -32,14 +32,6 @@ class Site:
     def journal_file(self) -> Path:
         return self.folder / "journal.json"
 
-    def settled(self) -> "Site":
-        """Finishes any correction that was broken off, so that nobody reads half of one."""
-        if os.path.exists(self.journal_file):  # noqa: PTH110  # pathlib's raises for a name that is too long
-            from hushmote.site.journal import finish_if_free  # which is built on this module
-
-            finish_if_free(self)
-        return self
-
     def exists(self) -> bool:
         return self.config_file.is_file()
 

@@ -8,7 +8,6 @@ import json
 import sqlite3
 import tomllib
 from collections.abc import Iterator
-from contextlib import suppress
 
 import msgspec
 
@@ -17,7 +16,6 @@ from hushmote.series.deleting import Steps, delete_range, delete_series, undo_im
 from hushmote.site.config_editor import Draft, edited
 from hushmote.site.folder import Site, sync_file, write_private
 from hushmote.site.keys import drop_revoked, load_keys, revocation_file
-from hushmote.site.lock import SiteBusy, locked
 from hushmote.site.references import removing
 from hushmote.site.renaming import follow_renames, load_renames, renamed_files, settings_files
 from hushmote.store.audit_log import AuditEntry, AuditLog
@@ -100,12 +98,6 @@ def close_journal(site: Site, correction: Correction) -> None:
         drop_revoked(site, correction.node)
     site.journal_file.unlink()
     sync_file(site.folder)
-
-
-def finish_if_free(site: Site) -> None:
-    """For a process that is about to read the site. One that holds the lock is finishing it already."""
-    with suppress(SiteBusy), locked(site):
-        finish(site)
 
 
 def finish(site: Site) -> None:

@@ -1,9 +1,9 @@
 """Finds the model to use: the site's own, or else the one that was shipped."""
 
-import time
 from pathlib import Path
 
 from hushmote.store.events import Event, EventKind
+from hushmote.times import wall_clock_ms
 from hushmote_models.model import CARD, Model, UnusableModel, read_model, shipped_folder
 
 
@@ -38,6 +38,6 @@ class ModelLoader:
                 break
             except UnusableModel as problem:
                 problems.append(f"the {self._name} model is unusable: {problem}. {advice}")
-        at_ms = time.time_ns() // 10**6 if now_ms is None else now_ms
+        at_ms = wall_clock_ms() if now_ms is None else now_ms
         details = {"model": self._name, "working": self._model is not None}
         return self._model, [Event(EventKind.MODEL, at_ms, problem, details=details) for problem in problems]

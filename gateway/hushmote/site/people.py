@@ -1,6 +1,7 @@
-"""The people to whom the owner has given a link. Only a digest of each link's key is kept.
+"""Who may use the dashboard: the owner, and the people to whom the owner has given a link.
 
-It is a file and not a table, so that restoring an old store cannot bring back a link that was revoked.
+Only someone who can read the site's folder can get the owner's key. Of a link's key, only a digest is kept.
+They are in files and not in the store, so that restoring an old store cannot bring back a revoked link.
 """
 
 import hashlib
@@ -14,7 +15,22 @@ import msgspec
 from hushmote.errors import UserError
 from hushmote.site.folder import write_private
 
-_FILE = "people.key"
+_OWNERS_FILE = "dashboard.key"
+
+_PEOPLES_FILE = "people.key"
+
+
+def owners_key(folder: Path | None) -> str:
+    """Empty until one has been made."""
+    try:
+        return (folder / _OWNERS_FILE).read_text(errors="replace").strip() if folder else ""
+    except FileNotFoundError:
+        return ""
+
+
+def new_owners_key(folder: Path) -> str:
+    write_private(folder / _OWNERS_FILE, (key := secrets.token_urlsafe(32)).encode())
+    return key
 
 
 class Role(StrEnum):
@@ -32,11 +48,11 @@ class Person(msgspec.Struct, frozen=True):
 
 def people(folder: Path) -> list[Person]:
     try:
-        return msgspec.json.decode((folder / _FILE).read_bytes(), type=list[Person])
+        return msgspec.json.decode((folder / _PEOPLES_FILE).read_bytes(), type=list[Person])
     except FileNotFoundError:
         return []
     except (msgspec.DecodeError, UnicodeDecodeError):
-        raise UserError(f"{folder / _FILE} is damaged. Delete it, and share new links.") from None
+        raise UserError(f"{folder / _PEOPLES_FILE} is damaged. Delete it, and share new links.") from None
 
 
 def holder_of(folder: Path, key: str) -> Person | None:
@@ -56,7 +72,7 @@ def remove_person(folder: Path, name: str) -> None:
 
 
 def _save(folder: Path, everybody: list[Person]) -> None:
-    write_private(folder / _FILE, msgspec.json.encode(everybody))
+    write_private(folder / _PEOPLES_FILE, msgspec.json.encode(everybody))
 
 
 def _digest(key: str) -> str:

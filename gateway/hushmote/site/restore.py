@@ -19,9 +19,10 @@ from hushmote.site.folder import Site, sync_file
 from hushmote.site.keys import read_key
 from hushmote.site.lock import locked
 from hushmote.site.renaming import follow_renames, load_renames
-from hushmote.store.copies import is_database
+from hushmote.store.database import is_database
 from hushmote.store.events import Event, EventKind
 from hushmote.store.store import Store
+from hushmote.times import wall_clock_ms
 
 _BESIDE_A_DATABASE = ("-wal", "-shm", "-journal", "")
 _DAMAGE = zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError
@@ -84,7 +85,7 @@ def _unpack(archive: zipfile.ZipFile, backup: Path, staged: Site) -> None:
     if staged.store_file.exists() and (damage := check_file(staged.store_file).words):
         raise UserError(f"the store in {backup} is damaged ({damage}). The site is as it was.")
     with Store.for_writing(staged.store_file) as store:
-        store.note_replacement(now_ms := time.time_ns() // 1_000_000)
+        store.note_replacement(now_ms := wall_clock_ms())
         store.events.add(Event(EventKind.RESTORE, now_ms, f"the site was restored from {backup.name}"))
         store.commit()
 
@@ -103,7 +104,8 @@ def _put_back(staged: Path, name: Path, site: Site, restored: Restored) -> None:
             (restored.aside / name).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             old.replace((restored.aside / name).with_name(old.name))
             restored.replaced += [str(name)] if old == target else []
-    target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for folder in reversed(name.parents):  # `parents=True` would leave the upper ones open to all
+        (site.folder / folder).mkdir(mode=0o700, exist_ok=True)
     staged.chmod(0o600)
     sync_file(staged)
     staged.replace(target)

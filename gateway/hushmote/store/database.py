@@ -1,18 +1,20 @@
-"""Opens the store, and brings an older one up to date."""
+"""Opens the store, brings an older one up to date, and copies one that is in use."""
 
 import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 from hushmote.errors import UserError
+from hushmote.store.audit_log import remove_secrets
 from hushmote.store.checksums import decode_text
-from hushmote.store.copies import copy_database, open_unchecked
 from hushmote.store.failures import MAKE_ROOM, REPAIR, is_of_the_disk
 from hushmote.store.rows import SPARED, Rows
 from hushmote.store.schema import layouts, migrations, run_scripts
-from hushmote.store.secrets import remove_secrets
 
 _APPLICATION_ID = 0x48757368  # "Hush"
 _LOGGED_SECRETS = 7  # the version of release 0.1.0
+
+_MAGIC = b"SQLite format 3\0"
 
 
 def open_for_writing(path: Path) -> sqlite3.Connection:
@@ -43,10 +45,6 @@ def open_for_reading(path: Path) -> sqlite3.Connection:
         db.close()
         if version:
             raise UserError(f"{path} is from an earlier release. Start `hushmote run` once to upgrade it.")
-    return open_in_memory()
-
-
-def open_in_memory() -> sqlite3.Connection:
     return open_empty(":memory:")
 
 
@@ -106,3 +104,30 @@ def _migrate(db: sqlite3.Connection, version: int) -> None:
         if version:
             fill_in_checksums(db)
         db.commit()
+
+
+def is_database(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(_MAGIC)) == _MAGIC
+
+
+def copy_database(source: Path, target: Path) -> None:
+    """As it was at one moment. The writer is not held up."""
+    target.unlink(missing_ok=True)
+    target.touch(mode=0o600)
+    try:
+        with closing(open_unchecked(source)) as db, closing(sqlite3.connect(target)) as copy:
+            db.backup(copy)
+            copy.execute("PRAGMA journal_mode = DELETE")  # one file, with no log beside it
+    except sqlite3.DatabaseError as error:
+        target.unlink()
+        raise UserError(f"{source} cannot be copied to {target.parent} ({error})") from None
+
+
+def open_unchecked(path: Path, factory: type[sqlite3.Connection] = sqlite3.Connection) -> sqlite3.Connection:
+    """Read-only, whatever the file holds."""
+    db = sqlite3.connect(
+        f"{path.resolve().as_uri()}?mode=ro", factory=factory, uri=True, check_same_thread=False
+    )
+    db.text_factory = decode_text
+    return db

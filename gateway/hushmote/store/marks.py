@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from hushmote.store.rows import Rows
 
+GOOD = "good"  # the quality of a sample that no mark calls faulty
 OWNER = "owner"
 
 _LULL_MS = 3_600_000  # ends a fault
@@ -82,5 +83,28 @@ class Marks:
                 until_ms = max(until_ms, mark.end_ms)
         since_ms = max(fault.end_ms - _SLACK_MS, fault.start_ms)
         owners = [each for each in self.within(fault.series, since_ms, until_ms) if each.author == OWNER]
-        if len(owners) == 1 and owners[0].quality == "good" and owners[0].start_ms < fault.end_ms < until_ms:
+        if len(owners) == 1 and owners[0].quality == GOOD and owners[0].start_ms < fault.end_ms < until_ms:
             self.add(owners[0]._replace(end_ms=max(until_ms, owners[0].end_ms)))
+
+
+def faults_among(marks: Sequence[Mark]) -> list[Mark]:
+    """The stretches that count as faulty, in order of time. A mark overrules those before it in the list."""
+    standing: list[Mark] = []
+    reach_ms = None
+    for mark in marks:
+        if reach_ms is not None and mark.start_ms < reach_ms:  # most follow all that came before
+            before = [
+                old._replace(end_ms=min(old.end_ms, mark.start_ms))
+                for old in standing
+                if old.start_ms < mark.start_ms
+            ]
+            after = [
+                old._replace(start_ms=max(old.start_ms, mark.end_ms))
+                for old in standing
+                if old.end_ms > mark.end_ms
+            ]
+            standing = [*before, mark, *after]
+        else:
+            standing.append(mark)
+        reach_ms = standing[-1].end_ms
+    return [mark for mark in standing if mark.quality != GOOD]

@@ -3,6 +3,7 @@
 import sqlite3
 from dataclasses import dataclass
 from itertools import groupby
+from operator import itemgetter
 
 from hushmote.store.checksums import Row
 from hushmote.store.chunks import LIVE, UTC
@@ -31,38 +32,38 @@ class SeriesTable:
         self.added = 0  # through this connection
 
     def all(self) -> list[Series]:
-        return self._select("ORDER BY node, channel, id")
+        """By node and channel, and then in the order in which they were made."""
+        return list(map(_series, self._rows.select("ORDER BY node, channel, id")))
+
+    def by_last_use(self) -> list[Series]:
+        """The same, but of a channel's series the one last in use comes last, as in every list below."""
+        return self._select("1")
 
     def ever_live(self) -> list[Series]:
         """Leaves out those that are known only from files."""
         of_a_device = "EXISTS (SELECT 1 FROM chunks WHERE chunks.series = series.id AND boot = ?)"
-        return self._select(f"WHERE node IN (SELECT node FROM boards) OR {of_a_device}", LIVE)
+        return self._select(f"node IN (SELECT node FROM boards) OR {of_a_device}", LIVE)
 
     def stamp(self) -> int:
         """Rises when a series is added or deleted."""
-        deleted = (added := self._rows.last_id()) - self._db.execute(
-            "SELECT count(*) FROM series"
-        ).fetchone()[0]
-        return int(added + deleted)
+        (kept,) = self._db.execute("SELECT count(*) FROM series").fetchone()
+        return 2 * self._rows.last_id() - int(kept)
 
     def get(self, series: int) -> Series:
         return _series(self._rows.get(series))
 
     def of_node(self, node: str) -> list[Series]:
-        return self._select("WHERE node = ? ORDER BY channel, id", node)
+        return self._select("node = ?", node)
 
     def numbered(self, series: int) -> Series | None:
-        return next(iter(self._select("WHERE id = ?", series)), None)
+        return next(iter(self._select("id = ?", series)), None)
 
     def named(self, node: str, channel: str) -> list[Series]:
-        """The one that was last in use comes last."""
-        found = self._select("WHERE node = ? AND channel = ? ORDER BY id", node, channel)
-        return sorted(found, key=self._last_use) if found[1:] else found
+        return self._select("node = ? AND channel = ?", node, channel)
 
     def current(self) -> list[Series]:
         """For each channel, the one that was last in use."""
-        channels = (list(alike) for _, alike in groupby(self.all(), lambda each: (each.node, each.channel)))
-        return [max(alike, key=self._last_use) if alike[1:] else alike[0] for alike in channels]
+        return list({(each.node, each.channel): each for each in self.by_last_use()}.values())
 
     def ensure(self, node: str, channel: str, kind: str, unit: str, board_unit: str | None = None) -> Series:
         """Values of another kind or unit, or of none, get a series of their own. None is ever relabelled.
@@ -95,5 +96,9 @@ class SeriesTable:
         boot, last_ms = live or self._db.execute(query.format("="), (series.id, UTC)).fetchone() or (UTC, 0)
         return bool(live), boot, last_ms, series.id
 
-    def _select(self, clauses: str, *values: object) -> list[Series]:
-        return list(map(_series, self._rows.select(clauses, *values)))
+    def _select(self, condition: str, *values: object) -> list[Series]:
+        rows, found = self._rows.select(f"WHERE {condition} ORDER BY node, channel", *values), []
+        for _, group in groupby(rows, itemgetter(1, 2)):
+            alike = list(map(_series, group))
+            found += sorted(alike, key=self._last_use) if alike[1:] else alike
+        return found

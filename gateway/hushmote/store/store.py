@@ -2,22 +2,23 @@
 
 import sqlite3
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from types import TracebackType
 from typing import Self, TypeVar
 
-from hushmote.store.boards import Boards
+from hushmote.store.boards import BOOT_BITS, Boards
 from hushmote.store.bookmarks import Cursors, LastRun, Learnt, note_replacement
-from hushmote.store.calibrations import Calibrations
-from hushmote.store.chunks import Chunks
+from hushmote.store.chunks import Chunks, Coding
 from hushmote.store.contacts import Contacts
-from hushmote.store.database import open_for_reading, open_for_writing, open_in_memory
+from hushmote.store.database import open_empty, open_for_reading, open_for_writing
 from hushmote.store.devices import DeviceTables
 from hushmote.store.events import Events
 from hushmote.store.maintenance import Logs, Updates
 from hushmote.store.marks import Marks
-from hushmote.store.merging import merge
+from hushmote.store.rows import Rows
 from hushmote.store.series import SeriesTable
+from hushmote.store.terms import Calibrations
 
 Table = TypeVar("Table")
 
@@ -52,7 +53,7 @@ class Store:
 
     @classmethod
     def in_memory(cls) -> Self:
-        return cls(open_in_memory())
+        return cls(open_empty(":memory:"))
 
     def table(self, queries: Callable[[sqlite3.Connection], Table]) -> Table:
         """The queries of a feature that keeps a table of its own."""
@@ -68,7 +69,38 @@ class Store:
         return self._db.serialize()
 
     def merge(self, serialized: bytes) -> None:
-        merge(self._db, serialized)
+        """Takes over what nodes sent to another store, since replay runs each node into a store of its own.
+
+        The other store's ids are moved up past ours. It must know other nodes than this one does.
+        """
+        db = self._db
+        board, series, chunk, event = (
+            Rows(db, it).last_id() for it in ("boards", "series", "chunks", "events")
+        )
+        boot = board << BOOT_BITS
+        with closing(sqlite3.connect(":memory:")) as other:
+            other.deserialize(serialized)
+            codings = {
+                row[0]: self.chunks.coding_id(Coding(*row[1:])) for row in Rows(other, "codings").select()
+            }
+            Rows(db, "calibrations").put_many(Rows(other, "calibrations").select())
+            moves = {
+                "boards": board,
+                "revisions": board,
+                "revision_units": board,
+                "boots": boot,
+                "contacts": boot,
+                "series": series,
+                "events": event,
+            }
+            for table, by in moves.items():
+                Rows(db, table).put_many(
+                    ((row[0] + by, *row[1:]) for row in Rows(other, table).select()), "INSERT"
+                )
+            Rows(db, "chunks").put_many(
+                (row[0] + chunk, row[1] + series, row[2] + boot, *row[3:6], codings.get(row[6]), *row[7:])
+                for row in Rows(other, "chunks").select()
+            )
 
     def note_replacement(self, now_ms: int) -> None:
         note_replacement(self._db, now_ms)

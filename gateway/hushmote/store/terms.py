@@ -3,11 +3,14 @@
 import json
 import sqlite3
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from hushmote.store.rows import Rows
 
 Channel = tuple[str, str, str]  # node, channel and unit
+
+Corrections = Sequence[tuple[int, float, float]]  # from_ms, offset, gain
 
 
 class Level(NamedTuple):
@@ -50,3 +53,18 @@ class Terms:
                 Term(from_ms, levels, tuple(map(tuple, json.loads(calibration))))
             )
         return dict(found)
+
+
+class Calibrations:
+    """A copy of site.toml's present calibrations, for every reader. It outlives a node's entry there."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._rows = Rows(db, "calibrations")
+
+    def of(self, node: str | None) -> dict[tuple[str, str, str], Corrections]:
+        """By node, channel and unit."""
+        rows = self._rows.under(node) if node else self._rows.select()
+        return {row[:3]: [tuple(each) for each in json.loads(row[3])] for row in rows}
+
+    def set(self, subject: tuple[str, str, str], corrections: Corrections) -> None:
+        self._rows.put((*subject, json.dumps(corrections)))

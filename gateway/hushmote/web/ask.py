@@ -4,7 +4,7 @@ from aiohttp import web
 
 from hushmote.actions.queries import ask
 from hushmote.building.requests.request import MAX_COUNT, fields_in
-from hushmote.config.services import APPLICATIONS, SERVICES
+from hushmote.config.applications import APPLICATIONS, SERVICES
 from hushmote.web.answers import JSON, answer, encoded
 from hushmote.web.route import BACKEND, TEXT, Group, Route, Schema, described, named, record
 

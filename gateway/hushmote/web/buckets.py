@@ -3,13 +3,13 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from hushmote.series.bins import merged
+from hushmote.series.bins import binned, hourly, merged
 from hushmote.series.export import csv_cells
-from hushmote.series.hours import HOUR_MS, binned, hourly
 from hushmote.series.reader import Reader
 from hushmote.series.text import iso_times
 from hushmote.store.series import Series
 from hushmote.store.store import Store
+from hushmote.times import HOUR_MS
 from hushmote.web.catalogue import Fields
 
 _VALUES = "mean", "low", "high", "last"

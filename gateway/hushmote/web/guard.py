@@ -13,8 +13,7 @@ from aiohttp import web
 
 from hushmote.config.http import HttpConfig
 from hushmote.errors import UserError
-from hushmote.site.owners_key import owners_key
-from hushmote.site.people import Person, Role, holder_of
+from hushmote.site.people import Person, Role, holder_of, owners_key
 from hushmote.web.answers import Refusal
 from hushmote.web.peers import is_own_user
 from hushmote.web.route import Route

@@ -137,3 +137,14 @@ def test_an_independent_or_new_sensor_gets_no_estimate(tmp_path, settings, days)
     house = House(tmp_path, settings, days)
     house.world.connected = False
     assert house.after(2 * HOUR) == {}
+
+
+def test_a_sensor_that_went_back_to_its_first_unit_is_estimated_in_that(tmp_path):
+    house = House(tmp_path)
+    in_fahrenheit = Observation(IDS["attic"], readings={"temperature": Reading(75.0, "°F")})
+    house.world.pipeline.devices.observe(in_fahrenheit, house.world.now_ms + 1000)
+    house.after(2 * HOUR)
+    house.broken.add("attic")
+    estimate = house.after(HOUR)[ATTIC]
+    assert estimate["unit"] == "°C"
+    assert estimate["value"] == pytest.approx(truth("attic", house.world.now_ms), abs=1)

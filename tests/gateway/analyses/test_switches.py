@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from hushmote.config.models import SWITCHES
+from hushmote.config.general import SWITCHES
 
 RUN = """
 import sys

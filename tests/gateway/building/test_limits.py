@@ -69,7 +69,7 @@ def test_the_engine_would_call_out_if_it_were_not_confined(listener, tmp_path):
     script = f"""
 import pyoxigraph, pytest
 from hushmote.building.sparql.protocol import Limits
-from hushmote.building.sparql.sandbox import confined
+from hushmote.building.sparql.worker import confined
 def call():
     with pytest.raises(OSError):
         list(pyoxigraph.Store().query("SELECT * {{ SERVICE <{url_of(listener)}> {{ ?s ?p ?o }} }}"))

@@ -106,3 +106,9 @@ def test_two_spellings_of_one_accent_do_not_make_two_nodes(tmp_path):
     twins = "".join(f'[nodes."{name}"]\ntemplate = "room"\n' for name in ("B\xfcro", "Bu\u0308ro"))
     with pytest.raises(UserError, match=r"line 15: .* there twice"):
         declared(tmp_path, GOOD + twins)
+
+
+def test_a_complaint_lists_only_the_first_of_many_names(tmp_path):
+    templates = "".join(f"[templates.t{number}]\n" for number in range(500))
+    with pytest.raises(UserError, match=r"Known here: t0, t1, .*, t24 and 475 more\.$"):
+        declared(tmp_path, f'{templates}[nodes.hall]\ntemplate = "cellar"')

@@ -3,7 +3,7 @@ from random import Random
 import numpy as np
 import pytest
 
-from hushmote.series.decoding import decode
+from hushmote.series.chunk_formats import decode
 from hushmote.store.chunks import DAMAGED, Chunk, Coding, Form
 from hushmote_node.core.history import LineCoder
 from hushmote_node.core.rebuilding import Line

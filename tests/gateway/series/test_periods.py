@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from hushmote.config.settings import Kind
-from hushmote.series.hours import DAY_MS, HOUR_MS
 from hushmote.series.periods import latest_periods, recorded_until_ms, time_at
 from hushmote.series.reader import Reader
 from hushmote.series.recording import Points, record_points
 from hushmote.store.store import Store
+from hushmote.times import DAY_MS, HOUR_MS
 
 YEAR_2020, YEAR_2099 = 18_262, 47_117  # in days
 

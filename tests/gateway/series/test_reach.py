@@ -1,7 +1,7 @@
 from random import Random
 
 from hushmote.series.clock import utc_at
-from hushmote.series.reach import reaches
+from hushmote.series.reader import reaches
 from hushmote.store.boards import BOOT_BITS, BootRow
 from hushmote.store.chunks import Chunk, Form
 from hushmote.store.contacts import Contact

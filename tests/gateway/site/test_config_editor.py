@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from hushmote.actions.context import Context
-from hushmote.actions.settings import edit_settings
+from hushmote.actions.editing import edit_settings
 from hushmote.daemon.config_loader import ConfigLoader
 from hushmote.errors import UserError
 from hushmote.site.config_editor import NewKey, edited

@@ -21,7 +21,7 @@ from hushmote.series.reader import Reader
 from hushmote.series.recording import Points
 from hushmote.site.folder import Site
 from hushmote.store.chunks import DAMAGED, Form
-from hushmote.store.database import open_in_memory
+from hushmote.store.database import open_empty
 from hushmote.store.devices import Recent
 from hushmote.store.repair import rebuild, repair_in_place
 from hushmote.store.rows import Rows
@@ -305,7 +305,7 @@ def test_a_checksum_is_that_of_the_row_as_sqlite_gives_it_back(suspects):
 
 def test_every_table_has_a_column_for_its_checksums():
     query = "SELECT name FROM pragma_table_info(?)"
-    with closing(open_in_memory()) as db:
+    with closing(open_empty(":memory:")) as db:
         assert [table for table in layouts() if ("checksum",) not in db.execute(query, (table,))] == []
 
 

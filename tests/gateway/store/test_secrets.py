@@ -9,7 +9,7 @@ from hushmote.daemon.config_loader import read_declared
 from hushmote.errors import UserError
 from hushmote.site.folder import Site
 from hushmote.store import database
-from hushmote.store.secrets import HIDDEN, concealed
+from hushmote.store.audit_log import HIDDEN, concealed
 
 NODE = "[nodes.a]\nchannels.co2 = {}\n"
 SECRET = "swordfish"

@@ -9,7 +9,7 @@ from hushmote.analyses.base import Findings
 from hushmote.config.settings import Kind
 from hushmote.errors import UserError
 from hushmote.ingest.pipeline import Pipeline
-from hushmote.series.hours import hourly
+from hushmote.series.bins import hourly
 from hushmote.series.reader import Reader
 from hushmote.series.recording import Points
 from hushmote.store.marks import OWNER, Mark

@@ -9,9 +9,7 @@ from hushmote.config.parsing import load_config
 from hushmote.config.settings import ChannelConfig, Kind, NodeConfig, SiteConfig
 from hushmote.ingest.pipeline import Pipeline
 from hushmote.ingest.summary import share_saved
-from hushmote.series.bins import merged, one_each
-from hushmote.series.faults import faults_among
-from hushmote.series.hours import DAY_MS, HOUR_MS, hourly
+from hushmote.series.bins import hourly, merged, one_each
 from hushmote.series.reader import Reader
 from hushmote.series.recording import Points, record_points
 from hushmote.series.samples import Samples
@@ -19,10 +17,11 @@ from hushmote.series.silences import pages_with_gaps
 from hushmote.site.folder import Site
 from hushmote.state.present import Origin, Presence, Source, State
 from hushmote.store.events import Event
-from hushmote.store.marks import OWNER, Mark
+from hushmote.store.marks import OWNER, Mark, faults_among
 from hushmote.store.recent_activity import RecentActivity
 from hushmote.store.rollups import Rollups
 from hushmote.store.store import Store
+from hushmote.times import DAY_MS, HOUR_MS
 from hushmote.web.backend import Unstored
 from hushmote.web.dashboard import battery
 from hushmote.web.dashboard.chart import COLUMNS, chart

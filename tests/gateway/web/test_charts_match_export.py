@@ -13,13 +13,12 @@ from hushmote.analyses.base import take_step
 from hushmote.analyses.rollups import RollingUp
 from hushmote.config.settings import Kind, SiteConfig
 from hushmote.ingest.pipeline import Pipeline
-from hushmote.series.hours import DAY_MS, HOUR_MS
 from hushmote.series.reader import Reader
 from hushmote.series.recording import Points, record_points
 from hushmote.series.silences import pages_with_gaps
 from hushmote.site.folder import Site
 from hushmote.state.present import State
-from hushmote.times import parse_iso
+from hushmote.times import DAY_MS, HOUR_MS, parse_iso
 from hushmote.web.backend import Unstored
 from hushmote.web.dashboard.chart import COLUMNS, chart
 from hushmote.web.dashboard.rendering import View

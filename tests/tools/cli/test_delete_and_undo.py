@@ -12,8 +12,8 @@ from hushmote.config.parsing import load_config
 from hushmote.config.settings import Kind
 from hushmote.daemon.session import session
 from hushmote.ingest.pipeline import Pipeline
+from hushmote.series.bins import hourly
 from hushmote.series.deleting import delete_range
-from hushmote.series.hours import hourly
 from hushmote.series.reader import ALWAYS, Reader
 from hushmote.series.recording import Points
 from hushmote.site.folder import Site

@@ -7,8 +7,8 @@ import pytest
 
 from hushmote.building.relationships.readings import Reading
 from hushmote.building.requests.status import Statuses
+from hushmote.config.applications import measure_in
 from hushmote.config.parsing import load_config
-from hushmote.config.services import measure_in
 from hushmote.config.settings import SiteConfig
 from hushmote.times import iso
 
@@ -20,7 +20,7 @@ def live(application, *readings, config=None, statuses=None):
         Reading("a", name, measure_in(name), value, "".join(unit), 0, "live")
         for name, value, *unit in readings
     ]
-    return (statuses or Statuses()).of(application, given, config or SiteConfig({}), None, 0)
+    return (statuses or Statuses()).of(application, given, config or SiteConfig({}))
 
 
 @pytest.mark.parametrize(

@@ -17,8 +17,7 @@ from hushmote.building.places import with_rooms
 from hushmote.config.parsing import load_config
 from hushmote.errors import UserError
 from hushmote.site.folder import Site
-from hushmote.store.alerts import Alert, Alerts
-from hushmote.store.snoozes import Snoozes
+from hushmote.store.alerts import Alert, Alerts, Snoozes
 from hushmote.store.store import Store
 from hushmote.times import iso
 from hushmote_tools.cli.site_option import add_site_option, site_of

@@ -10,8 +10,8 @@ from tabulate import tabulate
 
 from hushmote.actions.queries import ask
 from hushmote.building.requests.request import read_request
+from hushmote.config.applications import APPLICATIONS, SERVICES
 from hushmote.config.parsing import load_config
-from hushmote.config.services import APPLICATIONS, SERVICES
 from hushmote.config.table import suggestion
 from hushmote.daemon.control import connect
 from hushmote.errors import UserError
@@ -77,12 +77,12 @@ def _answer(site: Site, args: argparse.Namespace, now_ms: int) -> dict[str, Any]
 
 
 def _introduction(site: Site, name: str, now_ms: int) -> dict[str, Any]:
-    from hushmote.building.relationships.loading import gather
+    from hushmote.building.relationships.graph import gather
 
     with Store.for_reading(site.store_file) as store:
         social_graph = gather(load_config(site.config_file), store, now_ms)
     if name not in social_graph.numbers:
-        raise UserError(f'the site has no device "{name}". {suggestion(name, social_graph.numbers)[:300]}')
+        raise UserError(f'the site has no device "{name}". {suggestion(name, social_graph.numbers)}')
     profile, position = social_graph.profiles[at := social_graph.numbers[name]], social_graph.position(at)
     return {
         **{key: getattr(profile, key) for key in ("name", "type", "brand", "owner", "public", "protocols")},

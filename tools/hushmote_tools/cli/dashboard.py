@@ -6,7 +6,7 @@ from ipaddress import ip_address
 
 from hushmote.config.parsing import load_config
 from hushmote.errors import UserError
-from hushmote.site.owners_key import new_owners_key, owners_key
+from hushmote.site.people import new_owners_key, owners_key
 from hushmote_tools.cli.site_option import add_site_option, site_of
 
 

@@ -11,7 +11,7 @@ from tabulate import tabulate
 from threadpoolctl import threadpool_limits
 
 from hushmote.building.relationships.agreement import SiteAgreement
-from hushmote.building.relationships.loading import gather
+from hushmote.building.relationships.graph import gather
 from hushmote.building.relationships.suggestions import (
     Suggestion,
     likeliest,

@@ -15,7 +15,7 @@ from tabulate import tabulate
 from hushmote.alerts.engine import Raised
 from hushmote.building.places import with_rooms
 from hushmote.config.charge import CHIPS, RADIOS, describe
-from hushmote.config.limits import check_limits
+from hushmote.config.node_settings import check_limits
 from hushmote.config.sampler import who_samples
 from hushmote.config.settings import DEFAULT_HEARTBEAT_S, MAX_HEARTBEAT_S, Kind, SiteConfig
 from hushmote.config.thresholds import Thresholds

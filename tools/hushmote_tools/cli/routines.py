@@ -7,9 +7,8 @@ from dataclasses import asdict
 from datetime import tzinfo
 
 from hushmote import open_site
-from hushmote.analyses.routines.knowledge import LIKELY, Knowledge, Routine
+from hushmote.analyses.routines.knowledge import LIKELY, Knowledge, Routine, local
 from hushmote.analyses.routines.sources import What
-from hushmote.analyses.routines.wall_time import local
 from hushmote.times import iso
 from hushmote_models.routines.habits import LEAST_DAYS
 from hushmote_models.routines.walks import FROM_LIFT, ON_FOOT, TO_LIFT

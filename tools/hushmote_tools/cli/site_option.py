@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from hushmote.site.folder import Site
+from hushmote.site.lock import settled
 
 
 def add_site_option(parser: argparse.ArgumentParser, default: str = "$HUSHMOTE_SITE, or this folder") -> None:
@@ -13,7 +14,7 @@ def add_site_option(parser: argparse.ArgumentParser, default: str = "$HUSHMOTE_S
 
 
 def site_of(args: argparse.Namespace) -> Site:
-    return Site(args.site or Path(os.environ.get("HUSHMOTE_SITE", "."))).settled()
+    return settled(Site(args.site or Path(os.environ.get("HUSHMOTE_SITE", "."))))
 
 
 def site_made_if_named(args: argparse.Namespace) -> Site:

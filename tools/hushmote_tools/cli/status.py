@@ -8,11 +8,9 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from hushmote.building.requests.status.columns import Column
-from hushmote.building.requests.status.evaluation import LEARNT, judge
-from hushmote.building.requests.status.learnt import learnt_file, read_learnt, write_learnt
+from hushmote.building.requests.status import LEARNT, Column, judge, learnt_file, read_learnt, write_learnt
+from hushmote.config.applications import APPLICATIONS, measure_in
 from hushmote.config.parsing import load_config
-from hushmote.config.services import APPLICATIONS, measure_in
 from hushmote.errors import UserError
 from hushmote.ingest.files.rows import WholeRows, read_rows
 from hushmote.series.export import csv_cells

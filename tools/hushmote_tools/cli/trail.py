@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime, time, timedelta, tzinfo
 
+from hushmote.analyses.routines.knowledge import local
 from hushmote.analyses.routines.learning import present_knowledge
 from hushmote.analyses.routines.sources import sources_of
 from hushmote.analyses.routines.trail import Step, Trails
-from hushmote.analyses.routines.wall_time import local
 from hushmote.building.places import Places, locate
 from hushmote.config.parsing import load_config
 from hushmote.config.table import suggestion

@@ -21,7 +21,7 @@ from hushmote.daemon.session import session
 from hushmote.errors import UserError
 from hushmote.ingest.pipeline import Pipeline
 from hushmote.site.folder import Site, write_private
-from hushmote.site.owners_key import new_owners_key
+from hushmote.site.people import new_owners_key
 from hushmote.store.store import Store
 from hushmote_tools.demo.broker import embedded_broker
 from hushmote_tools.demo.building import Building

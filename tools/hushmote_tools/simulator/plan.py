@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from hushmote.config.counts import MAX_DECIMALS, channel_settings, decimals_for
+from hushmote.config.node_settings import MAX_DECIMALS, channel_settings, decimals_for
 from hushmote.config.settings import DEFAULT_HEARTBEAT_S, DEFAULT_PERIOD_S, ChannelConfig, Kind, NodeConfig
 from hushmote.config.table import suggestion
 from hushmote.errors import UserError

@@ -8,8 +8,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from hushmote.building.requests.status.columns import Column
-from hushmote.building.requests.status.learnt import Input, Learnt
+from hushmote.building.requests.status import Column, Input, Learnt
 from hushmote.errors import UserError
 from hushmote.names import name_problem
 from hushmote_models.status.classifier import STRETCHES, select

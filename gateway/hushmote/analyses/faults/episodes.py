@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from hushmote.analyses.faults.history import conversion_of
-from hushmote.series.faults import faults_among
 from hushmote.series.reader import ALWAYS
 from hushmote.store.events import Event, EventKind
-from hushmote.store.marks import Mark, Marks
+from hushmote.store.marks import Mark, Marks, faults_among
 from hushmote.store.series import Series
 from hushmote.times import iso
 from hushmote.units import SAME, tidy

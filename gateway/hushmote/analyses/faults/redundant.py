@@ -9,7 +9,7 @@ from hushmote.analyses.faults.history import by_quantity, conversion_of
 from hushmote.config.settings import SiteConfig
 from hushmote.series.periods import latest_periods
 from hushmote.series.reader import Reader
-from hushmote.series.samples import GOOD
+from hushmote.store.marks import GOOD
 from hushmote.store.series import Series
 from hushmote.store.store import Store
 from hushmote.units import tidy

@@ -8,9 +8,9 @@ from hushmote.analyses.base import Change, Context, Findings
 from hushmote.analyses.forecasts.rounds import Rounds
 from hushmote.analyses.forecasts.threshold_warnings import warn
 from hushmote.analyses.forecasts.window import Stretch, analogue
-from hushmote.series.samples import GOOD
 from hushmote.site.model_loader import ModelLoader
 from hushmote.state.present import DerivedValue, Presence
+from hushmote.store.marks import GOOD
 from hushmote.store.series import Series
 from hushmote.times import iso
 from hushmote_models.forecast import BIN_MS, HOUR, LAYOUT, REACH

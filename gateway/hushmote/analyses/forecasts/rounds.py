@@ -9,9 +9,8 @@ from hushmote.analyses.base import Change, Context
 from hushmote.analyses.forecasts.long_window import LongWindow
 from hushmote.analyses.forecasts.window import Limits, groups_of
 from hushmote.series.calibrating import stored
-from hushmote.series.samples import GOOD
 from hushmote.state.present import Origin, Presence, State
-from hushmote.store.marks import Mark
+from hushmote.store.marks import GOOD, Mark
 from hushmote.store.series import Series
 from hushmote_models.forecast import BIN_MS, DAY, HOUR
 from hushmote_models.forecast.forecaster import Forecaster, Outlook

@@ -9,7 +9,7 @@ import numpy as np
 from hushmote.config.settings import Kind, SiteConfig
 from hushmote.quantities import ambient_quantity, possible_range
 from hushmote.series.reader import Reader
-from hushmote.series.samples import GOOD
+from hushmote.store.marks import GOOD
 from hushmote.store.series import Series
 from hushmote.units import base_unit
 from hushmote_models.forecast import BIN_MS, HOUR

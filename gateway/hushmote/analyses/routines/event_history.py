@@ -9,7 +9,7 @@ import numpy as np
 
 from hushmote.analyses.routines.sources import EventSource
 from hushmote.series.calibrating import Calibrations, calibration_of
-from hushmote.series.points import decode_points, encode_points
+from hushmote.series.chunk_formats import decode_points, encode_points
 from hushmote.series.reader import ALWAYS, Reader
 from hushmote.store.routine_queries import RoutineQueries, Week
 from hushmote.store.store import Store

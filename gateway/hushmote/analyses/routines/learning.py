@@ -1,9 +1,10 @@
 """Learns habits and routines from the store, which it only reads."""
 
-import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import tzinfo
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,22 +15,26 @@ from hushmote.analyses.routines.knowledge import (
     Knowledge,
     Routine,
     Unusual,
+    wall_times_ms,
 )
 from hushmote.analyses.routines.sources import EventSource, What, sources_of
-from hushmote.analyses.routines.wall_time import wall_times_ms
-from hushmote.analyses.routines.ways import Ways
 from hushmote.building.places import Places, locate
+from hushmote.building.plan import Form, Zone
 from hushmote.config.settings import Kind, SiteConfig
 from hushmote.series.calibrating import current
 from hushmote.store.events import Event, EventKind
 from hushmote.store.routine_queries import RoutineQueries, Week
 from hushmote.store.store import Store
+from hushmote.times import wall_clock_ms
 from hushmote_models.routines.habits import UNUSUAL, judge
 from hushmote_models.routines.mining import Pair, mine
 from hushmote_models.routines.stream import Stream
+from hushmote_models.routines.walks import FROM_LIFT, ON_FOOT, TO_LIFT, Way
 
 _MOST_STATES = 200  # of one channel: the commonest
 _AHEAD_MS = 60_000  # a sample that is dated later than this from now has come from a wrong clock
+
+_SPOTS_KEPT = 8
 
 
 @dataclass(frozen=True)
@@ -47,12 +52,12 @@ class Lesson:
 
 def learn(store: Store, config: SiteConfig, now_ms: int | None = None) -> Lesson | None:
     """None if there is nothing new to learn from."""
-    known, sources = Knowledge.load(store), sources_of(store.series.all(), config)
+    known, sources = Knowledge.load(store), sources_of(store.series.by_last_use(), config)
     if not sources and not known.settings:
         return None
     zone, places = config.time_zone, locate(config, store)
     settings = _settings(sources, zone, places)
-    until_ms = (time.time_ns() // 1_000_000 if now_ms is None else now_ms) + _AHEAD_MS
+    until_ms = (wall_clock_ms() if now_ms is None else now_ms) + _AHEAD_MS
     gathered = gather(store, sources, current(store, config), known.cursor, until_ms)
     weeks = [week for each in gathered for week in each.fresh]
     is_news, cursor = bool(weeks) or settings != known.settings, store.chunks.last_id()
@@ -69,7 +74,9 @@ def learn(store: Store, config: SiteConfig, now_ms: int | None = None) -> Lesson
 def present_knowledge(store: Store, config: SiteConfig) -> Knowledge:
     """For a command, which should not wait for the gateway to notice an import or an edit."""
     known, table = Knowledge.load(store), store.table(RoutineQueries)
-    settings = _settings(sources_of(store.series.all(), config), config.time_zone, locate(config, store))
+    settings = _settings(
+        sources_of(store.series.by_last_use(), config), config.time_zone, locate(config, store)
+    )
     is_behind = settings != known.settings or table.has_imports_after(known.cursor)
     if is_behind and (lesson := learn(store, config)):
         known = lesson.knowledge
@@ -89,7 +96,7 @@ def _settings(sources: Sequence[EventSource], zone: tzinfo, places: Places) -> s
 
 
 def _knowledge(gathered: Sequence[Gathered], zone: tzinfo, places: Places) -> Knowledge:
-    # A channel that changed its unit or kind has several series. The newest of them stands for it.
+    # A channel that changed its unit or kind has several series. The one in use stands for it.
     streams = dict(_streams(gathered, zone, places))
     habits, unusual = [], []
     for what, stream in streams.items():
@@ -147,3 +154,50 @@ def _routine(pair: Pair, whats: Sequence[What]) -> Routine:
 
 def _rounded(probability: float) -> float:
     return float(f"{probability:.3g}")
+
+
+class _Spot(NamedTuple):
+    room: Zone
+    level: int | None  # for a lift, the floor that it reports, if it does
+
+
+class Ways:
+    """Finds the way between two events' places, as the regression needs it."""
+
+    def __init__(self, places: Places, events: Sequence[tuple[What, int]]) -> None:
+        """Each kind of event comes with the time at which to look up its place."""
+        self._places = places
+        self._spots = [self._spot(what, time_ms) for what, time_ms in events]
+        self._at: dict[_Spot, list[int]] = {}
+        for index, spot in enumerate(self._spots):
+            if spot:
+                self._at.setdefault(spot, []).append(index)
+        self._from = lru_cache(_SPOTS_KEPT)(self._find_from)  # a room's events mostly come together
+
+    def __call__(self, first: int) -> dict[int, Way]:
+        return self._from(start) if (start := self._spots[first]) else {}
+
+    def _find_from(self, start: _Spot) -> dict[int, Way]:
+        found = ((self._way(start, end), there) for end, there in self._at.items())
+        return {then: way for way, there in found if way for then in there}
+
+    def _spot(self, what: What, time_ms: int) -> _Spot | None:
+        place = self._places.at(what.node, time_ms)
+        if not place.room:
+            return None
+        if place.room.form is Form.LIFT:
+            return _Spot(place.room, what.state if type(what.state) is int else None)
+        return _Spot(place.room, place.storey.level if place.storey else None)
+
+    def _way(self, start: _Spot, end: _Spot) -> Way | None:
+        if not (hops := self._places.hops(start.room, end.room)):
+            return None
+        if Form.LIFT not in (start.room.form, end.room.form):
+            floors = self._places.floors(start.room, end.room)
+            # Without storeys, neighbours are taken to be on one level.
+            return Way(ON_FOOT, hops, floors or 0)
+        kind, room, lift = (TO_LIFT, start, end) if end.room.form is Form.LIFT else (FROM_LIFT, end, start)
+        # Where the lift goes after it has fetched somebody is a ride, not a walk.
+        if room.room.form is Form.LIFT or room.level is None or lift.level not in (None, room.level):
+            return None
+        return Way(kind, hops, room.level)

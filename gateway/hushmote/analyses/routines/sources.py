@@ -11,9 +11,10 @@ from hushmote.alerts.timer import crossings
 from hushmote.config.settings import Kind, SiteConfig
 from hushmote.config.thresholds import Threshold
 from hushmote.series.reader import ALWAYS, Reader
-from hushmote.series.samples import GOOD, LOST, REPLACED, RESTART, UNHEARD, Samples
+from hushmote.series.samples import LOST, REPLACED, RESTART, UNHEARD, Samples
 from hushmote.series.text import shown
 from hushmote.store.chunks import DAMAGED
+from hushmote.store.marks import GOOD
 from hushmote.store.series import Series
 from hushmote_models.routines.stream import DAY_MS, Floats, Times
 

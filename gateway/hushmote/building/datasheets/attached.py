@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from hushmote.building.datasheets.description import Description
 from hushmote.building.datasheets.ontology import MEASURANDS
 from hushmote.building.naming import words
-from hushmote.config.services import measure_in
+from hushmote.config.applications import measure_in
 from hushmote.store.descriptions import Descriptions, Plausible
 from hushmote.store.store import Store
 

@@ -32,7 +32,7 @@ def proposals(config: SiteConfig, store: Store, node: str, description: Descript
     if node in config.nodes:
         channels = list(config.nodes[node].channels)
     else:
-        stored = {each.channel: each for each in store.series.all() if each.node == node}
+        stored = {each.channel: each for each in store.series.of_node(node)}
         channels = [ChannelConfig(name, Kind(each.kind), each.unit) for name, each in stored.items()]
     return list(_proposals(channels, description, node in config.nodes))
 

@@ -6,14 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hushmote.building.relationships.profiles import Profile
-from hushmote.config.services import MEASURES
+from hushmote.config.applications import MEASURES
 from hushmote.config.settings import Kind
 from hushmote.quantities import Quantity
-from hushmote.series.hours import HOUR_MS
 from hushmote.series.reader import Reader
-from hushmote.series.samples import GOOD
+from hushmote.store.marks import GOOD
 from hushmote.store.series import Series
 from hushmote.store.store import Store
+from hushmote.times import HOUR_MS
 from hushmote_models.routing.network import PAST_HOURS, Agreement, Floats
 
 # The services whose readings can be compared. Others, such as movement, come from unlike quantities.

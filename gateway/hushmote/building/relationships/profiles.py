@@ -1,15 +1,15 @@
 """Each device's profile: what the owner declares, laid over what the site already knows."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from hushmote.building.datasheets.attached import attached_in, described_quantity
 from hushmote.building.places import Place, Places
-from hushmote.building.relationships.described import described
 from hushmote.building.relationships.positions import Position, on_globe, on_plan, tracking_channels
+from hushmote.config.applications import APPLICATIONS, MEASURES, measure_in
 from hushmote.config.devices import kind_of
-from hushmote.config.profiles import DeclaredProfile
-from hushmote.config.services import APPLICATIONS, MEASURES, measure_in
+from hushmote.config.profiles import PROTOCOLS, DeclaredProfile
 from hushmote.config.settings import NodeConfig, SiteConfig
 from hushmote.config.wiring import radio_kind
 from hushmote.store.store import Store
@@ -21,6 +21,8 @@ _PROTOCOLS = {
     **dict.fromkeys(("ble", "bthome"), "bluetooth"),
     "uart": "wired",
 }
+
+_WIRED = ("ethernet", "rs485", "rs232")
 
 
 @dataclass(frozen=True)
@@ -69,14 +71,8 @@ class Hint:
 
     type: str = ""
     brand: str = ""
-    protocols: tuple[str, ...] = ()  # of site.profiles.PROTOCOLS
+    protocols: tuple[str, ...] = ()  # of config.profiles.PROTOCOLS
     channels: Mapping[str, str] = field(default_factory=dict)  # keys of MEASURES, where names do not tell
-
-
-# Each gives hints by device. The owner's word overrules them, and they overrule guesses.
-HINT_SOURCES: list[Callable[[SiteConfig, Store], Mapping[str, Hint]]] = [
-    lambda config, store: {name: Hint(*each) for name, each in described(config, store).items()}
-]
 
 
 def site_profiles(config: SiteConfig, store: Store, places: Places, now_ms: int) -> list[Profile]:
@@ -88,7 +84,7 @@ def site_profiles(config: SiteConfig, store: Store, places: Places, now_ms: int)
     for series in store.series.all():
         if series.node not in config.nodes:
             channels.setdefault(series.node, []).append(series.channel)
-    sources = [source(config, store) for source in HINT_SOURCES] + [_known(config, store)]
+    sources = _described(config, store), _known(config, store)  # the owner overrules both
 
     def profile(name: str) -> Profile:
         own, place = declared.devices.get(name, DeclaredProfile()), places.at(name, now_ms)
@@ -148,3 +144,28 @@ def _radio(node: NodeConfig) -> str:
 
 def _protocols(kind: str) -> tuple[str, ...]:
     return (_PROTOCOLS[kind],) if kind in _PROTOCOLS else ()
+
+
+def _described(config: SiteConfig, store: Store) -> dict[str, Hint]:
+    """What attached datasheets say of each device."""
+    found: dict[str, Hint] = {}
+    attached = attached_in(store)
+    channels: dict[str, set[str]] = {
+        name: {c.name for c in node.channels} for name, node in config.nodes.items()
+    }
+    for series in store.series.all() if attached else ():
+        channels.setdefault(series.node, set()).add(series.channel)
+    for each in attached:
+        sheet, own = each.description, channels.get(each.node, set())
+        quantities = {name: described_quantity(name, sheet, len(own) == 1) for name in own}
+        networks = ["wired" if name in _WIRED else name for name in sheet.texts("network")]
+        if each.node in config.nodes:  # it speaks by the radio that it was flashed with, whatever else it has
+            networks = []
+        before = found.get(each.node, Hint())
+        found[each.node] = Hint(
+            "+".join(filter(None, (before.type, sheet.text("model")))),
+            before.brand or sheet.text("maker"),
+            tuple(name for name in PROTOCOLS if name in (*before.protocols, *networks)),
+            {**before.channels, **{name: it for name, it in quantities.items() if it in MEASURES}},
+        )
+    return found

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from hushmote.config.settings import Kind
 from hushmote.series.reader import Reader
-from hushmote.series.samples import GOOD
 from hushmote.state.present import State
+from hushmote.store.marks import GOOD
 from hushmote.store.series import Series
 from hushmote.store.store import Store
 
@@ -17,7 +17,7 @@ _AS_NUMBER = {"on": 1.0, "off": 0.0}
 class Reading(NamedTuple):
     node: str
     channel: str
-    quantity: str  # a key of site.services.MEASURES, or empty
+    quantity: str  # a key of config.applications.MEASURES, or empty
     value: float | None  # on is 1 and off is 0
     unit: str
     time_ms: int

@@ -9,8 +9,7 @@ from pyoxigraph import Literal, NamedNode
 
 from hushmote.building.namespaces import HM
 from hushmote.building.naming import iri
-from hushmote.building.relationships.graph import Numbers, RelationshipGraph
-from hushmote.building.relationships.loading import gather
+from hushmote.building.relationships.graph import Numbers, RelationshipGraph, gather
 from hushmote.building.relationships.positions import TRACKING
 from hushmote.building.relationships.readings import Readings
 from hushmote.building.relationships.rules import Bits, load_rules

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from hushmote.config.services import APPLICATIONS, PLACE_SERVICES, SERVICES
+from hushmote.config.applications import APPLICATIONS, PLACE_SERVICES, SERVICES
 from hushmote.config.table import suggestion
 from hushmote.errors import UserError
 from hushmote.names import composed, name_problem

@@ -11,7 +11,7 @@ from hushmote.building.relationships.features import whereabouts
 from hushmote.building.relationships.graph import Numbers, RelationshipGraph, known
 from hushmote.building.relationships.rules import Facts, leading
 from hushmote.building.requests.request import Need
-from hushmote.config.services import PLACE_SERVICES
+from hushmote.config.applications import PLACE_SERVICES
 
 _SHORTLIST = 40  # for each service. Those of an application then fit one batch of the network
 

@@ -13,8 +13,7 @@ from hushmote.building.files import imported_files, stamps
 from hushmote.building.places import locate
 from hushmote.building.relationships.agreement import COMPARABLE, HourlyMeans
 from hushmote.building.relationships.classifier import by_rules, with_network
-from hushmote.building.relationships.graph import RelationshipGraph
-from hushmote.building.relationships.loading import follow, gather
+from hushmote.building.relationships.graph import RelationshipGraph, follow, gather
 from hushmote.building.relationships.profiles import Profile
 from hushmote.building.relationships.readings import Reading, Readings
 from hushmote.building.relationships.rules import ACCEPTED, load_rules
@@ -22,7 +21,7 @@ from hushmote.building.requests.ranking import COMPARED, Question, shortlist
 from hushmote.building.requests.request import Need, Request
 from hushmote.building.requests.routing import Choice, Judge, Router
 from hushmote.building.requests.status import Statuses
-from hushmote.config.services import PLACE_SERVICES
+from hushmote.config.applications import PLACE_SERVICES
 from hushmote.config.settings import SiteConfig
 from hushmote.errors import UserError
 from hushmote.quantities import Quantity
@@ -85,7 +84,7 @@ class RequestService:
         first = next(iter(chosen), None)
         application = need.application or (first and _application(social_graph.profiles[first.device], need))
         usable = [each for choice in chosen for each in said.all_of(choice.device) if each.is_usable]
-        status = self._statuses.of(application, usable, config, store, now_ms) if application else None
+        status = self._statuses.of(application, usable, config) if application else None
         unmet = f"no related device that may answer {request.requester} can give {need.name} at this time"
         return {
             "id": request.id,

@@ -1,1 +1,1 @@
-"""Users' queries, which run in a process of their own. The gateway imports only `client` and `asking`."""
+"""Users' queries, which run in a process of their own. The gateway imports only `client` and `protocol`."""

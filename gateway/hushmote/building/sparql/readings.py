@@ -21,7 +21,7 @@ from hushmote.names import composed
 from hushmote.quantities import QUANTITIES, quantity_of
 from hushmote.series.calibrating import current
 from hushmote.series.reader import ALWAYS, Reader
-from hushmote.series.samples import GOOD
+from hushmote.store.marks import GOOD
 from hushmote.store.series import Series
 from hushmote.times import parse_iso
 from hushmote.units import SAME, Conversion, conversion, symbol, tidy
@@ -142,7 +142,7 @@ class Readings:
         if not (
             is_usual or quantity in known or any(_holds(each, quantity) for each in self._known.channels)
         ):
-            close = suggestion(quantity, sorted(known - {""}))[:300]
+            close = suggestion(quantity, sorted(known - {""}))
             raise UserError(f'no channel or quantity is called "{quantity[:100]}". {close}')
 
     def _common_unit(self, quantity: str) -> str:
@@ -162,7 +162,7 @@ class Readings:
             )
         if not zones and name not in places.nodes:
             known = [*(zone.name for zone in places.plan.zones.values()), *sorted(places.nodes)]
-            raise UserError(f'no room, storey or node is called "{name}". {suggestion(name, known)[:300]}')
+            raise UserError(f'no room, storey or node is called "{name}". {suggestion(name, known)}')
         return zones[0].iri if zones else iri("node", name)
 
     @cached_property

@@ -12,7 +12,7 @@ from itertools import groupby, islice
 import numpy as np
 from numpy.typing import NDArray
 
-from hushmote.series.points import decode_points, encode_points
+from hushmote.series.chunk_formats import decode_points, encode_points
 from hushmote.store.chunks import LIVE, Chunk, Form
 from hushmote.store.devices import Recent
 from hushmote.store.store import Store

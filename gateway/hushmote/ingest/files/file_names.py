@@ -9,6 +9,7 @@ from pathlib import Path
 
 from hushmote.ingest.files import zones
 from hushmote.names import composed
+from hushmote.times import DAY_MS
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".log", ".xlsx", ".gz", ".bz2", ".xz", ".zip")
 _SUFFIX = re.compile(f"({'|'.join(map(re.escape, SUFFIXES))})+$", re.IGNORECASE)
@@ -31,7 +32,7 @@ def undated_parts(path: Path, first_ms: int, last_ms: int) -> list[str]:
     """The path's parts without the readings' date. Other numbers stay, so room_2001 keeps its own."""
     text = composed(f"{Path(abspath(path)).parent}/{stem(path)}")  # noqa: PTH100 (a link keeps its name)
     levelled = text.translate(_LEVELLED)
-    days = {ms // zones.DAY_MS + shift for ms in (first_ms, last_ms) for shift in (-1, 0, 1)}  # in any zone
+    days = {ms // DAY_MS + shift for ms in (first_ms, last_ms) for shift in (-1, 0, 1)}  # in any zone
     for spelled in sorted({each for day in days for each in _spellings(day)}, key=lambda s: (-len(s), s)):
         for start, end in list(_places(spelled, levelled)):
             cut = "".join(each if each == "/" else "\0" for each in text[start:end])

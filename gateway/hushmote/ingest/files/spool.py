@@ -13,7 +13,7 @@ from hushmote.config.settings import Kind
 from hushmote.errors import UserError
 from hushmote.ingest.files.batch import Batch, groups
 from hushmote.ingest.files.series import MAX_SERIES
-from hushmote.series.points import POINTS_IN_A_CHUNK
+from hushmote.series.chunk_formats import POINTS_IN_A_CHUNK
 from hushmote.series.recording import Points
 
 _SAMPLES_AT_A_TIME = 4 * POINTS_IN_A_CHUNK  # a running gateway stores these between two frames

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from hushmote.ingest.files import time_formats, zones
 from hushmote.ingest.files.batch import Numbering, groups
 from hushmote.ingest.files.problems import FileProblem, Fix, either
+from hushmote.times import DAY_MS
 
 Integers = NDArray[np.int64]
 Mask = NDArray[np.bool_]
@@ -114,7 +115,7 @@ def find_date_order(columns: Iterable[TimeCells], header: str) -> str:
                 continue
             readings = {order: alike.days(order) for order in left}
             for order, (days, valid) in readings.items():
-                time_ms[order][alike.rows] = days * zones.DAY_MS + _clock_ms(alike)
+                time_ms[order][alike.rows] = days * DAY_MS + _clock_ms(alike)
                 if not valid.all():
                     line = column.lines[alike.rows[valid.argmin()]]
                     fails_at[order] = min(line, fails_at.get(order, line))
@@ -143,7 +144,7 @@ class _Midnights:
 
     def note(self, time_ms: dict[str, Integers]) -> None:
         for order, times in time_ms.items():
-            steps, changes = np.abs(np.diff(times)), np.diff(times // zones.DAY_MS) != 0
+            steps, changes = np.abs(np.diff(times)), np.diff(times // DAY_MS) != 0
             within = steps[~changes & (steps > 0)]
             self._changes[order] += int(changes.sum())
             if len(within):
@@ -170,7 +171,7 @@ def read_times(
         days, valid = alike.days(order)
         hint = " See --date-order." if "a" in alike.has else ""
         alike.require(valid, f"is not a date from 1900 to 2199, read as {_ORDER_NAMES[order]}.{hint}")
-        time_ms[alike.rows] = days * zones.DAY_MS + _clock_ms(alike) - _offset_ms(alike, days, zone)
+        time_ms[alike.rows] = days * DAY_MS + _clock_ms(alike) - _offset_ms(alike, days, zone)
         local[alike.rows] = not alike.has & {"zone", "sign"}
     return time_ms, local
 
@@ -195,7 +196,7 @@ def _clock_ms(alike: _SameShape) -> Integers:
         valid &= hour <= 12
         hour = hour % 12 + (12 if alike.match["half"] in "pP" else 0)
     clock_ms = ((hour * 60 + minute) * 60 + second) * 1000 + alike.number("fraction", 3)
-    alike.require(valid & (clock_ms <= zones.DAY_MS), "has no such time of day.")
+    alike.require(valid & (clock_ms <= DAY_MS), "has no such time of day.")
     return clock_ms
 
 

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from hushmote.ingest.files.batch import groups
 from hushmote.ingest.files.names import PLAIN_BRACKETS
 from hushmote.ingest.files.problems import FileProblem
+from hushmote.times import DAY_MS
 
 Integers = NDArray[np.int64]
 
-DAY_MS = 86_400_000
 EPOCH = datetime(1970, 1, 1)  # noqa: DTZ001 (local times are counted from it too)
 MILLISECOND = timedelta(milliseconds=1)
 _OFFSET = r"([-+])(0?\d|1[0-4])(?::?([0-5]\d))?"

@@ -10,8 +10,7 @@ from hushmote.alerts.excursions import Excursions, Moment, Stretch
 from hushmote.alerts.monitor import Monitor
 from hushmote.alerts.timer import Zone, zones
 from hushmote.config.calibration import Correction, correction_at
-from hushmote.config.counts import stated_bound
-from hushmote.config.limits import limit_of
+from hushmote.config.node_settings import limit_of, stated_bound
 from hushmote.config.settings import ChannelConfig
 from hushmote.config.thresholds import Threshold
 from hushmote.ingest.nodes.board import Board, Opened

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from hushmote.config.calibration import after_conversion
-from hushmote.config.counts import channel_settings
+from hushmote.config.node_settings import channel_settings
 from hushmote.config.settings import ChannelConfig, Kind, NodeConfig
 from hushmote.series.calibrating import stored
 from hushmote.site.keys import Key, wiring_digest

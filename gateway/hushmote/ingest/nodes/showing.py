@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from hushmote.config.calibration import correction_at
-from hushmote.config.counts import stated_bound
+from hushmote.config.node_settings import stated_bound
 from hushmote.config.settings import ChannelConfig
 from hushmote.ingest.nodes.board import Board
 from hushmote.ingest.nodes.live import FAULTS

@@ -12,10 +12,11 @@ from hushmote.config.driver_options import find_driver, read_options
 from hushmote.config.settings import ChannelConfig, NodeConfig
 from hushmote.config.table import Table
 from hushmote.errors import UserError
-from hushmote.series.hours import DAY_MS, HOUR_MS, kept_hours
+from hushmote.series.bins import kept_hours
 from hushmote.store.rollups import Rollups
 from hushmote.store.series import Series
 from hushmote.store.store import Store
+from hushmote.times import DAY_MS, HOUR_MS
 
 _TREND_DAYS, _FEWEST_DAYS = 60, 7
 _NEW_BATTERY_BOUNDS = 2  # a rise from one day to the next of this many live bounds

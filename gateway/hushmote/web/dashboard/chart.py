@@ -12,16 +12,14 @@ from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 
 from hushmote.config.settings import Kind
-from hushmote.series.bins import BIN, Bins, merged, one_each
-from hushmote.series.faults import faults_among
-from hushmote.series.hours import DAY_MS, HOUR_MS, binned, hourly
+from hushmote.series.bins import BIN, Bins, binned, hourly, merged, one_each
 from hushmote.series.reader import ALWAYS, Reader
 from hushmote.store.boards import BoardRow
-from hushmote.store.marks import Mark
+from hushmote.store.marks import Mark, faults_among
 from hushmote.store.recent_activity import RecentActivity
 from hushmote.store.series import Series
 from hushmote.store.store import Store
-from hushmote.times import parse_iso
+from hushmote.times import DAY_MS, HOUR_MS, parse_iso
 from hushmote.units import SAME, Conversion, conversion
 from hushmote.web.answers import Refusal, answer, encoded
 from hushmote.web.dashboard.forms import whole

@@ -9,13 +9,12 @@ from hushmote.analyses.routines.sources import What
 from hushmote.building.relationships.rules import load_rules
 from hushmote.config.thresholds import Severity
 from hushmote.errors import UserError
-from hushmote.series.faults import faults_among
-from hushmote.series.hours import DAY_MS, HOUR_MS
 from hushmote.state.present import Presence
 from hushmote.store.alerts import DOWN, FAULT, OFFLINE, Alert, Alerts
 from hushmote.store.events import Event, EventKind
-from hushmote.store.marks import OWNER, Mark
+from hushmote.store.marks import OWNER, Mark, faults_among
 from hushmote.store.recent_activity import RecentActivity
+from hushmote.times import DAY_MS, HOUR_MS
 from hushmote.web.dashboard.rendering import View, status_in_words
 
 _NOTABLE = {

@@ -7,9 +7,9 @@ from aiohttp import web
 
 from hushmote.config.settings import NodeConfig
 from hushmote.ingest.pipeline import REFUSALS
-from hushmote.series.hours import DAY_MS, HOUR_MS
 from hushmote.state.present import Presence, Source
 from hushmote.store.recent_activity import RecentActivity, Traffic
+from hushmote.times import DAY_MS, HOUR_MS
 from hushmote.web.dashboard.rendering import ALL_ROWS, Facts, View, most_rows, page
 from hushmote.web.route import Route
 

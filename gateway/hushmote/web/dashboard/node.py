@@ -13,12 +13,11 @@ from hushmote.config.table import suggestion
 from hushmote.errors import UserError
 from hushmote.ingest.summary import share_saved
 from hushmote.names import composed
-from hushmote.series.faults import faults_among
 from hushmote.series.periods import recorded_until_ms
 from hushmote.state.present import Presence
 from hushmote.store.alerts import Alerts
 from hushmote.store.boards import BoardRow
-from hushmote.store.marks import OWNER, Mark
+from hushmote.store.marks import OWNER, Mark, faults_among
 from hushmote.store.series import Series
 from hushmote.web.answers import Refusal
 from hushmote.web.dashboard import battery
@@ -38,7 +37,7 @@ async def get_node(request: web.Request) -> web.Response:
 
 def known_name(view: View, name: str) -> str:
     if name not in (names := {*view.places.nodes, *view.state.sources}):
-        raise Refusal(404, f'there is no device "{name}". {suggestion(name, sorted(names))[:300]}')
+        raise Refusal(404, f'there is no device "{name}". {suggestion(name, sorted(names))}')
     return name
 
 

@@ -12,8 +12,9 @@ from hushmote.building.places import Place
 from hushmote.building.plan import Zone
 from hushmote.config.settings import Kind
 from hushmote.names import composed
-from hushmote.series.hours import DAY_MS, kept_hours
+from hushmote.series.bins import kept_hours
 from hushmote.state.present import Presence, Source
+from hushmote.times import DAY_MS
 from hushmote.web.dashboard.concerns import concerns
 from hushmote.web.dashboard.forms import whole
 from hushmote.web.dashboard.rendering import Facts, View, page

@@ -11,13 +11,12 @@ from aiohttp import web
 from hushmote.building.files import imported_files, stamps
 from hushmote.building.relationships import rules
 from hushmote.building.relationships.agreement import SiteAgreement
-from hushmote.building.relationships.graph import RelationshipGraph
-from hushmote.building.relationships.loading import gather
+from hushmote.building.relationships.graph import RelationshipGraph, gather
 from hushmote.config.settings import SiteConfig
 from hushmote.errors import UserError
-from hushmote.series.hours import HOUR_MS
 from hushmote.store.building import Decisions
 from hushmote.store.store import Store
+from hushmote.times import HOUR_MS
 from hushmote.web.backend import Backend
 from hushmote.web.dashboard.rendering import Facts, View, page
 from hushmote.web.route import BACKEND, Route

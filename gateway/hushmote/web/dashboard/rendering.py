@@ -16,8 +16,8 @@ from hushmote.config.settings import SiteConfig
 from hushmote.series.reader import Reader
 from hushmote.series.text import Shown
 from hushmote.state.present import LiveValue, State
+from hushmote.store.alerts import Snooze, Snoozes
 from hushmote.store.series import Series
-from hushmote.store.snoozes import Snooze, Snoozes
 from hushmote.store.store import Store
 from hushmote.times import duration
 from hushmote.web.answers import Refusal

@@ -3,9 +3,9 @@
 from aiohttp import web
 
 from hushmote.analyses.routines.knowledge import LIKELY, Knowledge
-from hushmote.series.hours import DAY_MS
 from hushmote.store.events import EventKind
 from hushmote.store.recent_activity import RecentActivity
+from hushmote.times import DAY_MS
 from hushmote.web.dashboard.concerns import unusual_in_words
 from hushmote.web.dashboard.rendering import Facts, View, page
 from hushmote.web.route import Route

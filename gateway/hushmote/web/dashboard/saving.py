@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hushmote.config.settings import Kind, NodeConfig
-from hushmote.series.hours import DAY_MS
 from hushmote.series.reader import Reader
 from hushmote.store.recent_activity import RecentActivity
 from hushmote.store.store import Store
+from hushmote.times import DAY_MS
 
 FACTORS = (0.5, 1, 2, 4)
 _LONGEST_MS, _MOST_SAMPLES, _MOST_FRAMES = 3 * DAY_MS, 20_000, 1500

@@ -16,7 +16,7 @@ from hushmote.config.settings import SiteConfig
 from hushmote.config.thresholds import Severity, Threshold
 from hushmote.names import composed
 from hushmote.reports.summary import Excursion, Limit, Span, sum_up
-from hushmote.series.hours import hourly
+from hushmote.series.bins import hourly
 from hushmote.site.config_editor import Changes, drafted
 from hushmote.site.folder import Site
 from hushmote.store.series import Series

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 from aiohttp import web
 
 from hushmote.errors import UserError
-from hushmote.series.hours import DAY_MS, HOUR_MS
+from hushmote.times import DAY_MS, HOUR_MS
 from hushmote.web.dashboard.forms import whole
 from hushmote.web.route import BACKEND, Parameter
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from hushmote.analyses.base import Change, Context, Step
-from hushmote.config.models import ModelsConfig
+from hushmote.config.general import ModelsConfig
 from hushmote.config.settings import SiteConfig
 from hushmote.series.reader import Reader
 from hushmote.state.present import Origin, State

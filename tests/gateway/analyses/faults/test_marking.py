@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from hushmote.config.models import ModelsConfig
+from hushmote.config.general import ModelsConfig
 from hushmote.config.settings import Kind, SiteConfig
 from hushmote.store.marks import OWNER, Mark
 from tests.gateway.analyses.faults.building import HOUR_MS, START_MS, Building, during, hours, room, swell

@@ -4,8 +4,8 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pytest
 
+from hushmote.analyses.routines.knowledge import wall_ms, wall_times_ms
 from hushmote.analyses.routines.sources import EventSource, What
-from hushmote.analyses.routines.wall_time import wall_ms, wall_times_ms
 from hushmote.config.settings import Kind
 from hushmote.errors import UserError
 from hushmote.series.reader import Reader

@@ -4,7 +4,7 @@ from threading import Event
 
 import pytest
 
-from hushmote.analyses.routines import learner
+from hushmote.analyses.routines import analysis
 from hushmote.config.settings import ChannelConfig, Kind, NodeConfig
 from hushmote.config.thresholds import Threshold, Thresholds
 from hushmote.ingest.devices.devices import BEAT_MS
@@ -215,14 +215,14 @@ def test_a_node_crosses_a_threshold_by_its_live_value_and_not_again_by_its_histo
 
 
 def test_learning_in_the_daemon_does_not_hold_up_an_event(tmp_path, monkeypatch):
-    room, began, may_end, learn = Room(tmp_path, DOOR, 0), Event(), Event(), learner.learn
+    room, began, may_end, learn = Room(tmp_path, DOOR, 0), Event(), Event(), analysis.learn
 
     def slowly(*arguments):
         began.set()
         may_end.wait(60)
         return learn(*arguments)
 
-    monkeypatch.setattr(learner, "learn", slowly)
+    monkeypatch.setattr(analysis, "learn", slowly)
     cursor = room.daemon.known.cursor
     for value in (0, 1):
         room.reads(value)

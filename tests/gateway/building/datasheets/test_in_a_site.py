@@ -6,7 +6,7 @@ import pytest
 
 from hushmote.analyses.base import Change, Context
 from hushmote.analyses.conditions import Conditions
-from hushmote.building.relationships.loading import gather
+from hushmote.building.relationships.graph import gather
 from hushmote.config.parsing import load_config
 from hushmote.series.reader import Reader
 from hushmote.site.folder import Site

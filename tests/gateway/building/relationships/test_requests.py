@@ -8,7 +8,7 @@ import pytest
 from hushmote.building.relationships import profiles
 from hushmote.building.relationships.rules import FILE
 from hushmote.building.requests.request import fields_in, read_request
-from hushmote.config.services import APPLICATIONS, SERVICES, measure_in
+from hushmote.config.applications import APPLICATIONS, SERVICES, measure_in
 from hushmote.config.settings import Kind
 from hushmote.errors import UserError
 from hushmote.series.recording import Points, record_points
@@ -88,7 +88,7 @@ def record(site, node, channel, samples, kind=Kind.ANALOGUE):
 
 def test_a_profile_is_filled_from_what_the_site_knows_and_the_owner_has_the_last_word(home, monkeypatch):
     hint = profiles.Hint("gas meter", "seeed", channels={"a0": "no2", "absent": "co"})
-    monkeypatch.setattr(profiles, "HINT_SOURCES", [lambda *_: {"old": hint}])
+    monkeypatch.setattr(profiles, "_described", lambda *_: {"old": hint})
     home.store.devices.save(
         [DeviceRow("zigbee:00:00:00:00:00:00:00:01", "", "LUMI th2", "", "{}", 0, "", 0, 0)]
     )

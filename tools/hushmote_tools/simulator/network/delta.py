@@ -3,7 +3,7 @@
 Every report is taken to arrive at the first try.
 """
 
-from hushmote.config.counts import node_settings
+from hushmote.config.node_settings import node_settings
 from hushmote_tools.simulator.network.mote import Mote
 from hushmote_tools.simulator.network.profiles import SENDING
 from hushmote_tools.simulator.network.scenario import Scenario

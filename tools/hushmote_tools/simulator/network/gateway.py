@@ -7,7 +7,7 @@ from random import Random
 import numpy as np
 
 from hushmote.actions.provision import board_files
-from hushmote.config.counts import node_settings
+from hushmote.config.node_settings import node_settings
 from hushmote.config.settings import SiteConfig
 from hushmote.ingest.bundles import is_cluster_packet
 from hushmote.ingest.pipeline import Pipeline

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from hushmote.config.counts import node_settings
+from hushmote.config.node_settings import node_settings
 from hushmote.config.settings import NodeConfig
 from hushmote.config.table import suggestion
 from hushmote.errors import UserError

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 
-from hushmote.config.counts import channel_settings
+from hushmote.config.node_settings import channel_settings
 from hushmote.config.settings import (
     DEFAULT_HEARTBEAT_S,
     DEFAULT_PERIOD_S,

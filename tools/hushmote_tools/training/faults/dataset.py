@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from hushmote.config.counts import decimals_for
-from hushmote.series.decoding import decode
+from hushmote.config.node_settings import decimals_for
+from hushmote.series.chunk_formats import decode
 from hushmote.store.chunks import Chunk, Coding, Form
 from hushmote_models.faults.candidates import Case, whole_cases
 from hushmote_models.faults.classifier import DRIFT, GOOD, OFFSET, SPIKE, STUCK, Kinds

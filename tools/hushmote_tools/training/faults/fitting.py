@@ -10,7 +10,7 @@ from hushmote.analyses.faults.history import by_quantity, trace_of
 from hushmote.config.settings import SiteConfig
 from hushmote.series.periods import Period, clipped, latest_periods, length_ms, time_at
 from hushmote.series.reader import ALWAYS, Reader
-from hushmote.series.samples import GOOD
+from hushmote.store.marks import GOOD
 from hushmote.store.series import Series
 from hushmote.store.store import Store
 from hushmote_models.faults import LAYOUT

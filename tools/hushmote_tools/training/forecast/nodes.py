@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hushmote.series.decoding import decode
+from hushmote.series.chunk_formats import decode
 from hushmote.store.chunks import Chunk, Coding, Form
 from hushmote_models.forecast import BIN_MS, HOUR
 from hushmote_models.forecast.live import Live

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.random import Generator
 
 from hushmote.building.relationships.agreement import COMPARABLE, binned, series_of
-from hushmote.building.relationships.loading import gather
+from hushmote.building.relationships.graph import gather
 from hushmote.config.settings import SiteConfig
-from hushmote.series.hours import DAY_MS
 from hushmote.series.periods import latest_periods
 from hushmote.series.reader import Reader
 from hushmote.store.store import Store
+from hushmote.times import DAY_MS
 from hushmote_models.forecast import BIN_MS, DAY, HOUR
 from hushmote_models.model import Card, Model
 from hushmote_models.routing import LAYOUT

@@ -1,4 +1,4 @@
-"""Chunks back into samples, still on the clock that they were stored by."""
+"""Turns chunks into samples, still on the clock that they were stored by, and exact samples into chunks."""
 
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -10,15 +10,39 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hushmote.config.counts import stated_bound
+from hushmote.config.node_settings import stated_bound
 from hushmote.series.lines import read_lines
-from hushmote.series.points import decode_bounded, decode_points
 from hushmote.series.samples import Samples
 from hushmote.store.chunks import DAMAGED, Chunk, Coding, Form
 from hushmote_node.core.rebuilding import Changes, between
 from hushmote_node.core.record import MAX_LEVEL, bound_at
 
+POINTS_IN_A_CHUNK = 4096
+_BOUNDED = np.dtype([("step_ms", "<i8"), ("value", "<f8"), ("bound", "<f8"), ("steady", "?")])
+
 _SENSELESS = (ValueError, IndexError, OverflowError, zlib.error)
+
+
+def encode_points(time_ms: NDArray[np.int64], values: NDArray[np.float64]) -> bytes:
+    steps = np.diff(time_ms, prepend=0)
+    return zlib.compress(steps.astype("<i8").tobytes() + values.astype("<f8").tobytes(), 1)
+
+
+def decode_points(data: bytes) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    plain = zlib.decompress(data)
+    half = len(plain) // 2
+    return np.cumsum(np.frombuffer(plain[:half], "<i8")), np.frombuffer(plain[half:], "<f8")
+
+
+def encode_bounded(samples: Samples) -> bytes:
+    """With each one's bound, and whether it is steady."""
+    columns = np.diff(samples.time_ms, prepend=0), samples.value, samples.bound, samples.steady
+    return zlib.compress(np.rec.fromarrays(columns, _BOUNDED).tobytes())
+
+
+def decode_bounded(data: bytes) -> Samples:
+    rows = np.frombuffer(zlib.decompress(data), _BOUNDED)
+    return Samples.of(np.cumsum(rows["step_ms"]), rows["value"], rows["bound"], steady=rows["steady"])
 
 
 def decode(chunks: Sequence[Chunk], coding_of: Callable[[int | None], Coding]) -> Iterator[Samples]:
