@@ -43,7 +43,7 @@ def test_the_ulp_samples_while_the_cpu_sleeps(bench):
     with serial.Serial(board.port, 115_200, timeout=1) as port:
         while time.monotonic() < until_s:
             printed += port.read(4096)
-    assert "the CPU samples" not in (log := bench.hushmote("logs", NODE)), log
+    assert "the ULP" not in (log := bench.hushmote("logs", NODE)), log
     boots = printed.count(b"rst:0x5 ")  # how the ROM announces a wake from deep sleep
     assert 3 <= boots <= 8, "a trial, two short sleeps, and then one for each heartbeat"
 

@@ -5,7 +5,7 @@ import sys
 
 from .core.download import next_piece
 from .core.flash import COUNTERS
-from .core.notes import FAULT, error_entry, read_error_entry
+from .core.notes import FAULT, SAMPLER, error_entry, read_error_entry
 from .core.wire import Cursor, pack, sized
 
 TYPE_CHECKING = False
@@ -35,12 +35,15 @@ class ErrorLog:
             self._told = 0
 
     def add(self, kind: int, boot: int, time_ms: int, text: str) -> bool:
-        """Drops a repeat of what is still untold. A day takes each fault once, and one logful of them."""
+        """Drops a repeat of what is still untold. A day takes each fault once, and one logful of them.
+
+        The sampler's entries are all kept, since the gateway goes by the last of them.
+        """
         encoded, number, today = text.encode()[:_LONGEST_TEXT], 0, 0
         for entry in self._entries:
             number, _, its_boot, its_ms, its_text = read_error_entry(entry)
             recent = kind == FAULT and its_boot == boot and time_ms - its_ms < _DAY_MS
-            if its_text == encoded and (recent or number > self._told):
+            if its_text == encoded and kind != SAMPLER and (recent or number > self._told):
                 return False
             today += recent
         if today == _KEPT:

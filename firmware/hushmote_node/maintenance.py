@@ -2,7 +2,7 @@
 
 import gc
 
-from .core.notes import CRASH, ERROR, FAULT, RESET, ROLLBACK, UPDATE
+from .core.notes import CRASH, ERROR, FAULT, RESET, ROLLBACK, SAMPLER, UPDATE
 from .error_log import ERRORS, ErrorLog, describe, essentials, reset_cause
 from .slots import FIRST_SLOT, SLOTS, end_trial, read_state, write_state
 from .slots import Restart as Restart
@@ -82,6 +82,10 @@ class Maintenance:
             self._faults.clear()
         self._faults[text] = now_ms
         self._log(FAULT, now_ms, text)
+
+    def sampler(self, now_ms: int, problem: str) -> None:
+        """Why the ULP has failed, or "" once it works again."""
+        self._log(SAMPLER, now_ms, problem)
 
     def _log(self, kind: int, now_ms: int, text: str) -> None:
         if ErrorLog(self._flash).add(kind, self._reporter.backlog.tail.boot, now_ms, text):

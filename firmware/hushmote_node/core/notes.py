@@ -13,8 +13,8 @@ PLAIN = b"\0"  # starts a part of an image that is not deflated, as no zlib stre
 # How far a node has got with an image. From CRASHED on, it has given the image up.
 FETCHING, ON_TRIAL, RUNNING, CRASHED, HUNG, RESTARTING, UNHEARD, NOT_STORED = range(8)
 
-# Kinds of error.
-CRASH, RESET, FAULT, ROLLBACK = range(4)
+# Kinds of error. SAMPLER says why the CPU has taken over from the ULP or, with no text, that this is over.
+CRASH, RESET, FAULT, ROLLBACK, SAMPLER = range(5)
 
 
 def progress(name: bytes, stage: int, offset: int = 0) -> bytes:

@@ -1,7 +1,7 @@
 """Decides when the ULP samples in the CPU's place, and gives the core what it has read.
 
 The ULP is trusted by steps. After a cold boot it takes one trial sample, which must match the driver's,
-and then a few samples more at each sleep. If it ever fails, the CPU samples, and the error log says why.
+and then a few samples more at each sleep. If it ever fails, the CPU samples, and the gateway is told why.
 """
 
 from ..core.channel import UNSAMPLED
@@ -67,7 +67,10 @@ class Sampler:
         deep_from_ms: int,
         report: "Callable[[str], object]",
     ) -> None:
-        """`deep_from_ms` is the shortest sleep that pays for a boot. `report` logs an error."""
+        """`deep_from_ms` is the shortest sleep that pays for a boot.
+
+        `report` logs a failure, or with "" its end.
+        """
         self._board = board
         self._ulp = ulp
         self._inputs = inputs
@@ -80,9 +83,10 @@ class Sampler:
             self._trusted,  # samples in one sleep, or 0 until a trial has passed
             self._mismatches,  # trials in a row
             self._failures,
+            self._is_down,  # from a failure until a trial passes
             self._paused_ms,  # until then the CPU samples
             self._credit_ms,  # by how much the latest sleeps were longer than `deep_from_ms`
-        ) = self._kept or (-1, 0, 0, 0, 0, _CREDIT_BOOTS * deep_from_ms)
+        ) = self._kept or (-1, 0, 0, 0, 0, 0, _CREDIT_BOOTS * deep_from_ms)
 
     def start(self) -> int | None:
         """Starts the ULP, and gives the time until which to sleep. None if the CPU takes the next sample."""
@@ -190,7 +194,9 @@ class Sampler:
     def _judge_trial(self, channels: "list[Channel]") -> str:
         self._inputs.read(channels)
         if self._ulp.agrees():
-            self._trusted, self._mismatches = _GROWTH, 0
+            if self._is_down:
+                self._report("")
+            self._trusted, self._mismatches, self._is_down = _GROWTH, 0, 0
             return ""
         self._mismatches += 1
         return "" if self._mismatches < _TRIALS else "reads the sensors wrongly. SDA and SCL need pull-ups"
@@ -240,10 +246,10 @@ class Sampler:
     def _fail(self, problem: str) -> None:
         """The next trial comes after an hour, and each later one after four times as long."""
         self._paused_ms = self._board.now_ms() + (_HOUR_MS << 2 * self._failures)
-        self._failures += 1
+        self._failures, self._is_down = self._failures + 1, 1
         self._trusted = self._mismatches = 0
-        self._report("the CPU samples, at a far higher current: the ULP " + problem)
+        self._report("the ULP " + problem)
 
     def _keep(self) -> None:
         self._kept[:3] = [self._started_ms, self._trusted, self._mismatches]
-        self._kept[3:] = [self._failures, self._paused_ms, self._credit_ms]
+        self._kept[3:] = [self._failures, self._is_down, self._paused_ms, self._credit_ms]

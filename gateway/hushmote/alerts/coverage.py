@@ -15,6 +15,7 @@ from hushmote.store.alerts import (
     CLONED,
     FAULT,
     OFFLINE,
+    SAMPLER,
     UNRELIABLE,
     UNWATCHED,
     Subject,
@@ -102,7 +103,7 @@ def end_undeclared(engine: AlertEngine, config: SiteConfig, now_ms: int) -> None
     }
 
     def is_gone(subject: Subject) -> bool:
-        if subject.kind not in (OFFLINE, CLONED, FAULT, UNRELIABLE, BATTERY):
+        if subject.kind not in (OFFLINE, CLONED, FAULT, UNRELIABLE, SAMPLER, BATTERY):
             return False
         if not (node := config.nodes.get(subject.node)):
             return subject.node not in ignored or subject.channel in ignored[subject.node]

@@ -23,7 +23,7 @@ _TO = r"\s*(?:-|\u2013|\bto\b)\s*"
 _TIME = r"([01]?\d|2[0-4])(?:[:.]([0-5]\d))?"
 
 MOST_NOTIFIERS, MOST_IN_A_LIST = 30, 10
-KINDS = "threshold", "offline", "fault", "battery", "unreliable", "unwatched", "cloned", "down"
+KINDS = "threshold", "offline", "fault", "battery", "unreliable", "sampler", "unwatched", "cloned", "down"
 
 _AUDIENCE_KEYS = "notify", "escalate", "escalate_s"
 

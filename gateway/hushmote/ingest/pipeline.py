@@ -155,7 +155,7 @@ class Pipeline:
             node.judge(board, opened, taken, now_ms)
         self._refresh(node, now_ms)
         marks = self.durable_offsets.marks(taken.boot, taken.held_before) if taken else None
-        return board.answer(opened, sealed, marks, now_ms)
+        return board.answer(opened, sealed, marks, self.alerts, now_ms)
 
     def record(self, points: Points, import_id: int | None = None) -> Recorded:
         return record_points(self.store, points, import_id)

@@ -28,7 +28,7 @@ EVENT_TYPES = (
     *("online", "offline", "restart", "fault", "degraded", "recovered", "gap", "battery_low", "battery_ok"),
     *("threshold", "threshold_over", "threshold_ahead", "unusual", "node_error", "updated", "update_failed"),
     *("working_conditions", "implausible", "unreliable", "unreliable_over", "unwatched", "unwatched_over"),
-    *("cloned", "cloned_over", OTHER),
+    *("cloned", "cloned_over", "sampler", "sampler_over", OTHER),
 )
 
 _FORECAST_LAPSE_S = 1800

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from hushmote.store.rows import Rows
 
 THRESHOLD, OFFLINE, FAULT, BATTERY = "threshold", "offline", "fault", "battery"
-UNRELIABLE, UNWATCHED, CLONED, DOWN = "unreliable", "unwatched", "cloned", "down"
+UNRELIABLE, SAMPLER, UNWATCHED, CLONED, DOWN = "unreliable", "sampler", "unwatched", "cloned", "down"
 
 # The kinds of response. An alert that lies within a snooze is closed by it, and one that outlasts it resumes.
 ACKNOWLEDGED, ESCALATED, SNOOZED, RESUMED = "acknowledged", "escalated", "snoozed", "resumed"

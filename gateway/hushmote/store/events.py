@@ -25,6 +25,8 @@ class EventKind(StrEnum):
     THRESHOLD_AHEAD = auto()
     UNRELIABLE = auto()
     UNRELIABLE_OVER = auto()
+    SAMPLER = auto()
+    SAMPLER_OVER = auto()
     UNWATCHED = auto()
     UNWATCHED_OVER = auto()
     CLONED = auto()

@@ -157,12 +157,14 @@ def test_a_calm_room_wakes_once_an_hour_and_a_power_cut_costs_no_more(tmp_path):
         (lambda chip: setattr(chip.wires, "flip_bit", lambda: True), b"reads the sensors wrongly"),
     ],
 )
-def test_a_ulp_that_fails_its_trial_costs_no_sample_and_the_log_says_why(tmp_path, fault, why):
+def test_a_ulp_that_fails_its_trial_costs_no_sample_and_an_alert_says_why(tmp_path, fault, why):
     room = Room(tmp_path, "esp32s3", played(weather(Random(1), 60)), OFTEN + AIR)
     fault(room.chip)
     room.play(100)
     assert not room.misses(range(60))
-    assert why in room.errors()
+    ((_, subject, message),) = room.alerts
+    assert (subject.kind, why.decode() in message) == ("sampler", True)
+    assert room.pipeline.alerts.in_force == {subject}
     assert len(room.wakes()) <= 3
 
 
@@ -179,8 +181,18 @@ def test_a_ulp_that_stalls_leaves_a_gap_and_is_tried_again_later(tmp_path):
     missing = {number for _, number in room.misses(range(220), live=False)}
     assert 0 < len(missing) <= 31
     assert all(math.isnan(room.history("temperature").get(number, math.nan)) for number in missing)
-    assert b"the CPU samples" in room.errors()
     assert room.chip.ulp.timer_is_on()
+    assert [entry.text for entry in room.store.logs.of_node("room")][1:] == ["the ULP works again"]
+    assert [subject.kind for _, subject, _ in room.alerts] == ["sampler"]
+    assert not room.pipeline.alerts.in_force
+
+
+def test_the_samplers_alert_ends_when_the_node_restarts_with_a_ulp_that_works(tmp_path):
+    room = Room(tmp_path, "esp32s3", calm, OFTEN + AIR)
+    room.chip.ulp.works = False
+    assert room.play(20).pipeline.alerts.in_force
+    room.chip.ulp.works = True
+    assert not room.play(40).pipeline.alerts.in_force
 
 
 def test_a_timer_that_runs_one_percent_slow_is_trimmed(tmp_path):

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
+from hushmote.alerts.engine import AlertEngine
 from hushmote.config.settings import Kind, NodeConfig
 from hushmote.ingest.nodes.channel_units import as_read
 from hushmote.ingest.nodes.cipher import HostCcm
@@ -166,7 +167,9 @@ class Board:
             self._store.boards.save_boot(boot)
         return taken
 
-    def answer(self, opened: Opened, sealed: bytes, marks: tuple[int, int] | None, now_ms: int) -> bytes:
+    def answer(
+        self, opened: Opened, sealed: bytes, marks: tuple[int, int] | None, engine: AlertEngine, now_ms: int
+    ) -> bytes:
         history = opened.history
         wanted = self._lacking() if opened.settings else 0
         receipt = Receipt(
@@ -175,7 +178,7 @@ class Board:
         if marks:
             receipt.put_marks(*marks)
         if ERROR in opened.frame.sections:
-            receipt.sections[ERROR] = self._log.take(opened.frame.sections[ERROR], now_ms)
+            receipt.sections[ERROR] = self._log.take(opened.frame.sections[ERROR], engine, now_ms)
         if not opened.settings:
             self._ask_for(opened.frame.revision, receipt)
         elif history and opened.records is None:

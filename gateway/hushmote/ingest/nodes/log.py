@@ -1,6 +1,8 @@
-"""Puts a node's errors together from the pieces that its frames carry."""
+"""Puts a node's errors together from the pieces in its frames, and alerts if its sampler has failed."""
 
+from hushmote.alerts.engine import AlertEngine
 from hushmote.series.clock import clock_map
+from hushmote.store.alerts import SAMPLER, Subject
 from hushmote.store.boards import BOOT_BITS, BoardRow
 from hushmote.store.events import Event, EventKind
 from hushmote.store.maintenance import LogEntry
@@ -9,7 +11,15 @@ from hushmote_node.core import notes
 from hushmote_node.core.download import Download
 from hushmote_node.core.wire import Cursor, Malformed, pack
 
-_KINDS = {notes.CRASH: "crash", notes.RESET: "reset", notes.FAULT: "fault", notes.ROLLBACK: "update"}
+_KINDS = {
+    notes.CRASH: "crash",
+    notes.RESET: "reset",
+    notes.FAULT: "fault",
+    notes.ROLLBACK: "update",
+    notes.SAMPLER: SAMPLER,
+}
+_ULP_WORKS = "the ULP works again"
+_ON_THE_CPU = "samples with its CPU, which empties its battery about 25 times as fast"
 _LONGEST_ENTRY = 1000
 _QUIET_MS = 3_600_000  # an error that repeats within this is stored, but is not news
 
@@ -20,7 +30,7 @@ class Log:
         self._board = board
         self._download = Download()
 
-    def take(self, piece: bytes, now_ms: int) -> bytes:
+    def take(self, piece: bytes, engine: AlertEngine, now_ms: int) -> bytes:
         """Returns the answer: how much of that entry the gateway has. Nonsense gets an empty one."""
         try:
             cursor = Cursor(piece)
@@ -31,23 +41,30 @@ class Log:
                 if not (entry := self._download.take(piece)):
                     self._download.data = self._download.data[:size]  # never more than was announced
                     return self._download.progress()
-                self._keep(number, entry, now_ms)
+                self._keep(number, entry, engine, now_ms)
         except Malformed:
             return b""
         return pack(number, size)
 
-    def _keep(self, number: int, data: bytes, now_ms: int) -> None:
+    def _keep(self, number: int, data: bytes, engine: AlertEngine, now_ms: int) -> None:
         _, code, boot, node_ms, raw = notes.read_error_entry(data)
         board, logs, time_ms = self._board, self._store.logs, now_ms
         if boot <= board.boot and not node_ms >> 45:
             clock = clock_map(self._store, board.id << BOOT_BITS | boot, "node_ms", node_ms, node_ms)
             time_ms = min(int(clock.to_utc(node_ms)), now_ms)
-        entry = LogEntry(time_ms, _KINDS.get(code, "error"), _printable(raw))
-        news = not logs.announced_since(board.id, entry.text, time_ms - _QUIET_MS)
+        text = _ULP_WORKS if code == notes.SAMPLER and not raw else _printable(raw)
+        entry = LogEntry(time_ms, _KINDS.get(code, "error"), text)
+        news = code != notes.SAMPLER and not logs.announced_since(board.id, entry.text, time_ms - _QUIET_MS)
         logs.add(board.id, number, entry, news)
         if news:
             message, details = f"{board.node} {entry.kind}: {entry.text}", {"error": entry.kind}
             self._store.events.add(Event(EventKind.NODE_ERROR, time_ms, message, board.node, details=details))
+        if code == notes.SAMPLER and boot == board.boot:  # each boot tries the ULP afresh
+            subject = Subject(SAMPLER, board.node)
+            if raw:
+                engine.begin(subject, f"{board.node} {_ON_THE_CPU}: {entry.text}", now_ms, time_ms)
+            else:
+                engine.end(subject, now_ms)
 
 
 def _printable(raw: bytes) -> str:

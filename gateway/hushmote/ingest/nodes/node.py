@@ -9,7 +9,7 @@ from hushmote.ingest.nodes.showing import live_trends, live_value
 from hushmote.state.battery import declared_low, judge_battery
 from hushmote.state.presence import Liveness, PresenceMachine
 from hushmote.state.present import LiveValue, Origin, Presence, PresenceChange, Source, SourceChange
-from hushmote.store.alerts import CLONED, Subject
+from hushmote.store.alerts import CLONED, SAMPLER, Subject
 from hushmote.store.events import Event, EventKind
 from hushmote.store.store import Store
 from hushmote.times import duration
@@ -101,6 +101,8 @@ class Node:
         self._machine.heard(now_ms + self._allowance_ms(board, opened.frame.revision), now_ms)
         if earlier is board and opened.frame.boot != board.row.boot:
             self._event(EventKind.RESTART, now_ms, "has restarted")
+        if earlier is not board or opened.frame.boot != board.row.boot:
+            self._engine.end(Subject(SAMPLER, self.name), now_ms)
         for index, status, _ in opened.live:
             before = board.models[index].status if index in board.models else OK
             if status != before and opened.settings:

@@ -29,7 +29,7 @@ class Trend(NamedTuple):
     days_left: float | None  # None if it has not clearly fallen
 
 
-def modelled_ua(node: NodeConfig, frames_a_day: float) -> float | None:
+def modelled_ua(node: NodeConfig, frames_a_day: float, has_ulp_failed: bool = False) -> float | None:
     """The mean current. None for a board or a radio with no known figures."""
     if not node.table:
         return None
@@ -41,8 +41,10 @@ def modelled_ua(node: NodeConfig, frames_a_day: float) -> float | None:
     hardware = charge.read_hardware(chip, board) if board else charge.Hardware(chip)
     hardware = replace(hardware, radio=radio, sensors=sensors)
     sleep = board.choice("sleep", ("auto", *charge.Sleep), "auto") if board else "auto"
-    if sleep == "auto":
-        why_not = sampler.obstacle(chip, {name: sensor for name, (sensor, _) in drivers.items()})
+    if sleep in ("auto", charge.Sleep.SAMPLER):
+        why_not = has_ulp_failed or sampler.obstacle(
+            chip, {name: sensor for name, (sensor, _) in drivers.items()}
+        )
         is_sampled = not why_not and node.period_s in sampler.USUAL_PERIODS_S
         sleep = charge.Sleep.SAMPLER if is_sampled else hardware.cheaper_sleep(node.period_s)
     day = charge.expected_day(charge.Sleep(sleep), node.period_s, frames_a_day)

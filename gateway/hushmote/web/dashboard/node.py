@@ -15,7 +15,7 @@ from hushmote.ingest.summary import share_saved
 from hushmote.names import composed
 from hushmote.series.periods import recorded_until_ms
 from hushmote.state.present import Presence
-from hushmote.store.alerts import Alerts
+from hushmote.store.alerts import SAMPLER, Alert, Alerts
 from hushmote.store.boards import BoardRow
 from hushmote.store.marks import OWNER, Mark, faults_among
 from hushmote.store.series import Series
@@ -68,7 +68,7 @@ def _facts(name: str, window: Window, view: View) -> Facts:
         "samples": samples,
         "frames": frames,
         "saved": share_saved(frames, samples),
-        "economy": _economy(view, node, boards) if node and boards else None,
+        "economy": _economy(view, node, boards, alerts) if node and boards else None,
     }
 
 
@@ -98,7 +98,8 @@ def _rates(view: View, node: NodeConfig, boards: list[BoardRow]) -> dict[float, 
     )
 
 
-def _economy(view: View, node: NodeConfig, boards: list[BoardRow]) -> Facts:
+def _economy(view: View, node: NodeConfig, boards: list[BoardRow], alerts: list[Alert]) -> Facts:
+    has_ulp_failed = any(each.kind == SAMPLER and each.ended_ms is None for each in alerts)
     rates = _rates(view, node, boards)
     stored = (
         (view.current_series(node.name, each.name), each) for each in node.channels if each.low is not None
@@ -106,7 +107,9 @@ def _economy(view: View, node: NodeConfig, boards: list[BoardRow]) -> Facts:
     trends = [battery.trend(view.store, series, channel, view.now_ms) for series, channel in stored if series]
     currents_ua = {}
     with suppress(UserError):  # only flashing checks `board` and `radio`, and says what is wrong
-        currents_ua = {factor: battery.modelled_ua(node, rate) for factor, rate in rates.items()}
+        currents_ua = {
+            factor: battery.modelled_ua(node, rate, has_ulp_failed) for factor, rate in rates.items()
+        }
     known_ua = {factor: ua for factor, ua in currents_ua.items() if ua}
     return {
         "rates": rates,
