@@ -1,7 +1,7 @@
 """Adds a gap wherever a series falls silent without saying so, as a file does by leaving rows out.
 
-Export, charts, roll-ups and the event `gap` all read through `pages_with_gaps`, so they agree. A silence is
-judged only by the samples next to it, so the verdict is the same in any range and at any period.
+Export, HTTP, charts, roll-ups and the event `gap` all read through `pages_with_gaps`, so they agree. A
+silence is judged only by the samples next to it, so the verdict is the same in any range and at any period.
 """
 
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ from hushmote.store.series import Series
 _NEIGHBOURS = 8  # spacings on each side. The third longest is the usual one, so two may be silences too
 _SHORTEST_MS, _LONG_MS = 60_000, 600_000
 _USUAL_IN_A_LONG, _USUAL_IN_A_SHORT = 5, 20  # usual spacings that make a silence
-_FIRST_LOOK_MS = 3_600_000
+_FIRST_LOOK_MS, _FURTHER = 60_000, 8  # for neighbours. Each look goes so many times as far as the last
 
 Times = NDArray[np.int64]
 
@@ -96,7 +96,7 @@ def _before(reader: Reader, series: int, time_ms: int) -> Samples:
     found, look_ms = Samples.of([], []), _FIRST_LOOK_MS
     while len(found) <= _NEIGHBOURS and time_ms > first_ms:
         ends = [page[-_NEIGHBOURS - 1 :] for page in reader.pages(series, time_ms - look_ms, time_ms)]
-        found, time_ms, look_ms = Samples.merged([*ends, found]), time_ms - look_ms, 4 * look_ms
+        found, time_ms, look_ms = Samples.merged([*ends, found]), time_ms - look_ms, _FURTHER * look_ms
     return found[-_NEIGHBOURS - 1 :]
 
 
@@ -107,5 +107,5 @@ def _after(reader: Reader, series: int, time_ms: int) -> Samples:
         for page in reader.pages(series, time_ms, time_ms + look_ms):
             if len(found := Samples.merged([found, page[: _NEIGHBOURS + 1]])) > _NEIGHBOURS:
                 break
-        time_ms, look_ms = time_ms + look_ms, 4 * look_ms
+        time_ms, look_ms = time_ms + look_ms, _FURTHER * look_ms
     return found[: _NEIGHBOURS + 1]

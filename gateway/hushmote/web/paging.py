@@ -8,6 +8,7 @@ import numpy as np
 from hushmote.series.clock import clock_map
 from hushmote.series.reader import Reader
 from hushmote.series.samples import Samples
+from hushmote.series.silences import pages_with_gaps
 from hushmote.store.chunks import UTC
 from hushmote.store.lookahead import Lookahead
 from hushmote.store.series import Series
@@ -41,7 +42,9 @@ def read_page(
         given = first.given and min(
             first.given, len(reader.read(series.id, first.time_ms, first.time_ms + 1))
         )
-        found = Samples.merged(list(_at_least(store, reader, first, end_ms, given + room + 1)))
+        found = Samples.merged(
+            list(_at_least(store, reader, series, first.time_ms, end_ms, given + room + 1))
+        )
         if taken := found[given : given + room]:
             page.append((series, taken))
         if len(found) > given + room:
@@ -57,17 +60,18 @@ def _position_before(samples: Samples, index: int, series: int) -> Position:
     return Position(series, (last_ms + next_ms + 1) // 2, given)
 
 
-def _at_least(store: Store, reader: Reader, first: Position, end_ms: int, wanted: int) -> Iterator[Samples]:
+def _at_least(
+    store: Store, reader: Reader, series: Series, start_ms: int, end_ms: int, wanted: int
+) -> Iterator[Samples]:
     """So many samples if there are, and not many more. Years with none take no time."""
-    series, start_ms = first.series, first.time_ms
-    boots = sorted((*reader.in_utc(span), span.boot) for span in store.chunks.spans(series))
+    boots = sorted((*reader.in_utc(span), span.boot) for span in store.chunks.spans(series.id))
     while wanted > 0 and start_ms < end_ms:
         stop_ms = end_ms
         for first_ms, last_ms, boot in boots:
             if first_ms < stop_ms and last_ms >= start_ms:
-                reach_ms = _reach_ms(store, series, boot, max(start_ms, first_ms), wanted)
+                reach_ms = _reach_ms(store, series.id, boot, max(start_ms, first_ms), wanted)
                 stop_ms = min(stop_ms, max(start_ms, last_ms if reach_ms is None else reach_ms) + 1)
-        yield (samples := reader.read(series, start_ms, stop_ms))
+        yield (samples := Samples.merged(list(pages_with_gaps(reader, series, start_ms, stop_ms))))
         start_ms, wanted = stop_ms, wanted - len(samples)
 
 

@@ -7,6 +7,7 @@ import pytest
 from hushmote.config.settings import Kind
 from hushmote.series.reader import ALWAYS, Reader
 from hushmote.series.recording import Points, record_points
+from hushmote.series.silences import pages_with_gaps
 from hushmote.store.devices import Recent
 from hushmote.store.store import Store
 from hushmote.web.paging import Position, read_page
@@ -39,7 +40,7 @@ def paged(store, limit, start_ms=ALWAYS[0], end_ms=ALWAYS[1], at=None):
 
 def whole(store, *between):
     chosen = sorted(store.series.all(), key=lambda series: series.id)
-    return rows((series, Reader(store).read(series.id, *between)) for series in chosen)
+    return rows((it, page) for it in chosen for page in pages_with_gaps(Reader(store), it, *between))
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -65,6 +66,16 @@ def test_samples_of_one_moment_and_a_devices_newest_each_come_once(limit):
         record(store, sorted(chance.choices(range(-3, 4), k=20)), chance.sample(range(999), 20), channel)
     store.devices.add_recent([Recent(1, 3, 0.5), Recent(1, 9, 1.5), Recent(2, DAY, 2.5)])
     assert paged(store, limit) == whole(store)
+
+
+@pytest.mark.parametrize("limit", [1, 2, 7, 20, 21, 1000])
+def test_each_silence_is_one_gap_wherever_a_page_ends(limit):
+    store = Store.in_memory()
+    for start_ms in (0, HOUR, 400 * DAY):
+        record(store, start_ms + np.arange(20) * 30_000, range(20))
+    found = paged(store, limit)
+    assert found == whole(store)
+    assert [time_ms for _, time_ms, value in found if value == "nan"] == [600_000, HOUR + 600_000]
 
 
 def test_history_that_arrives_between_pages_shifts_none_of_them():
