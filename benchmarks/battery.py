@@ -18,7 +18,7 @@ from hushmote.ingest.files.options import ReadOptions
 from hushmote.ingest.files.reader import read_recording
 from hushmote_tools.simulator.equipment import Build, build_node, equip
 from hushmote_tools.simulator.node_replay import Conditions, replay_node
-from hushmote_tools.simulator.plan import Plan, Wishes, make_plan
+from hushmote_tools.simulator.plan import Plan, ReplayOptions, make_plan
 from hushmote_tools.simulator.trace import Life, gather
 
 PERIOD_S = 30
@@ -48,7 +48,7 @@ def _currents(figures: Figures) -> None:
     recording = gather(
         read_recording(SHARED / "data/intel_lab/grid_30s.csv.xz", ReadOptions(keep=tuple(LIVE)))
     )
-    plan = make_plan(recording, Wishes(LIVE, HISTORY, PERIOD_S))
+    plan = make_plan(recording, ReplayOptions(LIVE, HISTORY, PERIOD_S))
     node = next(iter(plan.nodes.values()))
     s3, c3 = (
         build_node(chip, "espnow", equip(node.channels, ["sht4x"]), node) for chip in ("esp32s3", "esp32c3")

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from benchmarks.figures import Figures
 from hushmote.config.sampler import ULP_PINS
-from hushmote_tools.flashing.sampling import Sampling
+from hushmote_tools.flashing.sensors import Sampling
 from hushmote_tools.flashing.ulp import registers
 from hushmote_tools.flashing.ulp.assembler import assemble, parse
 from hushmote_tools.flashing.ulp.program import Device, program_source

@@ -27,7 +27,7 @@ from hushmote.store.store import Store
 from hushmote.times import DAY_MS
 from hushmote_node.core.frame import MAX_FRAME_SIZE
 from hushmote_tools.simulator.node_replay import Conditions, replay_node
-from hushmote_tools.simulator.plan import Wishes, make_plan
+from hushmote_tools.simulator.plan import ReplayOptions, make_plan
 from hushmote_tools.simulator.trace import Life, gather
 
 YEAR_MS = 365 * DAY_MS
@@ -41,7 +41,7 @@ Mote = tuple[NodeConfig, Life]
 @cache
 def intel_motes() -> list[Mote]:
     grid = read_recording(SHARED / "data/intel_lab/grid_30s.csv.xz", ReadOptions(), lambda _: None)
-    plan = make_plan(gather(grid), Wishes(LIVE, HISTORY, 30))
+    plan = make_plan(gather(grid), ReplayOptions(LIVE, HISTORY, 30))
     return [(node, plan.lives[name][0]) for name, node in plan.nodes.items()]
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from hushmote.site.folder import Site
 from hushmote.state.present import LiveValue, StateChange
-from hushmote_tools.simulator.air import LossyAir
+from hushmote_tools.simulator.node_replay import LossyAir
 from tests.rigs.live_site import LiveSite, Signal
 
 PERIOD_MS = 30_000

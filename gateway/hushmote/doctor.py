@@ -33,7 +33,7 @@ class Finding(NamedTuple):
     remark: str = ""  # on something that is in order
 
 
-def check_up(
+def run_checks(
     site: Site, check_settings: Callable[[Site], tuple[list[str], LoadedConfig | None]]
 ) -> Iterator[Finding]:
     """The tools supply `check_settings`, since it includes all that `flash` would check."""

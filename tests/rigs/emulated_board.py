@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from hushmote_node.radios.uart import Decoder, encode
-from hushmote_tools.simulator.serial_port import SerialPort
+from hushmote_tools.simulator.unix_board import SerialPort
 
 
 class EmulatedBoard:

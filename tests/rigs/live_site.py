@@ -14,8 +14,8 @@ from hushmote.state.present import StateChange
 from hushmote.store.store import Store
 from hushmote_node.core.contact import exchange
 from hushmote_node.core.frame import MAX_FRAME_SIZE
-from hushmote_tools.simulator.air import LossyAir
 from hushmote_tools.simulator.hardware import MemoryFlash, power_on
+from hushmote_tools.simulator.node_replay import LossyAir
 
 Signal = Callable[[str, int], Sequence[float]]  # a node's readings at a time, by channel name
 

@@ -1,7 +1,6 @@
 """Finds every mistake in a site's settings that the gateway, `flash` or `alerts` would meet."""
 
 import logging
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -22,12 +21,12 @@ from hushmote.links.registry import configure_links
 from hushmote.site.folder import Site
 from hushmote.site.keys import read_key
 from hushmote.store.store import Store
+from hushmote.times import wall_clock_ms
 from hushmote.web.tls import load_certificate
 from hushmote_tools.flashing.boards import check_board
 from hushmote_tools.flashing.radios import check_radio
 from hushmote_tools.flashing.sensors import check_sensor
-from hushmote_tools.flashing.sources import source_of
-from hushmote_tools.flashing.wiring import check_wiring
+from hushmote_tools.flashing.wiring import check_wiring, source_of
 
 
 def check_settings(site: Site) -> tuple[list[str], LoadedConfig | None]:
@@ -51,7 +50,6 @@ def check_settings(site: Site) -> tuple[list[str], LoadedConfig | None]:
         *(partial(_check_bridge, config, it) for name, it in config.links.items() if name in links),
         partial(_check_thresholds, site, config, root),
         partial(_check_notifiers, config, root),
-        partial(_check_reports, config, root),
         partial(_check_certificate, config, root),
     ]
     for check in checks:
@@ -98,7 +96,7 @@ def _check_thresholds(site: Site, config: SiteConfig, root: Table) -> None:
     """One that names no channel of a node, a device or an imported file would never alert."""
     channels = {(node.name, channel.name) for node in config.nodes.values() for channel in node.channels}
     with suppress(UserError), Store.for_reading(site.store_file) as store:  # the store has its own check
-        config = with_rooms(config, store, time.time_ns() // 1_000_000)
+        config = with_rooms(config, store, wall_clock_ms())
         channels |= {(it.node, it.channel) for it in store.series.all() if it.node not in config.nodes}
     by_node: dict[str, set[str]] = {"": {channel for _, channel in channels}}
     for node, channel in channels:
@@ -108,11 +106,11 @@ def _check_thresholds(site: Site, config: SiteConfig, root: Table) -> None:
         known, table = sorted(by_node.get(each.node, ())), root.table("thresholds").table(each.table_name)
         if each.node not in by_node and each.node not in declared:
             problem = f'there is no node or device "{each.node}". {suggestion(each.node, sorted(declared))}'
-            root.attempt(partial(table.fail, "node", problem[:300]), None)
+            root.attempt(partial(table.fail, "node", problem), None)
         elif each.channel not in known:
             problem = f'"{each.node}" has no such channel' if each.node else "nothing has this channel"
             problem += f". {suggestion(each.channel, known)}"
-            root.attempt(partial(table.fail, "channel", problem[:300]), None)
+            root.attempt(partial(table.fail, "channel", problem), None)
         elif each.scope:
             nodes = [
                 node for node, channel in channels if channel == each.channel and each.scope.covers(node)
@@ -133,25 +131,19 @@ def _check_certificate(config: SiteConfig, root: Table) -> None:
         root.table("http").fail("cert_file", str(problem))
 
 
-def _check_reports(config: SiteConfig, root: Table) -> None:
-    for report in config.reports:
-        import apprise
-
-        logging.getLogger("apprise").disabled = True
-        for number, url in enumerate(report.notify, 1):
-            if apprise.Apprise.instantiate(url) is None:
-                problem = f"Apprise does not understand the URL of its notifier {number}"
-                root.attempt(partial(root.table("reports").fail, report.name, problem), None)
-
-
 def _check_notifiers(config: SiteConfig, root: Table) -> None:
-    """Sends nothing."""
-    if notifiers := notifiers_of(config):
-        import apprise
+    """Those of alerts and of reports. Nothing is sent."""
+    for notifier in notifiers_of(config):
+        key = "notify" if notifier.url in config.alerts.default.notify else None
+        _check_url(notifier.url, notifier.name, root.table("alerts"), key)
+    for report in config.reports:
+        for number, url in enumerate(report.notify, 1):
+            _check_url(url, f"its notifier {number}", root.table("reports"), report.name)
 
-        logging.getLogger("apprise").disabled = True  # its messages can quote the URL
-        for notifier in notifiers:
-            if apprise.Apprise.instantiate(notifier.url) is None:
-                problem = f"Apprise does not understand the URL of {notifier.name}"
-                key = "notify" if notifier.url in config.alerts.default.notify else None
-                root.attempt(partial(root.table("alerts").fail, key, problem), None)
+
+def _check_url(url: str, name: str, table: Table, key: str | None) -> None:
+    import apprise
+
+    logging.getLogger("apprise").disabled = True  # its messages can quote the URL
+    if apprise.Apprise.instantiate(url) is None:
+        table.attempt(partial(table.fail, key, f"Apprise does not understand the URL of {name}"), None)

@@ -1,7 +1,6 @@
 """Edits site.toml, with the owner's comments kept, and puts the change into effect."""
 
 import asyncio
-from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 
@@ -17,19 +16,17 @@ from hushmote.names import name_problem
 from hushmote.site.config_editor import Changes, Draft, Place, draft_of
 
 
-async def edit_settings(
-    context: Context, changes: Changes, check: Callable[[SiteConfig], object] = load_plan
-) -> SiteConfig:
+async def edit_settings(context: Context, changes: Changes) -> SiteConfig:
     """If the new settings are refused, it raises UserError and the file is as it was.
 
-    The slow parts run on a thread, `check` among them. The audit log gets an `edit` for each setting.
+    The slow parts run on a thread. The audit log gets an `edit` for each setting.
     """
     while True:
         draft = await asyncio.to_thread(draft_of, context.site.config_file, changes)
         try:
             if draft.after == draft.before:
                 return context.reload()
-            await asyncio.to_thread(draft.config, check)
+            await asyncio.to_thread(draft.config, load_plan)
             if draft.is_current:  # or else another edit came first, and this one is made again on top of it
                 draft.install()
                 break

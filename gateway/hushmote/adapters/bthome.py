@@ -60,13 +60,13 @@ class BtHome:
             return None
         device_id = f"bthome:{sender.hex(':').upper()}"
         try:
-            news = self._news(device_id, entry_of(device_id), sender, flags, body)
+            payload = self._read(device_id, entry_of(device_id), sender, flags, body)
         except _Refused as refusal:
             seen = Observation(device_id, name, problem=str(refusal), heard=False)
         else:
-            if news is None:
+            if payload is None:
                 return None
-            seen = Observation(device_id, name, news.readings, news.problem)
+            seen = Observation(device_id, name, payload.readings, payload.problem)
         # Refusals are paced apart, so that a forger cannot crowd out a sign of life.
         pace = f"{device_id} {seen.heard}"
         has_sample = not all(each.cached for each in seen.readings.values())
@@ -75,7 +75,7 @@ class BtHome:
         self._told_s[pace] = now_s
         return seen
 
-    def _news(
+    def _read(
         self, device_id: str, entry: Table | None, sender: bytes, flags: int, body: bytes
     ) -> Payload | None:
         """Reads a packet. None for an encrypted one that was heard before, since it may be a replay."""
@@ -103,9 +103,9 @@ class BtHome:
         elif last.payloads.split()[-1:] == [body.hex()]:
             return _repeated(read_payload(body))
 
-        news, payloads = _without_repeats(body, last.payloads.split())
+        payload, payloads = _without_repeats(body, last.payloads.split())
         memory[device_id] = last._replace(payloads=" ".join(payloads))
-        return news
+        return payload
 
 
 def _decrypt(key: bytes, sender: bytes, flags: int, body: bytes) -> tuple[bytes, int, str]:

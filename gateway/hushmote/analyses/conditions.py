@@ -19,8 +19,7 @@ from hushmote.store.series import Series
 from hushmote.units import convert
 
 if TYPE_CHECKING:
-    from hushmote.building.datasheets.attached import Attached
-    from hushmote.building.datasheets.description import Description
+    from hushmote.building.datasheets.description import Attached, Description
 
 CALM_MS = 3_600_000  # back inside for this long, and the next excursion is news again
 _CONCEPTS = {
@@ -53,7 +52,7 @@ class Conditions:
 
     def _anything_attached(self, context: Context) -> bool:
         if (revision := context.store.table(Descriptions).revision()) != self._revision:
-            from hushmote.building.datasheets.attached import attached_in  # most sites have no datasheets
+            from hushmote.building.datasheets.description import attached_in  # most sites have no datasheets
 
             self._attached = {}
             for each in attached_in(context.store):

@@ -59,9 +59,9 @@ def channel_settings(channel: ChannelConfig) -> ChannelSettings:
     return ChannelSettings(_WIRE_KINDS[channel.kind], decimals, live, history, rounded)
 
 
-def node_settings(node: NodeConfig, revision: int = 0) -> Settings:
+def node_settings(node: NodeConfig) -> Settings:
     channels = [channel_settings(channel) for channel in node.channels]
-    return Settings(revision, node.period_s, node.heartbeat_s, node.frames_per_day, channels)
+    return Settings(0, node.period_s, node.heartbeat_s, node.frames_per_day, channels)
 
 
 def stated_bound(counts: int, decimals: int, rounded: int) -> float:

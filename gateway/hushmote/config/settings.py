@@ -105,6 +105,10 @@ class SiteConfig:
         """Of the nodes and the adopted devices."""
         return {*self.nodes, *(device.name for device in self.devices.values())}
 
+    def links_of_kind(self, kind: str) -> dict[str, Table]:
+        """A link that states no kind is of the kind that it is named after."""
+        return {name: link for name, link in self.links.items() if link.text("kind", name) == kind}
+
     @cached_property
     def history_pause_s(self) -> float:
         """How long new history may gather before it is published: a sixtieth of what it may lag anyway."""

@@ -124,10 +124,8 @@ def copy_database(source: Path, target: Path) -> None:
         raise UserError(f"{source} cannot be copied to {target.parent} ({error})") from None
 
 
-def open_unchecked(path: Path, factory: type[sqlite3.Connection] = sqlite3.Connection) -> sqlite3.Connection:
+def open_unchecked(path: Path) -> sqlite3.Connection:
     """Read-only, whatever the file holds."""
-    db = sqlite3.connect(
-        f"{path.resolve().as_uri()}?mode=ro", factory=factory, uri=True, check_same_thread=False
-    )
+    db = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True, check_same_thread=False)
     db.text_factory = decode_text
     return db

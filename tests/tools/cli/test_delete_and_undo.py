@@ -1,7 +1,6 @@
 import csv
 import io
 import json
-import shutil
 from random import Random
 
 import numpy as np
@@ -36,16 +35,6 @@ def original(tmp_path_factory):
     live.store.commit()
     live.store.close()
     return folder
-
-
-@pytest.fixture
-def site(original, tmp_path):
-    return Site(shutil.copytree(original, tmp_path / "site"))
-
-
-@pytest.fixture
-def run(hushmote, site):
-    return lambda *arguments, **options: hushmote(*arguments, "--site", site.folder, **options)
 
 
 @pytest.fixture

@@ -96,6 +96,6 @@ def test_it_names_a_wifi_interface_that_saves_power(tmp_path, monkeypatch):
     monkeypatch.setattr(doctor, "INTERFACES", tmp_path)
     site = Site(tmp_path / "site").ensure()
     site.config_file.write_text(SOUND.replace("[links.udp]", '[links.udp]\nlisten = "127.0.0.1"'))
-    (found,) = (each for each in doctor.check_up(site, check_settings) if each.subject.startswith("Wi-Fi"))
+    (found,) = (each for each in doctor.run_checks(site, check_settings) if each.subject.startswith("Wi-Fi"))
     assert found.subject == "Wi-Fi wlan0"
     assert "wifi.powersave disable" in found.remark

@@ -1,5 +1,4 @@
 import json
-import shutil
 
 import numpy as np
 import pytest
@@ -26,16 +25,6 @@ from tests.rigs.clinic import HOUR_MS, SETTINGS, START_MS, clinic, killed_at_eac
 def original(tmp_path_factory):
     clinic(folder := tmp_path_factory.mktemp("clinic") / "site").store.close()
     return folder
-
-
-@pytest.fixture
-def site(original, tmp_path):
-    return Site(shutil.copytree(original, tmp_path / "site"))
-
-
-@pytest.fixture
-def run(hushmote, site):
-    return lambda *arguments, **options: hushmote(*arguments, "--site", site.folder, **options)
 
 
 def place(site, node):

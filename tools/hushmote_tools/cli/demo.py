@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> None:
     from hushmote_tools.demo.building import recorded_building
     from hushmote_tools.demo.office import PAST_DAYS, simulated_building
     from hushmote_tools.demo.show import HEARTBEAT_S, show
-    from hushmote_tools.simulator.plan import Wishes, make_plan
+    from hushmote_tools.simulator.plan import ReplayOptions, make_plan
     from hushmote_tools.simulator.trace import gather
 
     if not 1 <= args.seconds <= 86_400:
@@ -40,7 +40,9 @@ def run(args: argparse.Namespace) -> None:
     if args.trace:
         with progress(f"Reading {args.trace.name}") as reading:
             recording = gather(read_recording(args.trace, recording_options(args), reading))
-        building = recorded_building(make_plan(recording, Wishes()), samples, time.time_ns() // 1_000_000)
+        building = recorded_building(
+            make_plan(recording, ReplayOptions()), samples, time.time_ns() // 1_000_000
+        )
         print(f"{len(building.rooms)} simulated nodes play {args.trace.name}, one sample a second.")
         print("Its start is redated as their past.")
     else:

@@ -2,7 +2,7 @@
 
 import argparse
 
-from hushmote.doctor import check_up
+from hushmote.doctor import run_checks
 from hushmote.errors import UserError
 from hushmote_tools.cli.site_option import add_site_option, site_of
 from hushmote_tools.settings_check import check_settings
@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     ailing = []
-    for subject, problem, remark in check_up(site_of(args).require(), check_settings):
+    for subject, problem, remark in run_checks(site_of(args).require(), check_settings):
         text = problem or remark
         print(f"{'FIX ' if problem else 'ok  '} {subject}{f': {text}' if text else ''}", flush=True)
         ailing += [subject] if problem else []

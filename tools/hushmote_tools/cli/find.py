@@ -9,7 +9,7 @@ from typing import Any
 
 from tabulate import tabulate
 
-from hushmote.building.datasheets.attached import attached_in
+from hushmote.building.datasheets.description import attached_in
 from hushmote.building.datasheets.search_query import device_words, parse_query
 from hushmote.building.places import locate
 from hushmote.config.parsing import load_config

@@ -36,7 +36,7 @@ from hushmote_tools.cli.recording_options import add_recording_options, recordin
 from hushmote_tools.cli.site_option import add_site_option
 from hushmote_tools.simulator.equipment import SENSORS, Build, build_node, equip, require_sources
 from hushmote_tools.simulator.node_replay import Conditions, Outcome
-from hushmote_tools.simulator.plan import Plan, Wishes, make_plan
+from hushmote_tools.simulator.plan import Plan, ReplayOptions, make_plan
 from hushmote_tools.simulator.replay import replay
 from hushmote_tools.simulator.trace import gather
 
@@ -99,7 +99,9 @@ def run(args: argparse.Namespace) -> None:
                 args.trace, recording_options(args, Site(args.site) if args.site else None), report
             )
         )
-    plan = make_plan(recording, Wishes(dict(args.live), dict(args.history), args.period, args.heartbeat))
+    plan = make_plan(
+        recording, ReplayOptions(dict(args.live), dict(args.history), args.period, args.heartbeat)
+    )
     if config.table:
         check_limits(replace(config, nodes=plan.nodes), config.table)
     plan.builds.update(_builds(args, plan))

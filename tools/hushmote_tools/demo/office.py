@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hushmote.config.settings import ChannelConfig, Kind, NodeConfig
+from hushmote.times import DAY_MS, HOUR_MS
 from hushmote_tools.demo.building import Building, Readings, Room
 from hushmote_tools.simulator.trace import Life
 
 PAST_DAYS = 12
-_HOUR_MS, _DAY_MS = 3_600_000, 86_400_000
 _PAST_PERIOD_S, _LIVE_STEP_S = 120, 30  # a second of the demo stands for the latter
 _VISITS_H = {  # when each room is used on any day, more or less
     "hall": ((8.2, 8.6), (12.1, 12.4), (17.4, 17.9)),
@@ -88,8 +88,8 @@ def simulated_building(samples: int, now_ms: int, seed: int = 1) -> Building:
         for _, end_ms, _ in visits["meeting room"]
     ]
     visits["kitchen"] += coffees
-    visits["meeting room"].append((now_ms - _HOUR_MS * 2 // 3, now_ms + _DAY_MS, 7))
-    night_ms = now_ms - round((_hour(now_ms) - 3.2) % 24 * _HOUR_MS)
+    visits["meeting room"].append((now_ms - HOUR_MS * 2 // 3, now_ms + DAY_MS, 7))
+    night_ms = now_ms - round((_hour(now_ms) - 3.2) % 24 * HOUR_MS)
     visits["store"].append((night_ms, night_ms + 600_000, 1))
     rooms = {name: _room(name, visits[name], samples, now_ms, Random(f"{name} {seed}")) for name in _VISITS_H}
     return Building(rooms, _TABLES, {"garden/greenhouse": {"temperature": 17.4, "humidity": 71}})
@@ -101,12 +101,12 @@ def _hour(time_ms: int) -> float:
 
 
 def _visits(name: str, now_ms: int, chance: Random) -> Iterator[Visit]:
-    midnight_ms = now_ms - round(_hour(now_ms) * _HOUR_MS)
+    midnight_ms = now_ms - round(_hour(now_ms) * HOUR_MS)
     for day in range(-PAST_DAYS, 1):
         for hours in _VISITS_H[name]:
             start_h, length_h = chance.gauss(hours[0], 0.15), (hours[1] - hours[0]) * chance.uniform(0.8, 1.2)
-            start_ms = midnight_ms + day * _DAY_MS + round(start_h * _HOUR_MS)
-            yield start_ms, start_ms + round(length_h * _HOUR_MS), chance.randint(1, 4)
+            start_ms = midnight_ms + day * DAY_MS + round(start_h * HOUR_MS)
+            yield start_ms, start_ms + round(length_h * HOUR_MS), chance.randint(1, 4)
 
 
 def _room(name: str, visits: list[Visit], samples: int, now_ms: int, chance: Random) -> Room:
@@ -115,13 +115,13 @@ def _room(name: str, visits: list[Visit], samples: int, now_ms: int, chance: Ran
         return list((((at >= start) & (at < end)) @ people).tolist())
 
     air = _Air(chance, 3.29 if name == "store" else chance.uniform(3.7, 4.05))
-    start_ms = now_ms - PAST_DAYS * _DAY_MS
+    start_ms = now_ms - PAST_DAYS * DAY_MS
     time_ms = np.arange(start_ms, now_ms, _PAST_PERIOD_S * 1000)
-    hours = (_hour(now_ms) + (time_ms - now_ms) / _HOUR_MS).tolist()
+    hours = (_hour(now_ms) + (time_ms - now_ms) / HOUR_MS).tolist()
     rows = [air.after(_PAST_PERIOD_S, *each) for each in zip(people_at(time_ms), hours, strict=True)]
     values = np.array([list(row.values()) for row in rows])
     if name == "lab":  # a loose contact
-        loose = (time_ms > now_ms - 7 * _HOUR_MS) & (time_ms < now_ms - 6 * _HOUR_MS)
+        loose = (time_ms > now_ms - 7 * HOUR_MS) & (time_ms < now_ms - 6 * HOUR_MS)
         values[loose, -1] += [round(chance.gauss(0, 1.2), 2) for _ in range(loose.sum())]
     edges = np.array(
         sorted({start_ms, *(at for visit in visits for at in visit[:2] if start_ms < at < now_ms)})

@@ -26,12 +26,10 @@ from hushmote_tools.flashing import install
 from hushmote_tools.flashing.boards import CHIPS, check_board
 from hushmote_tools.flashing.bundle import Bundle
 from hushmote_tools.flashing.console import Console, open_console
-from hushmote_tools.flashing.fitness import check_fitness
-from hushmote_tools.flashing.image import check_image
+from hushmote_tools.flashing.image import check_image, check_micropython
 from hushmote_tools.flashing.modules import PACKAGE, compiled, firmware_modules, needed
 from hushmote_tools.flashing.procedure import AWAKE_S, BOOT_S, Request, Say, chip, replace_image, rescue
 from hushmote_tools.flashing.radio_kinds import wifi
-from hushmote_tools.flashing.radio_kinds.espnow import bridge_tables
 
 MAIN_SCRIPT = f"""\
 import sys
@@ -60,7 +58,7 @@ def flash_bridge(site: Site, request: Request, say: Say) -> None:
             request = replace_image(request.image, bundle, request, 0, save, say)
         with closing(open_console(request.port, BOOT_S if request.image else AWAKE_S)) as console:
             try:
-                check_fitness(console, bundle)
+                check_micropython(console, bundle)
                 save(console)
                 _install(console, bundle, say)
             finally:
@@ -109,7 +107,7 @@ def await_bridge(port: str, wait_s: float) -> str:
 
 
 def _choose(site: Site, config: SiteConfig, name: str) -> tuple[str, Table]:
-    tables = bridge_tables(config)
+    tables = config.links_of_kind("bridge")
     if not tables:
         raise UserError(
             f"{site.config_file} has no bridge. Add one like this:\n"

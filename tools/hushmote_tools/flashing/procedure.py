@@ -9,24 +9,27 @@ from functools import partial
 from pathlib import Path
 
 from hushmote.actions.provision import carry, provision
+from hushmote.config.settings import SiteConfig
 from hushmote.daemon.config_loader import read_declared
 from hushmote.daemon.control import Call
 from hushmote.daemon.session import session
 from hushmote.errors import UserError
+from hushmote.ingest.nodes.channel_units import as_read
 from hushmote.site.folder import Site
 from hushmote.site.keys import Key, load_keys
+from hushmote.store.store import Store
+from hushmote.units import SAME, conversion
 from hushmote_node.core.flash import IDENTITY
 from hushmote_node.maintenance import fresh_files
 from hushmote_tools.flashing import install
 from hushmote_tools.flashing.bundle import Bundle, build_bundle
 from hushmote_tools.flashing.console import Console, NoAnswer, open_console
 from hushmote_tools.flashing.first_frame import await_first_frame
-from hushmote_tools.flashing.fitness import check_fitness
 from hushmote_tools.flashing.handover import Undeliverable, hand_over
-from hushmote_tools.flashing.image import check_image, write_image
+from hushmote_tools.flashing.image import check_image, check_micropython, write_image
 from hushmote_tools.flashing.ports import NoPort, by_socket, port_clear_of_links, usable_port
-from hushmote_tools.flashing.scales import check_scales
 from hushmote_tools.flashing.stand_in import gateway_running
+from hushmote_tools.flashing.wiring import check_wiring
 
 AWAKE_S = 5  # for a board that is awake to answer
 BOOT_S = 30  # for a new image to make its file system
@@ -65,7 +68,7 @@ def flash(site: Site, request: Request, say: Say) -> None:
             console = _ahead_of_the_watchdog(console, request.port)
         with closing(console):
             try:
-                check_fitness(console, bundle)
+                check_micropython(console, bundle)
                 save(console)
                 key = _install(site, call, console, bundle, request.node, say)
             finally:
@@ -168,3 +171,27 @@ def _install(site: Site, call: Call, console: Console, bundle: Bundle, node: str
         say(f"The board's own main.py is now {kept}")
     install.switch_over(console)
     return key
+
+
+def check_scales(site: Site, config: SiteConfig, last_key: Key) -> None:
+    """Refuses to flash a node again while it is unclear which unit a sensor's scale leads to.
+
+    A scale such as `per_pulse = 10` leads to its channel's unit, unless the sensor states one. If the channel
+    has since gone from L to m³, the owner may or may not have changed the scale too.
+    """
+    node = config.nodes[last_key.node]
+    assert node.table, "a node to flash comes from site.toml"
+    with Store.for_reading(site.store_file) as store:
+        board = next((row.id for row in store.boards.all() if row.fingerprint == last_key.fingerprint), 0)
+        earlier = dict(zip(dict(last_key.layout), as_read(store, last_key, board, node).units, strict=True))
+    wiring = check_wiring(site, config, node)
+    for channel, (name, quantity) in zip(node.channels, wiring.sources, strict=True):
+        plan, before = wiring.sensors[name], earlier[channel.name].board if channel.name in earlier else ""
+        is_unstated = "unit" in plan.options and not plan.quantities[quantity].unit
+        if is_unstated and before and conversion(before, channel.unit) not in (None, SAME):
+            node.table.table("sensors").table(name).fail(
+                None,
+                f"it was flashed to read {channel.name} in {before}, but that is now in {channel.unit}."
+                f' If its scale is as it was, add unit = "{before}" here, and the gateway converts.'
+                f' If you have changed the scale, add unit = "{channel.unit}"',
+            )

@@ -23,7 +23,7 @@ from hushmote_node.sensors import SensorFault
 from hushmote_node.sensors.sensirion import word_at
 from hushmote_tools.flashing.boards import KINDS, BoardPlan, check_board
 from hushmote_tools.flashing.console import Console, open_console
-from hushmote_tools.flashing.fitness import board_kind
+from hushmote_tools.flashing.image import board_kind
 from hushmote_tools.flashing.ports import port_clear_of_links
 from hushmote_tools.flashing.procedure import AWAKE_S
 

@@ -2,14 +2,14 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, lru_cache, partial
 from itertools import repeat
 from pathlib import Path
 from random import Random
-from typing import Any
+from typing import Any, TextIO
 
 import numpy as np
 
@@ -21,22 +21,72 @@ from hushmote.config.scope import Scope
 from hushmote.config.settings import NodeConfig, SiteConfig
 from hushmote.config.thresholds import Thresholds
 from hushmote.ingest.pipeline import Pipeline
+from hushmote.series.export import csv_cells
 from hushmote.site.keys import new_key
+from hushmote.state.present import LiveValue, StateChange
 from hushmote.store.store import Store
+from hushmote.times import iso
 from hushmote_node.core.channel import DUE
 from hushmote_node.core.contact import exchange
 from hushmote_node.core.frame import MAX_FRAME_SIZE
 from hushmote_node.core.settings import MAX_COUNTS
-from hushmote_tools.simulator.air import LossyAir
 from hushmote_tools.simulator.equipment import Build
 from hushmote_tools.simulator.hardware import MemoryFlash, power_on
 from hushmote_tools.simulator.replay_board import ReplayBoard
-from hushmote_tools.simulator.subscriber import Subscriber
 from hushmote_tools.simulator.trace import Life
 
 _NEVER = 1 << 62
 _ROWS_AT_A_TIME = 4096
 _SAMPLE = MAX_COUNTS  # in place of a state channel's index; it sorts last, as a node reads states first
+
+HEADER = "time,node,channel,value\n"
+
+
+class LossyAir:
+    """A radio straight into the pipeline, which loses frames and receipts at random and in outages."""
+
+    def __init__(
+        self, pipeline: Pipeline, loss: float, chance: Random, outages: Sequence[tuple[int, int]] = ()
+    ) -> None:
+        self._outages = outages
+        self._pipeline = pipeline
+        self._loss = loss
+        self._chance = chance
+        self._receipt: bytes | None = None
+        self.now_ms = 0
+
+    def send(self, frame: bytes) -> None:
+        if not any(start <= self.now_ms < end for start, end in self._outages) and self._arrives():
+            receipt = self._pipeline.receive(frame, self.now_ms)
+            self._receipt = receipt if self._arrives() else None
+
+    def receive(self) -> bytes | None:
+        receipt, self._receipt = self._receipt, None
+        return receipt
+
+    def _arrives(self) -> bool:
+        return self._chance.random() >= self._loss
+
+
+class Subscriber:
+    """Writes down what an MQTT subscriber holds at the moment of each sample."""
+
+    def __init__(self, output: TextIO) -> None:
+        self._output = output
+        self._held: dict[tuple[str, str], str] = {}
+        self._iso, self._cells = lru_cache(1)(iso), cache(csv_cells)
+
+    def publish(self, change: StateChange) -> None:
+        if isinstance(change, LiveValue):
+            self._held[change.node, change.channel] = "" if change.value is None else str(change.value)
+
+    def note(self, now_ms: int, node: str, channels: Sequence[str], samples: Sequence[float | None]) -> None:
+        time = self._iso(now_ms)
+        for channel, sample in zip(channels, samples, strict=True):
+            if sample is not None:
+                self._output.write(
+                    f"{time},{self._cells(node, channel)},{self._held.get((node, channel), '')}\n"
+                )
 
 
 @dataclass(frozen=True)
@@ -99,7 +149,7 @@ class _Run:
         self._subscriber = subscriber
         self._board: ReplayBoard | None = None
         self.outcome = Outcome()
-        self._pipeline = Pipeline(store, subscriber.tell if subscriber else None, drift=0, alerts=True)
+        self._pipeline = Pipeline(store, subscriber.publish if subscriber else None, drift=0, alerts=True)
         self._pipeline.alerts.on_raise = self.outcome.alerts.append
         thresholds = Thresholds(
             replace(each, scope=Scope(), switch=None)  # no building here, and nothing to switch

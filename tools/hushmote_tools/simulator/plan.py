@@ -16,7 +16,7 @@ from hushmote_tools.simulator.trace import Life, Recording, lives
 
 
 @dataclass(frozen=True)
-class Wishes:
+class ReplayOptions:
     live: dict[str, float] = field(default_factory=dict)
     history: dict[str, float] = field(default_factory=dict)
     period_s: int | None = None
@@ -30,12 +30,12 @@ class Plan:
     builds: dict[str, Build] = field(default_factory=dict)  # if the nodes have a board
 
 
-def make_plan(recording: Recording, wishes: Wishes) -> Plan:
+def make_plan(recording: Recording, options: ReplayOptions) -> Plan:
     """Empties the recording as it goes, so that its values are not in memory twice."""
-    period_s = wishes.period_s or recording.usual_period_s() or DEFAULT_PERIOD_S
-    if wishes.heartbeat_s < period_s:
+    period_s = options.period_s or recording.usual_period_s() or DEFAULT_PERIOD_S
+    if options.heartbeat_s < period_s:
         raise UserError(f"--heartbeat must be at least the period, which is {period_s} s")
-    bounds = _bounds(recording, wishes)
+    bounds = _bounds(recording, options)
     plan = Plan({}, {})
     for node in list(recording.pieces):
         columns = recording.columns(node)
@@ -54,20 +54,20 @@ def make_plan(recording: Recording, wishes: Wishes) -> Plan:
             for name, (_, values) in columns.items()
         )
         if channels:
-            plan.nodes[node] = NodeConfig(node, channels, period_s, wishes.heartbeat_s)
+            plan.nodes[node] = NodeConfig(node, channels, period_s, options.heartbeat_s)
             plan.lives[node] = list(lives(columns, states, period_s))
     if not plan.nodes:
         raise UserError("the file holds no values")
     return plan
 
 
-def _bounds(recording: Recording, wishes: Wishes) -> dict[str, tuple[float, float]]:
+def _bounds(recording: Recording, options: ReplayOptions) -> dict[str, tuple[float, float]]:
     holders: dict[str, list[str]] = {}
     for node, channels in recording.pieces.items():
         for name in channels:
             if (node, name) not in recording.binary:
                 holders.setdefault(name, []).append(node)
-    live, history = (_by_channel(given, list(holders)) for given in (wishes.live, wishes.history))
+    live, history = (_by_channel(given, list(holders)) for given in (options.live, options.history))
     bounds = {}
     for name, nodes in holders.items():
         unit = max(recording.units.get((node, name), "") for node in nodes)

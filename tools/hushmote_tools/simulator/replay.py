@@ -13,9 +13,8 @@ from pathlib import Path
 from typing import TextIO
 
 from hushmote.store.store import Store
-from hushmote_tools.simulator.node_replay import Conditions, Outcome, replay_node
+from hushmote_tools.simulator.node_replay import HEADER, Conditions, Outcome, replay_node
 from hushmote_tools.simulator.plan import Plan
-from hushmote_tools.simulator.subscriber import HEADER
 
 _MOST_WORKERS = 4  # each takes about 40 MB
 

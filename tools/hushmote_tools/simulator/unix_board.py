@@ -3,28 +3,30 @@
 import os
 import selectors
 import signal
+import socket
 import subprocess
+import termios
 import threading
+import tty
+from collections.abc import Callable
 from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 
-from hushmote_tools.simulator.serial_port import SerialPort
-
 _CTRL_C = b"\x03"
+
+_SLOW_READER_S = 2
 
 
 class UnixBoard:
     """It starts without power. Cutting that kills a process, so it cannot tear a write."""
 
-    def __init__(
-        self, micropython: Path, folder: Path, heap_bytes: int = 1 << 20, hardware: str = ""
-    ) -> None:
+    def __init__(self, micropython: Path, folder: Path, hardware: str = "") -> None:
         """`hardware` is MicroPython that runs at each start, with main.py's globals as `scope`."""
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.folder = folder
         repl = (files(__package__) / "unix_repl.py").read_text()
-        self._command = [str(micropython), "-X", f"heapsize={heap_bytes}", "-c", repl]
+        self._command = [str(micropython), "-X", "heapsize=1M", "-c", repl]
         self._hardware = hardware
         self._lock = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
@@ -95,3 +97,42 @@ class UnixBoard:
                     self._interruptible = False  # the unix port dies of a second signal
                     self._process.send_signal(signal.SIGINT)
                 self._process.stdin.write(data)
+
+
+class SerialPort:
+    """A pty that stays in place while the board behind it comes and goes, as a USB bridge does."""
+
+    def __init__(self, typed: Callable[[bytes], None]) -> None:
+        """`typed` is called, on the port's own thread, with what a program writes to `path`."""
+        self._master, self._slave = os.openpty()
+        tty.setraw(self._slave)
+        os.set_blocking(self._master, False)
+        self.path = os.ttyname(self._slave)
+        self._stop, self._stopped = socket.socketpair()
+        self._thread = threading.Thread(target=self._listen, args=[typed], daemon=True)
+        self._thread.start()
+
+    def show(self, data: bytes) -> None:
+        """Once the pty is full and nobody reads it, the old output is lost."""
+        with selectors.DefaultSelector() as selector:
+            selector.register(self._master, selectors.EVENT_WRITE)
+            while data:
+                if not selector.select(_SLOW_READER_S):
+                    termios.tcflush(self._slave, termios.TCIFLUSH)
+                with suppress(BlockingIOError):
+                    data = data[os.write(self._master, data) :]
+
+    def close(self) -> None:
+        self._stop.close()
+        self._thread.join()
+        self._stopped.close()
+        os.close(self._master)
+        os.close(self._slave)
+
+    def _listen(self, typed: Callable[[bytes], None]) -> None:
+        with selectors.DefaultSelector() as selector:
+            for source in (self._master, self._stopped.fileno()):
+                selector.register(source, selectors.EVENT_READ)
+            while all(key.fd == self._master for key, _ in selector.select()):
+                with suppress(BlockingIOError):
+                    typed(os.read(self._master, 4096))

@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from hushmote.building.datasheets.attached import described_quantity
-from hushmote.building.datasheets.description import Description, Fact
+from hushmote.building.datasheets.description import Description, Fact, described_quantity
 from hushmote.building.datasheets.ontology import MEASURANDS
 from hushmote.config.settings import ChannelConfig, Kind, SiteConfig
 from hushmote.quantities import QUANTITIES

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pyoxigraph import NamedNode
 
-from hushmote.building.datasheets.attached import attached_in, described_quantity
+from hushmote.building.datasheets.description import attached_in, described_quantity
 from hushmote.building.datasheets.ontology import concepts_with
 from hushmote.building.datasheets.rdf import description_statements, ontology_statements
 from hushmote.building.namespaces import HM

@@ -29,7 +29,7 @@ from hushmote.state.present import State
 from hushmote.store.building import Decisions, Verdict
 from hushmote.store.store import Store
 
-Numbers = NDArray[np.intp]  # of devices, as in `Society.profiles`
+Numbers = NDArray[np.intp]  # of devices, as in `RelationshipGraph.profiles`
 _CELLS = 1 << 19  # pairs that are looked at in one go
 _VERDICTS = {Verdict.ACCEPTED: 1, Verdict.REJECTED: 2, Verdict.BLOCKED: 3}
 NOWHERE = -1

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from hushmote.building.datasheets.attached import attached_in, described_quantity
+from hushmote.building.datasheets.description import attached_in, described_quantity
 from hushmote.building.places import Place, Places
 from hushmote.building.relationships.positions import Position, on_globe, on_plan, tracking_channels
 from hushmote.config.applications import APPLICATIONS, MEASURES, measure_in

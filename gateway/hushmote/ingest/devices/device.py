@@ -108,7 +108,7 @@ class Device:
     def observe(
         self, observation: Observation, confirmed: Mapping[str, bool], now_ms: int
     ) -> Iterator[SourceChange]:
-        """`confirmed` is what its discovered made of the observation."""
+        """`confirmed` is what `DiscoveredDevice.take` gave for the observation."""
         if observation.available is False and self._declared_gone():
             self._go_offline(now_ms, "its hub or broker says so")
         elif observation.heard:
@@ -237,9 +237,8 @@ class Device:
         if math.isnan(value):
             is_new = last is None or not math.isnan(last)  # one marks the whole gap
         elif channel.kind in (Kind.BINARY, Kind.STATE):
-            is_new |= (
-                value != last
-            )  # a state holds until it changes, so a device that is there vouches for it
+            # A state holds until it changes, so a device that is there vouches for it.
+            is_new |= value != last
         if is_new:
             channel.unsaved[_MOST_IN_A_BEAT - 1 :] = [(time_ms, value)]
             channel.last_stored = value

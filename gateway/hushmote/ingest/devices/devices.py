@@ -7,11 +7,10 @@ from hushmote.alerts.parts import DEVICES, note_part
 from hushmote.config.devices import MAX_ID_LENGTH, canonical_id, kind_of
 from hushmote.config.settings import DeviceConfig, Kind
 from hushmote.ingest.devices.device import Device
-from hushmote.ingest.devices.discovery import DeviceDiscovery
+from hushmote.ingest.devices.discovery import DeviceDiscovery, SharedTopics
 from hushmote.ingest.devices.observation import Observation
 from hushmote.ingest.devices.recorder import Recorder
 from hushmote.ingest.devices.screening import screened
-from hushmote.ingest.devices.shared_topics import SharedTopics
 from hushmote.series.samples import UNHEARD
 from hushmote.state.present import Presence, SourceChange
 from hushmote.store.store import Store
@@ -35,7 +34,7 @@ class Devices:
         self.unsynced = False  # samples were written. Whoever syncs the store clears it
         self.has_new_channels = False  # or units, on an adopted device. Whoever deals with that clears it
         self._lost_ms: dict[str, int] = {}  # since when each kind of device could not be heard
-        self._stirred: set[Device] = set()
+        self._changed: set[Device] = set()
         self._beat_ms: int | None = None
         self._timeout_ms: int | None = None  # no later than the first time-out
 
@@ -44,7 +43,7 @@ class Devices:
     ) -> list[SourceChange]:
         """Gives what had been published, and is no longer part of the site."""
         self._write(now_ms)
-        self._stirred.clear()  # all that stay are looked at below
+        self._changed.clear()  # all that stay are looked at below
         before = self.published()
         for device_id, device in list(self.adopted.items()):
             config = configs.get(device_id)
@@ -101,7 +100,7 @@ class Devices:
         if device:
             for change in device.observe(observation, confirmed, now_ms):
                 self._publish(change)
-            self._stirred.add(device)
+            self._changed.add(device)
             self.has_new_channels |= units != [each.unit for each in discovered.channels.values()]
         self.discovery.changed(discovered, urgent=discovered.outline() != outline)
         switched = device and any(each.kind in _STATES for each in observation.readings.values())
@@ -132,13 +131,13 @@ class Devices:
 
     def advance(self, now_ms: int) -> None:
         if self._timeout_ms is not None and self._timeout_ms <= now_ms:
-            self._stirred.update(self.adopted.values())
+            self._changed.update(self.adopted.values())
             self._timeout_ms, self._beat_ms = None, now_ms
         if self._beat_ms is not None and self._beat_ms <= now_ms:
             self._write(now_ms)
-            for device in self._stirred:
+            for device in self._changed:
                 self._check(device, now_ms)
-            self._stirred, self._beat_ms = set(), None
+            self._changed, self._beat_ms = set(), None
             self.discovery.save(everything=False)
         self._recorder.advance(now_ms)
 
@@ -180,7 +179,7 @@ class Devices:
         note_part(self._monitor.engine, DEVICES, problem if is_lost else "", now_ms)
 
     def _write(self, now_ms: int) -> None:
-        if samples := [sample for device in self._stirred for sample in device.take_unsaved()]:
+        if samples := [sample for device in self._changed for sample in device.take_unsaved()]:
             self._recorder.add(samples, now_ms)
             self.unsynced = True
 

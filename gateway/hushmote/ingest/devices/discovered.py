@@ -23,7 +23,6 @@ _SWITCHING_TIMEOUT_S = 25 * 3600  # door and leak sensors may check in only dail
 _ASIDES = ("battery_low", "tamper")  # states that a thermometer may have too
 _MISSED = 3  # of its longest intervals
 _SHORTEST_MS = 900_000
-_ECHO_MS = 1000
 _STREAK = 4  # intervals alike, which show a timer at work
 _ESTABLISHED_MS = 3_600_000
 _WATCHED_MS = 86_400_000  # or else it must be heard for so long, since it may report only on change

@@ -1,10 +1,12 @@
 """The list of devices that have been seen. It is bounded, since a street is full of BLE addresses."""
 
 from collections import OrderedDict, defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Container, Iterator
+from dataclasses import replace
 
-from hushmote.config.devices import kind_of
+from hushmote.config.devices import kind_of, split_id
 from hushmote.ingest.devices.discovered import DiscoveredDevice
+from hushmote.ingest.devices.observation import Observation
 from hushmote.store.store import Store
 
 MOST_OF_A_KIND = 1000  # that are not adopted. By kind, so that passers-by cannot push out a hub's list
@@ -65,3 +67,40 @@ class DeviceDiscovery:
             due, self._changed = due | self._changed, {}
         self._store.devices.save(discovered.row() for discovered in due.values())
         self._stored.update(due)
+
+
+class SharedTopics:
+    """Keeps apart the sensors that share a topic. Each is a device with an id like "tasmota:hub#0x1A2B"."""
+
+    def __init__(self, discovery: DeviceDiscovery) -> None:
+        self._discovery = discovery
+        self._senders: dict[str, set[str]] = {}  # up to two, of each adopted topic
+
+    def route(self, observation: Observation, adopted: Container[str]) -> Iterator[Observation]:
+        """Gives the observation, and a copy for the topic if the owner has adopted that as a whole.
+
+        The copy's channels start with the sender's id, unless the topic may well have only one sender.
+        """
+        whole, sender = split_id(observation.device_id)
+        yield observation
+        if not sender or whole not in adopted:
+            return
+        is_alone = not self._has_others(whole, sender) and not observation.is_relayed
+        prefix = "" if is_alone else sender.replace("/", "_") + "_"
+        readings = {} if observation.device_id in adopted else observation.readings
+        yield replace(
+            observation,
+            device_id=whole,
+            readings={prefix + name: reading for name, reading in readings.items()},
+            model=observation.model if is_alone else "",
+            name="",
+            available=None,
+        )
+
+    def _has_others(self, whole: str, sender: str) -> bool:
+        if whole not in self._senders:
+            known = (split_id(each.id) for each in self._discovery)
+            self._senders[whole] = {each for topic, each in known if topic == whole and each}
+        if len(senders := self._senders[whole]) < 2:
+            senders.add(sender)
+        return len(senders) > 1

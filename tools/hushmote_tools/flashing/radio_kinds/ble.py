@@ -9,7 +9,7 @@ BOARDS = tuple(CHIPS)
 
 
 def check(table: Table, config: SiteConfig) -> RadioPlan:
-    if not any(link.text("kind", name) == "ble" for name, link in config.links.items()):
+    if not config.links_of_kind("ble"):
         table.fail(None, "the gateway would not hear this node. Add [links.ble] to site.toml")
     return RadioPlan(
         {

@@ -12,7 +12,7 @@ BOARDS = tuple(CHIPS)
 
 
 def check(table: Table, config: SiteConfig) -> RadioPlan:
-    links = [bridge.configure(link) for link in bridge_tables(config).values()]
+    links = [bridge.configure(link) for link in config.links_of_kind("bridge").values()]
     if not links:
         table.fail(
             None,
@@ -27,7 +27,3 @@ def check(table: Table, config: SiteConfig) -> RadioPlan:
         "probe_ms": table.whole("probe_ms", 10, 500, 30),
     }
     return RadioPlan(options | tx_power(table))
-
-
-def bridge_tables(config: SiteConfig) -> dict[str, Table]:
-    return {name: link for name, link in config.links.items() if link.text("kind", name) == "bridge"}

@@ -17,11 +17,7 @@ def check(table: Table, config: SiteConfig) -> RadioPlan:
 
 def destination(table: Table, config: SiteConfig, host: IPv4Address, listen_ms: int = 250) -> dict[str, Any]:
     """Where datagrams go. The port is that of the site's UDP link."""
-    ports = {
-        link.whole("port", 1, 65535, DEFAULT_PORT)
-        for name, link in config.links.items()
-        if link.text("kind", name) == "udp"
-    }
+    ports = {link.whole("port", 1, 65535, DEFAULT_PORT) for link in config.links_of_kind("udp").values()}
     if "port" not in table and len(ports) != 1:
         table.fail(
             None,

@@ -59,7 +59,7 @@ def _pins(table: Table) -> dict[str, int]:
 
 
 def _pan_id(table: Table, config: SiteConfig) -> str:
-    links = [name for name, link in config.links.items() if link.text("kind", name) == "zigbee"]
+    links = list(config.links_of_kind("zigbee"))
     if not links:
         table.fail(None, "the gateway would not hear this node. Add [links.zigbee] to site.toml")
     if "link" not in table and len(links) > 1:

@@ -25,7 +25,7 @@ from hushmote_node.sampler.layout import (
     STOP,
     TICK,
 )
-from hushmote_tools.flashing.sampling import Sampling
+from hushmote_tools.flashing.sensors import Sampling
 from hushmote_tools.flashing.ulp import registers
 from hushmote_tools.flashing.ulp.registers import ULP_CHIPS, Pad
 

@@ -7,9 +7,8 @@ from collections.abc import Callable
 from random import Random
 from typing import Any
 
+from hushmote.times import HOUR_MS
 from hushmote_tools.simulator.network.profiles import SLEEPING, STATES, WAKING, Profile
-
-_HOUR_MS = 3_600_000
 
 
 class VirtualBoard:
@@ -25,7 +24,7 @@ class VirtualBoard:
         self._from_ms, self._to_ms = metered_ms
         self._node_ms = 0.0
         self._rate = 1 + chance.uniform(-1, 1) * profile.drift
-        self._wander_ms = boot_ms + chance.random() * _HOUR_MS
+        self._wander_ms = boot_ms + chance.random() * HOUR_MS
         self._kept: dict[str, list[int]] = {}
         self._nap_ma = (profile.light_sleep_ua - profile.sleep_ua) / 1000
         self.charge_mc[SLEEPING] = (
@@ -54,7 +53,7 @@ class VirtualBoard:
         """Moves the clock's rate, once an hour."""
         profile = self.profile
         if self.true_ms >= self._wander_ms:
-            self._wander_ms += _HOUR_MS
+            self._wander_ms += HOUR_MS
             self._rate += self._chance.uniform(-1, 1) * profile.wander
             self._rate = max(1 - profile.drift, min(self._rate, 1 + profile.drift))
 

@@ -1,6 +1,7 @@
 """Runs the firmware's own main loop on every node, on one shared medium."""
 
 import math
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -8,19 +9,26 @@ from random import Random
 from typing import Any
 
 from hushmote_node.clustered import ClusteredNode
+from hushmote_node.core.bridging import OFFER, PROBE
+from hushmote_node.core.channel import Channel
+from hushmote_node.core.reporter import Reporter
 from hushmote_node.node import Node
+from hushmote_node.sampler.schedule import Sampler
+from hushmote_tools.simulator.equipment import Build
 from hushmote_tools.simulator.network.board import VirtualBoard
-from hushmote_tools.simulator.network.bridges import run_bridge
 from hushmote_tools.simulator.network.gateway import Gateway
 from hushmote_tools.simulator.network.links import Links
 from hushmote_tools.simulator.network.medium import Medium, Station
 from hushmote_tools.simulator.network.mote import Mote, WatchedReporter
+from hushmote_tools.simulator.network.profiles import GATEWAY_MS, SLEEPING, WAKING
 from hushmote_tools.simulator.network.radios import EspNowChip, PacketRadio, espnow_driver
-from hushmote_tools.simulator.network.sampled import SampledSleep
 from hushmote_tools.simulator.network.scenario import DRAIN_H, Scenario
 from hushmote_tools.simulator.network.timeline import Timeline
+from hushmote_tools.simulator.ulp_model import UlpModel
 
 _TICK_MS = 60_000
+
+_IDLE_MS = 3_600_000
 
 
 class _MeteredNode(ClusteredNode):
@@ -159,3 +167,65 @@ class Network:
 def _saved(tight: bool) -> list[list[Any]]:
     """A node carries on from its objects. A test shows that its real snapshot changes no frame."""
     return []
+
+
+class SampledSleep:
+    """Lets a node sleep while a model of its ULP samples. It is also the sampler's `Inputs`."""
+
+    def __init__(self, mote: Mote, reporter: Reporter, build: Build) -> None:
+        assert build.plan
+        self._mote, self._hardware = mote, build.hardware
+        self._ulp = UlpModel(mote.board, build.plan)
+        board: Any = mote.board
+        inputs: Any = self
+        self._sampler = Sampler(board, self._ulp, inputs, reporter, build.hardware.deep_from_ms, print)
+
+    def sleep(self) -> None:
+        """Returns at once if the CPU must take the next sample."""
+        board, ulp = self._mote.board, self._ulp
+        if not (self._mote.running() and self._sampler.start()):
+            return
+        while ulp.next_ms <= ulp.until_ms:
+            self._sleep_until(ulp.next_ms)
+            ulp.take(self._mote.measure())
+        self._sleep_until(ulp.until_ms)
+        board.charge(WAKING, self._hardware.wake_mc)
+        self._sampler.collect()
+
+    def read(self, channels: list[Channel]) -> list[int]:
+        row = self._mote.present_row()
+        return [row[channel.index] for channel in channels]
+
+    def _sleep_until(self, time_ms: int) -> None:
+        board = self._mote.board
+        true_ms = board.true_duration_ms(max(time_ms - board.now_ms(), 0))
+        board.spend(SLEEPING, true_ms, self._hardware.ulp_ua / 1000)
+        board.wander()
+
+
+def run_bridge(station: Station, channel: int, receive: Callable[[bytes, float], bytes | None]) -> None:
+    """Runs a bridge. On ESP-NOW it sends through the firmware's own transceiver and peer table."""
+    board = station.board
+    chip = espnow_driver().Transceiver() if board.profile.espnow else None
+    station.switch_on()
+    if chip:
+        chip.on(None, 4096)
+        chip.tune(channel)
+    replies: deque[tuple[float, int, bytes]] = deque()
+
+    def send(to: int, packet: bytes) -> None:
+        if chip:
+            chip.send(to.to_bytes(6), packet, wait=False)
+        else:
+            for each in station.send(packet, [station.medium.stations[to]]):
+                each.take(station, packet)
+
+    while True:
+        if replies and replies[0][0] <= board.true_ms:
+            send(*replies.popleft()[1:])
+        elif heard := station.hear(replies[0][0] - board.true_ms if replies else _IDLE_MS):
+            sender, packet = heard
+            if packet == PROBE:
+                send(sender, OFFER + bytes((channel,)))
+            elif receipt := receive(packet, station.medium.timeline.now_ms):
+                replies.append((board.true_ms + GATEWAY_MS, sender, receipt))

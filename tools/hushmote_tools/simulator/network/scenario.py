@@ -22,6 +22,7 @@ from hushmote.ingest.files.problems import FileProblem, blamed_on
 from hushmote.ingest.nodes.clock_tracking import BOARD_DRIFT
 from hushmote.names import name_problem
 from hushmote.quantities import default_bounds
+from hushmote.times import HOUR_MS
 from hushmote_node.core.bridging import CHANNELS
 from hushmote_node.core.settings import MAX_CHANNELS, MAX_PERIOD_S
 from hushmote_tools.flashing import cluster
@@ -35,7 +36,6 @@ MOST_BRIDGES = 200
 MOST_VALUES = 200_000_000  # of all nodes' channels, over the whole run
 DRAIN_H = 6  # after the end, for nodes to hand over their history
 
-_HOUR_MS = 3_600_000
 _MOST_HOURS = 366 * 24
 _POSITION = Form(
     "a name, x and y in metres, and perhaps a storey", 1, 3, 4, r"\w* xm? ym?( (storey|floor|level))?"
@@ -101,8 +101,8 @@ def load_scenario(path: Path, seed: int | None = None, hours: float | None = Non
     return Scenario(
         path.stem,
         seed,
-        settle_hours * _HOUR_MS,
-        hours * _HOUR_MS,
+        settle_hours * HOUR_MS,
+        hours * HOUR_MS,
         _profile(root, equipment),
         equipment,
         build if build.plan else None,
@@ -112,8 +112,8 @@ def load_scenario(path: Path, seed: int | None = None, hours: float | None = Non
         bridges,
         links,
         read_recorded(readings, [channel.name for channel in config.channels]) if readings else None,
-        every_h * _HOUR_MS or None,
-        _within(failures, "head_down_hours", 0, _MOST_HOURS, 1) * _HOUR_MS,
+        every_h * HOUR_MS or None,
+        _within(failures, "head_down_hours", 0, _MOST_HOURS, 1) * HOUR_MS,
     )
 
 
@@ -215,7 +215,7 @@ def _bridges(root: Table, located: bool) -> list[BridgePlace]:
         placed = located or "x_m" in table or "y_m" in table
         x_m, y_m = (table.number(key) if placed else None for key in ("x_m", "y_m"))
         storey, channel = table.whole("storey", -100, 200, 0), table.whole("channel", 1, max(CHANNELS), 1)
-        dies_ms = table.number("dies_hours", 0) * _HOUR_MS if "dies_hours" in table else math.inf
+        dies_ms = table.number("dies_hours", 0) * HOUR_MS if "dies_hours" in table else math.inf
         bridges.append(BridgePlace(name, x_m, y_m, storey, channel, dies_ms))
         if problem := name_problem(name):
             table.fail(None, problem)
