@@ -97,7 +97,7 @@ class Step:
 def take_step(
     analysis: Analysis, config: SiteConfig, state: State | None, store: Store, unload: Unload = Context.unload
 ) -> Step:
-    is_off = config.models.is_off(analysis.name)
+    is_off = analysis.name in config.models.off
     start = store.chunks.last_id() if is_off else store.cursors.analyses[analysis.name].get()
     # With nobody waiting, one step takes everything: each would read the neighbours' history again.
     most = _CHUNKS_IN_A_STEP if state else sys.maxsize

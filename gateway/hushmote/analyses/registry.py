@@ -48,7 +48,7 @@ class _Switched:
         return findings
 
     def _if_on(self, context: Context) -> Analysis | None:
-        if context.config.models.is_off(self.name):
+        if self.name in context.config.models.off:
             self._analysis = None
         elif not self._analysis:
             with _LOADING:

@@ -49,14 +49,8 @@ def read_history_days(root: Table) -> int:
 
 @dataclass(frozen=True)
 class ModelsConfig:
-    faults: bool = True
-    forecasts: bool = True
-    routines: bool = True
-    stand_ins: bool = True
+    off: frozenset[str] = frozenset()  # of SWITCHES
     independent: frozenset[str] = frozenset()  # NODE or NODE/CHANNEL
-
-    def is_off(self, analysis: str) -> bool:
-        return analysis in SWITCHES and not getattr(self, analysis)
 
     def is_independent(self, node: str, channel: str) -> bool:
         """Has the owner said that its neighbours tell nothing about it, as for a freezer?"""
@@ -66,5 +60,5 @@ class ModelsConfig:
 def read_models(root: Table) -> ModelsConfig:
     table = root.table("models")
     table.allow(*SWITCHES, "independent")
-    independent = frozenset(table.texts("independent"))
-    return ModelsConfig(independent=independent, **{name: table.flag(name, True) for name in SWITCHES})
+    off = frozenset(name for name in SWITCHES if not table.flag(name, True))
+    return ModelsConfig(off, frozenset(table.texts("independent")))

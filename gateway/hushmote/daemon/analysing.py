@@ -24,7 +24,7 @@ _HISTORY_PAUSES = 6  # between rounds. By default that is 6 minutes, a tenth of 
 async def keep_analysing(driver: Driver, name: str, heavy_turn: asyncio.Lock) -> None:
     pipeline, backoff = driver.pipeline, Backoff(2, _AFTER_FAILURE_S)
     while True:
-        if pipeline.config.models.is_off(name):
+        if name in pipeline.config.models.off:
             await _pass_over_history(driver, name)
             continue
         async with heavy_turn if name in HEAVY else nullcontext():

@@ -97,7 +97,7 @@ def announcements(
             if is_ours or node in settings.devices:
                 components[key] = _reading(prefix, node, channel)
                 components[f"{key}_status"] = _status(prefix, node, channel)
-            if channel.kind == Kind.ANALOGUE and config.models.forecasts:
+            if channel.kind == Kind.ANALOGUE and "forecasts" not in config.models.off:
                 components[f"{key}_forecast"] = _forecast(prefix, node, channel)
         yield whole(node, device, components)
 

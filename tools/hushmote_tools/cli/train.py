@@ -22,7 +22,7 @@ MODELS = {
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     _add_options(parser)
     commands = parser.add_subparsers(
-        title="models", metavar="MODEL", dest="model", help="default: faults and forecast"
+        title="models", metavar="MODEL", dest="model", help="default: all but status"
     )
     for name, summary in MODELS.items():
         _add_options(commands.add_parser(name, help=summary, argument_default=argparse.SUPPRESS))

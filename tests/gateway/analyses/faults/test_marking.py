@@ -64,7 +64,9 @@ def test_drift_is_found_from_neighbours_who_are_not_blamed():
     assert {event.node for event in site.events()} == {"hall"}
 
 
-@pytest.mark.parametrize("settings", [{"independent": frozenset({"hall/temperature"})}, {"faults": False}])
+@pytest.mark.parametrize(
+    "settings", [{"independent": frozenset({"hall/temperature"})}, {"off": frozenset({"faults"})}]
+)
 def test_the_owner_can_declare_a_channel_independent_or_turn_the_model_off(settings):
     _, site = drifting(SiteConfig({}, models=ModelsConfig(**settings)))
     assert not site.marked("hall").any()
