@@ -71,9 +71,8 @@ def node_of(name: str) -> str:
 
 def _rows(lines: Iterator[str], separator: str) -> Iterator[Row]:
     """Splits lines into cells, and skips blank lines and comments."""
-    lines = (
-        line.partition(" {'")[0] if line.endswith("}\n") else line for line in lines
-    )  # as NetworkX writes
+    # NetworkX ends a line with a dict of attributes.
+    lines = (line.partition(" {'")[0] if line.endswith("}\n") else line for line in lines)
     if separator == " ":  # a spreadsheet that took the lines for one column may have padded them
         lines = (line.replace("\t", " ").strip().rstrip(",;") for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)

@@ -190,6 +190,5 @@ def _entry(kind: str, name: str, **settings: object) -> str:
 
 
 def _toml(value: object) -> str:
-    return json.dumps(
-        value, ensure_ascii=False
-    )  # TOML reads printable text, and lists of it, as JSON writes it
+    # TOML reads printable text, and lists of it, as JSON writes it.
+    return json.dumps(value, ensure_ascii=False)

@@ -42,10 +42,8 @@ def _choose(sheets: list[Any], options: ReadOptions) -> Any:
     if not filled:
         raise FileProblem("the workbook is empty.")
     chosen = [sheet for sheet in filled if options.sheet in (None, sheet.title)]
-    for is_data in (
-        time_formats.has_time,
-        _is_row_of_readings,
-    ):  # sheets of notes and of events are passed over
+    # Sheets of notes and of events are passed over.
+    for is_data in (time_formats.has_time, _is_row_of_readings):
         if chosen[1:]:
             chosen = [it for it in chosen if any(map(is_data, islice(_rows(it), _ROWS_PER_BLOCK)))] or chosen
     if len(chosen) != 1:

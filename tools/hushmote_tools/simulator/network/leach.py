@@ -118,9 +118,8 @@ class Leach:
 
     def _packet(self, now_ms: int, index: int) -> bytes | None:
         if not self._reporters:
-            return bytes(
-                bytearray(2 + 2 * len(self._scenario.config.channels))
-            )  # an address, and the readings
+            # An address, and the readings.
+            return bytes(bytearray(2 + 2 * len(self._scenario.config.channels)))
         reporter = self._reporters[index]
         return reporter.frame(now_ms) if reporter.due_ms <= now_ms else None
 

@@ -103,9 +103,8 @@ def measured_quantities(
             name: replace(title, concept="measures", part=Part.FUNCTION, text=name)
             for name in quantities_named(title.text)
         }
-    opening = function_sentences(sentences) or [
-        each for each in sentences[:1] if not found
-    ]  # perhaps a subtitle
+    # Failing all else, the first sentence may be a subtitle.
+    opening = function_sentences(sentences) or [each for each in sentences[:1] if not found]
     features = [each for each in sentences if each.section.role is Role.FEATURES][:20]
     in_title = set(found)
     for at, sentence in enumerate(opening + features):

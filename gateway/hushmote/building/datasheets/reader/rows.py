@@ -152,9 +152,8 @@ def _row_under_header(block: Block, cells: Sequence[str], roles: Sequence[str]) 
     labels = tuple(part for role, cell in by_role if cell and role == "label" for part in cell.split(" | "))
     if "supply voltage" in " ".join(labels).lower():  # its symbol says which supply it is
         labels += tuple(cell for role, cell in by_role if role == "symbol" and SUPPLY_PIN.fullmatch(cell))
-    given = {
-        role: cell for role, cell in reversed(by_role) if role in NUMERIC and re.search(r"\w", cell)
-    }  # the first set of columns, where a table has one for each variant
+    # The first set of columns, where a table has one for each variant.
+    given = {role: cell for role, cell in reversed(by_role) if role in NUMERIC and re.search(r"\w", cell)}
     given = {role: given[role] for role in NUMERIC if role in given}
     unit = next((_unit_of(cell) for role, cell in by_role if role == "unit" and cell.strip("-/")), "")
     if any(map(_REFERENCE.search, given.values())):  # "0.7 x VDD" and "see Figure 2" are not figures

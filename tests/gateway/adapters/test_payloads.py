@@ -6,9 +6,9 @@ from hushmote.adapters.any_topic import AnyTopic
 from hushmote.adapters.payloads import measurement
 from hushmote.adapters.tasmota import Tasmota
 from hushmote.times import iso
+from tests.gateway.adapters.test_mqtt_adapters import Hub, read
 from tests.gateway.ingest.devices.home import START_MS, Home
 from tests.gateway.ingest.devices.makers import CHIRPSTACK, GATE, SHELLY, THINGS_STACK, rtl_433
-from tests.gateway.ingest.devices.test_mqtt_adapters import Hub, read
 
 
 class Topic(Home):
