@@ -11,6 +11,11 @@ async def ask(context: Context, fields: dict[str, Any]) -> dict[str, Any]:
     return await context.running().ask(fields)
 
 
+async def derived(context: Context, kind: str) -> list[tuple[str, str, str]]:
+    """Each node and channel, with the JSON that an analysis last published for it."""
+    return context.running().derived(kind)
+
+
 async def health(context: Context) -> Health:
     return context.running().health()
 
@@ -19,4 +24,4 @@ async def state(context: Context) -> State:
     return context.pipeline.state(wall_clock_ms())
 
 
-QUERIES = ask, health, state
+QUERIES = ask, derived, health, state

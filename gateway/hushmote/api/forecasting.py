@@ -1,5 +1,6 @@
-"""The next hour's forecasts, made on demand."""
+"""The next hour's forecasts: a running gateway's latest round, or else made on demand."""
 
+import json
 import logging
 from collections.abc import Sequence
 from pathlib import Path
@@ -20,11 +21,14 @@ from hushmote.site.model_loader import ModelLoader
 from hushmote.state.present import State
 from hushmote.store.series import Series
 from hushmote.store.store import Store
+from hushmote.times import parse_iso
 from hushmote_models.forecast import BIN_MS, HOUR, LAYOUT
 from hushmote_models.forecast.forecaster import Outlook
 from hushmote_models.model import Model
 
 log = logging.getLogger(__name__)
+
+_ROUND_MS = 30_000  # for which the last round stands in, while the gateway makes the next
 
 
 def forecaster(folder: Path | None) -> Model:
@@ -41,6 +45,24 @@ def with_neighbours(among: Sequence[Series], wanted: Sequence[Series]) -> list[S
     """Neighbours are read too, so that a forecast is the same however it is asked for."""
     channels = {each.channel for each in wanted}
     return [each for each in analogue(among) if each.channel in channels]
+
+
+def latest_round(
+    published: Sequence[tuple[str, str, str]], state: State, chosen: Sequence[Series]
+) -> list[Forecast]:
+    """As the gateway published them. To make them again, a large site would be read for half a minute."""
+    made = {(node, channel): json.loads(text) for node, channel, text in published}
+    start = max((fields["time"] for fields in made.values()), default="")
+    if not start or not 0 <= state.now_ms - parse_iso(start) < BIN_MS + _ROUND_MS:
+        return []
+    time = (parse_iso(start) + np.arange(HOUR) * BIN_MS).astype("datetime64[ms]")
+    found = []
+    for each in chosen:
+        fields = made.get((each.node, each.channel))
+        if fields and (fields["time"], fields["unit"]) == (start, each.unit):
+            value, low, high = (np.array(fields[name], np.float64) for name in ("value", "low", "high"))
+            found.append(Forecast(each.node, each.channel, each.unit, time, value, low, high, is_live=True))
+    return found
 
 
 def next_hour(store: Store, config: SiteConfig, state: State, chosen: Sequence[Series]) -> list[Forecast]:

@@ -8,7 +8,7 @@ import json
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -198,11 +198,16 @@ class OpenSite:
 
     def forecasts(self, node: Names = (), channel: Names = ()) -> list[Forecast]:
         """Of the analogue channels that are live. If none is, of the hour after their last reading."""
-        from hushmote.api.forecasting import next_hour
+        from hushmote.actions.queries import derived
+        from hushmote.api.forecasting import latest_round, next_hour
+        from hushmote.daemon.control import connect
 
-        state = self.state()
+        state, published = self.state(), []
+        with suppress(FileNotFoundError, ConnectionRefusedError), connect(self.files) as call:
+            published = call(derived, "forecast")
         with self._reading() as store:
-            return next_hour(store, self.config(), state, chosen_series(store, node, channel))
+            chosen = chosen_series(store, node, channel)
+            return latest_round(published, state, chosen) or next_hour(store, self.config(), state, chosen)
 
     def routines(self) -> "Knowledge":
         from hushmote.analyses.routines.learning import present_knowledge

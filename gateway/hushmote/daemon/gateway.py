@@ -207,6 +207,9 @@ class Gateway:
     async def pair(self, link: str, seconds: int | None) -> Pairing:
         return await self._links.pair(link, seconds)
 
+    def derived(self, kind: str) -> list[tuple[str, str, str]]:
+        return [(node, channel, text) for (its, node, channel), text in self._derived.items() if its == kind]
+
     def now_ms(self) -> int:
         return self.driver.now_ms()
 

@@ -1,16 +1,14 @@
 """Gathers a report. Each channel is judged by the thresholds and the calibration that it had at the time."""
 
-import math
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, timedelta, tzinfo
 from functools import partial
 from itertools import pairwise
-from multiprocessing import get_context
+from pathlib import Path
 from typing import NamedTuple
 
 from hushmote.alerts.coverage import with_threshold_units
@@ -27,6 +25,7 @@ from hushmote.reports.summary import Excursion, Limit, Span, Summary, lead_ms, m
 from hushmote.series.calibrating import current
 from hushmote.series.reader import ALWAYS, Reader
 from hushmote.series.samples import Samples
+from hushmote.series.shares import in_shares
 from hushmote.series.silences import pages_with_gaps
 from hushmote.site.folder import Site
 from hushmote.site.terms import declared_term, keep_terms
@@ -38,7 +37,6 @@ from hushmote.store.terms import Term, Terms
 from hushmote.times import parse_iso
 
 _DAY_MS = 86_400_000
-_LEAST_SHARE = 200  # channels. Fewer take less time than to start a process
 _SLACK_MS = 600_000  # between an alert's times and those of the same excursion in history
 
 
@@ -81,9 +79,6 @@ class _Question(NamedTuple):
     current_thresholds: bool
 
 
-_Judged = tuple[list[Channel], set[str]]  # with the names of all thresholds that have ever watched them
-
-
 def month(text: str, zone: tzinfo) -> Span:
     with suppress(ValueError, OverflowError):
         if found := re.fullmatch(r"([1-9]\d{3})-(\d\d?)", text.strip()):
@@ -113,11 +108,11 @@ def gather(
     nodes: Sequence[str] = (),
     by_day: bool = False,
     current_thresholds: bool = False,
-    processes: int = 1,
+    store_file: Path | None = None,
 ) -> Report:
     """With `current_thresholds`, it shows what today's thresholds make of the period, and says so.
 
-    A large site's channels are shared out among up to so many `processes`.
+    With `store_file`, a large site's channels are shared among processes.
     """
     if period.end_ms <= period.start_ms:
         raise UserError("the period must end after it starts")
@@ -134,7 +129,9 @@ def gather(
 
     question = _Question(config, period, now_ms, zone if by_day else None, alerts, rooms, current_thresholds)
     chosen = [each for each in stored if not nodes or each.node in nodes]
-    channels, threshold_names = _shared_out(store, question, chosen, processes)
+    shares = in_shares(partial(_judge, question), store, chosen, store_file)
+    channels = [each for judged, _ in shares for each in judged]
+    threshold_names = {each for _, names in shares for each in names}
     during, later = audit_entries(store, config, period, nodes, threshold_names, alerts)
     site = config.folder.resolve().name if config.folder else ""
     silent = set(nodes or known) - {each.node for each in stored}
@@ -142,21 +139,10 @@ def gather(
     return Report(site, zone, period, now_ms, nodes, channels, alerts, during, later, notes)
 
 
-def _shared_out(store: Store, question: _Question, chosen: list[Series], processes: int) -> _Judged:
-    """Nearly all of the time goes on reading history. This process takes the first share."""
-    size = max(math.ceil(len(chosen) / processes), _LEAST_SHARE)
-    if len(chosen) <= size:
-        return _Judge(store, question).judge(chosen)
-    others = [chosen[at : at + size] for at in range(size, len(chosen), size)]
-    with ProcessPoolExecutor(len(others), get_context("forkserver")) as pool:
-        coming = pool.map(partial(_judge_apart, question), others)
-        parts = [_Judge(store, question).judge(chosen[:size]), *coming]
-    return [it for channels, _ in parts for it in channels], {it for _, names in parts for it in names}
-
-
-def _judge_apart(question: _Question, share: list[Series]) -> _Judged:
-    with snapshot(question.config) as store:
-        return _Judge(store, question).judge(share)
+def _judge(question: _Question, store: Store, chosen: Sequence[Series]) -> tuple[list[Channel], set[str]]:
+    """With the names of all thresholds that have ever watched them."""
+    judge = _Judge(store, question)
+    return list(filter(None, map(judge.channel, chosen))), judge.threshold_names
 
 
 def snapshot(config: SiteConfig) -> Store:
@@ -198,16 +184,13 @@ class _Judge:
         for alert in alerts:
             if alert.kind == THRESHOLD:
                 self._alerts[alert.node, alert.channel].append(alert)
-        self._threshold_names: set[str] = set()
+        self.threshold_names: set[str] = set()
 
-    def judge(self, chosen: Sequence[Series]) -> _Judged:
-        return list(filter(None, map(self._channel, chosen))), self._threshold_names
-
-    def _channel(self, series: Series) -> Channel | None:
+    def channel(self, series: Series) -> Channel | None:
         key = series.node, series.channel, series.unit
         today = declared_term(self._config, self._calibrations, key, self._now_ms)
         recorded = self._terms.get(key, [today])
-        self._threshold_names.update(level.name for term in (*recorded, today) for level in term.levels)
+        self.threshold_names.update(level.name for term in (*recorded, today) for level in term.levels)
         first_levels = next((term.levels for term in (*recorded, today) if term.levels), ())
         terms = [Term(ALWAYS[0], first_levels, recorded[0].calibration), *recorded]
         spans = [Span(it.from_ms, then.from_ms) for it, then in pairwise(terms)]

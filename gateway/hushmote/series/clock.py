@@ -5,6 +5,7 @@ and beyond the last it goes on at the rate last measured.
 """
 
 import math
+from collections import deque
 from dataclasses import dataclass
 from itertools import chain
 from typing import Literal
@@ -16,6 +17,10 @@ from hushmote.store.boards import BOOT_BITS, BootRow
 from hushmote.store.store import Store
 
 CONTACT_ERROR_S = 0.5  # from a frame's way through the air and the gateway
+_MAPS_KEPT, _DATINGS_KEPT = 16, 4
+_LEAST_DATING_KEPT = 1000  # samples
+
+Times = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
@@ -72,6 +77,36 @@ def clock_map(
         return _guess(store, row, drift)
     node_ms, utc_ms, late_s = np.fromiter(chain.from_iterable(contacts), np.float64).reshape(-1, 3).T.copy()
     return ClockMap(node_ms, utc_ms, row.rate, drift, CONTACT_ERROR_S + late_s * (1 + drift))
+
+
+class Clocks:
+    """Remembers the last few maps and datings. A node's channels are mostly read in turn, for one range."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._maps: deque[tuple[int, int, int, ClockMap]] = deque(maxlen=_MAPS_KEPT)
+        self._datings: deque[tuple[ClockMap, Times, Times, NDArray[np.float64]]] = deque(maxlen=_DATINGS_KEPT)
+
+    def covering(self, boot: int, start_ms: int, end_ms: int) -> ClockMap:
+        """At least this range of UTC."""
+        for its_boot, from_ms, to_ms, clock in self._maps:
+            if its_boot == boot and from_ms <= start_ms and end_ms <= to_ms:
+                return clock
+        clock = clock_map(self._store, boot, "utc_ms", start_ms, end_ms)
+        self._maps.appendleft((boot, start_ms, end_ms, clock))
+        return clock
+
+    def dates(self, clock: ClockMap, node_ms: Times) -> tuple[Times, NDArray[np.float64]]:
+        """Each time in UTC, and its error in seconds."""
+        for its_clock, known_ms, utc_ms, error_s in self._datings:
+            if its_clock is clock:
+                run = slice(at := int(known_ms.searchsorted(node_ms[0])), at + len(node_ms))
+                if np.array_equal(known_ms[run], node_ms):
+                    return utc_ms[run].copy(), error_s[run].copy()
+        utc_ms, error_s = clock.to_utc(node_ms), clock.time_error_s(node_ms)
+        if len(node_ms) >= _LEAST_DATING_KEPT:
+            self._datings.appendleft((clock, node_ms, utc_ms.copy(), error_s.copy()))
+        return utc_ms, error_s
 
 
 def utc_at(store: Store, boot: int, node_ms: int) -> int:

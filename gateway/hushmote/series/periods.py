@@ -75,6 +75,10 @@ def _first_enough(newest_first: Iterable[Period], least_ms: int, most_ms: int) -
             latest = latest or found
             waiting.pop()
         waiting.insert(0, period)
+        if period.start_ms <= (from_ms := waiting[-1].end_ms - most_ms):  # so no earlier one need be sought
+            found = clipped(waiting, from_ms, ALWAYS[1])
+            if found and length_ms(found) >= least_ms:
+                return found
     return latest
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from hushmote.config.calibration import Calibration, after_conversion
 from hushmote.series.calibrating import Calibrations, calibrated, calibration_of, stored
 from hushmote.series.chunk_formats import decode, decode_lines
-from hushmote.series.clock import ClockMap, clock_map, utc_at
+from hushmote.series.clock import Clocks, clock_map, utc_at
 from hushmote.series.samples import Samples
 from hushmote.store.chunks import LIVE, UTC, Chunk, Form, Span
 from hushmote.store.contacts import Ends
@@ -45,8 +45,7 @@ class Reader:
         self._coding = cache(store.chunks.coding)
         self._recent = cache(store.devices.recent)
         self.reach = reaches(store, self._recent)
-        # A node's channels are mostly asked about the same times, one after another.
-        self._clock = lru_cache(_CLOCKS_KEPT)(partial(clock_map, store))
+        self._clocks = Clocks(store)
         self._utc_at = lru_cache(_CLOCKS_KEPT)(partial(utc_at, store))
 
     def read(self, series: int, start_ms: int = ALWAYS[0], end_ms: int = ALWAYS[1]) -> Samples:
@@ -56,9 +55,7 @@ class Reader:
             if first_ms < end_ms and last_ms >= start_ms:
                 found = self._from_boot(series, boot, max(start_ms, first_ms), min(end_ms, last_ms))
                 parts += (part if boot == UTC else self._calibrated(series, part) for part in found)
-        samples = Samples.merged(parts)
-        samples = samples[slice(*samples.time_ms.searchsorted([start_ms, end_ms]).tolist())]
-        return self._marked(series, _without_filled_gaps(samples))
+        return self._marked(series, _without_filled_gaps(Samples.merged(parts).between(start_ms, end_ms)))
 
     def pages(self, series: int, start_ms: int = ALWAYS[0], end_ms: int = ALWAYS[1]) -> Iterator[Samples]:
         """The same in parts, for ranges that may not fit in memory."""
@@ -89,7 +86,7 @@ class Reader:
         for boot, first_ms, last_ms in sorted(self.reach(series), key=lambda reach: -reach[2]):
             if first_ms >= before_ms or (found and max(found) >= last_ms):
                 continue
-            clock = None if boot <= UTC else self._clock(boot, "utc_ms", before_ms, before_ms)
+            clock = None if boot <= UTC else self._clocks.covering(boot, before_ms, before_ms)
             limit_ms = int(clock.to_node(before_ms)) if clock else before_ms
             if chunk := self._store.chunks.last_with_readings(series, boot, limit_ms):
                 samples = self.chunks([chunk])[0] if clock else next(decode([chunk], self._coding))
@@ -108,6 +105,8 @@ class Reader:
     def _page_end_ms(self, series: int, start_ms: int, end_ms: int) -> int:
         """After a week, or after many whole ones where there is nothing but a file's sparse rows."""
         ends_ms = [first for boot, first, last in self.reach(series) if boot != UTC and last >= start_ms]
+        if end_ms <= start_ms + PAGE_MS + DAY_MS:  # a page for the little that is left would cost more
+            return end_ms
         if min([end_ms, *ends_ms]) > start_ms + PAGE_MS:
             sparse_ms = self._store.chunks.imported_reach_ms(series, start_ms, _IMPORTED_IN_A_PAGE)
             until_ms = min([ALWAYS[1] if sparse_ms is None else sparse_ms, *ends_ms])
@@ -120,15 +119,15 @@ class Reader:
             return iter([Samples.of(time_ms, values)])
         if boot <= UTC:
             return decode(self._store.chunks.within(series, boot, start_ms, end_ms), self._coding)
-        clock = self._clock(boot, "utc_ms", start_ms - _ROUNDING_MS, end_ms + _ROUNDING_MS)
-        first_ms, last_ms = clock.to_node([start_ms - _ROUNDING_MS, end_ms + _ROUNDING_MS]).tolist()
-        return self._dated(self._store.chunks.within(series, boot, first_ms, last_ms), clock)
+        return self._dated(series, boot, start_ms - _ROUNDING_MS, end_ms + _ROUNDING_MS)
 
-    def _dated(self, chunks: Sequence[Chunk], clock: ClockMap) -> Iterator[Samples]:
-        for part in decode(chunks, self._coding):
-            yield replace(
-                part, time_ms=clock.to_utc(part.time_ms), time_error_s=clock.time_error_s(part.time_ms)
-            )
+    def _dated(self, series: int, boot: int, start_ms: int, end_ms: int) -> Iterator[Samples]:
+        clock = self._clocks.covering(boot, start_ms, end_ms)
+        first_ms, last_ms = clock.to_node([start_ms, end_ms]).tolist()
+        for whole in decode(self._store.chunks.within(series, boot, first_ms, last_ms), self._coding):
+            if part := Samples.merged([whole]).between(first_ms, last_ms + 1):
+                time_ms, error_s = self._clocks.dates(clock, part.time_ms)
+                yield replace(part, time_ms=time_ms, time_error_s=error_s)
 
     def _decode_each(self, chunks: Sequence[Chunk]) -> list[Samples]:
         parts: dict[int, Samples] = {}
@@ -149,7 +148,7 @@ class Reader:
 
     def _date_in_place(self, boot: int, parts: Sequence[Samples]) -> None:
         node_ms = np.concatenate([part.time_ms for part in parts])
-        clock = self._clock(boot, "node_ms", int(node_ms.min()), int(node_ms.max()))
+        clock = clock_map(self._store, boot, "node_ms", int(node_ms.min()), int(node_ms.max()))
         utc_ms, error_s, end = clock.to_utc(node_ms), clock.time_error_s(node_ms), 0
         for part in parts:
             start, end = end, end + len(part)

@@ -34,6 +34,10 @@ class Samples:
     def __getitem__(self, which: Any) -> Self:
         return type(self)(*[column[which] for column in vars(self).values()])
 
+    def between(self, start_ms: int, end_ms: int) -> Self:
+        """Of samples that are in order. The end is not included."""
+        return self[slice(*self.time_ms.searchsorted([start_ms, end_ms]).tolist())]
+
     @classmethod
     def of(
         cls, time_ms: Any, value: Any, bound: Any = 0.0, cause: str = NO_READING, steady: Any = False

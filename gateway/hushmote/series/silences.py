@@ -38,8 +38,7 @@ def pages_with_gaps(
             continue
         # The last few wait for the next page, which may show that the period has changed.
         until_ms = max(int(known.time_ms[-_NEIGHBOURS - 2]), start_ms) if page else end_ms
-        whole = _with_gaps(reader, series.id, known)
-        if settled := whole[slice(*whole.time_ms.searchsorted([start_ms, until_ms]).tolist())]:
+        if settled := _with_gaps(reader, series.id, known).between(start_ms, until_ms):
             yield settled
         start_ms = until_ms
         known = known[max(int(known.time_ms.searchsorted(start_ms)) - _NEIGHBOURS - 1, 0) :]
@@ -75,6 +74,8 @@ def _silences(time_ms: Times) -> tuple[NDArray[np.intp], Times]:
     spacing_ms = np.diff(time_ms)
     least_ms = _USUAL_IN_A_LONG * int(spacing_ms.min()) if len(spacing_ms) else 0
     at = np.flatnonzero(spacing_ms > max(least_ms, _SHORTEST_MS))
+    if not len(at):
+        return at, spacing_ms[at]
     padded, steps = np.pad(spacing_ms, _NEIGHBOURS, constant_values=-1), np.arange(1, _NEIGHBOURS + 1)
     before_ms, after_ms = (_usual_ms(padded[at[:, None] + _NEIGHBOURS + way * steps]) for way in (-1, 1))
     usual_ms = np.maximum(before_ms, after_ms)

@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
+from functools import partial
 from typing import NamedTuple
 
 from hushmote.store.checksums import Row
@@ -49,6 +50,7 @@ class Span(NamedTuple):
     last_ms: int
 
 
+_as_chunk = partial(tuple.__new__, Chunk)  # in half the time of `Chunk._make`
 _LATEST_TRIED = 8
 _LONGEST_AT = 5  # the column of `series`
 
@@ -104,12 +106,13 @@ class Chunks:
 
     def within(self, series: int, boot: int, start_ms: int, end_ms: int) -> list[Chunk]:
         """Only damage makes a chunk start after its end, and that must not hide it."""
-        found = self._select(
+        rows = self._rows.select(
             """WHERE series = ? AND boot = ? AND last_ms BETWEEN ? AND ?
-               AND first_ms NOT BETWEEN ? AND last_ms ORDER BY id""",
+               AND first_ms NOT BETWEEN ? AND last_ms""",
             *(series, boot, start_ms, end_ms + self.longest_ms(series), end_ms + 1),
         )
-        return [chunk for chunk in found if chunk.series == series and chunk.boot == boot]
+        rows.sort()  # by id. They nearly always are, which costs SQLite's sorter as much as if they were not
+        return [_as_chunk(row[1:]) for row in rows if row[1] == series and row[2] == boot]
 
     def imported_reach_ms(self, series: int, start_ms: int, count: int) -> int | None:
         """Where so many chunks from files have ended, from a time on. None if there are fewer."""

@@ -1,11 +1,13 @@
 import csv
 import json
 import math
+from dataclasses import replace
 
 import pytest
 
 from hushmote.analyses.base import take_step
 from hushmote.analyses.forecasts.analysis import Forecasts
+from hushmote.api.forecasting import latest_round, next_hour
 from hushmote.mqtt.messages import change_message
 from hushmote.series.reader import Reader
 from hushmote.site.folder import Site
@@ -148,6 +150,19 @@ def test_the_command_forecasts_a_live_node_from_now(tmp_path, hushmote, monkeypa
     rows = list(csv.DictReader(hushmote("forecast", "--site", tmp_path).splitlines()))
     assert (len(rows), rows[0]["time"]) == (10, fields["time"])
     assert float(rows[0]["value"]) == pytest.approx(fields["value"][0], abs=30)
+
+
+def test_what_the_gateway_has_published_is_given_until_its_next_round_is_overdue(tmp_path):
+    office = Office(tmp_path, rising)
+    earlier, fields = office.run(1.8), office.run(0.1)
+    state, (co2,) = office.live.pipeline.state(office.live.now_ms), office.live.store.series.all()
+    published = [("office", "co2", json.dumps(fields)), ("silent", "co2", json.dumps(earlier))]
+    chosen = [replace(co2, unit="%"), co2, replace(co2, node="silent")]
+    (given,) = latest_round(published, state, chosen)
+    (made,) = next_hour(office.live.store, office.live.config, state, [co2])
+    assert (given.unit, given.time.tolist(), given.is_live) == (made.unit, made.time.tolist(), True)
+    assert [given.value.tolist(), given.high.tolist()] == [fields["value"], fields["high"]]
+    assert not latest_round(published, state._replace(now_ms=state.now_ms + 2 * BIN_MS), chosen)
 
 
 @pytest.fixture

@@ -218,10 +218,14 @@ def test_the_pdf_has_the_figures_and_keeps_every_name_distinct(tmp_path, hushmot
 def test_a_report_that_is_shared_among_processes_is_the_same(tmp_path, monkeypatch):
     for node, value in (("a", 4), ("b", 12), ("c", 5)):
         site = site_with(tmp_path, range(60), [value] * 60, node=node)
-    monkeypatch.setattr("hushmote.reports.report._LEAST_SHARE", 1)
+    monkeypatch.setattr("hushmote.series.shares._HEAD_START", 1)
+    monkeypatch.setattr("os.cpu_count", lambda: 2)
     config, (start_ms, end_ms) = load_config(site.config_file), map(parse_iso, DAY[1::2])
     with snapshot(config) as store:
-        alone, shared = (gather(store, config, Span(start_ms, end_ms), end_ms, processes=it) for it in (1, 2))
+        alone, shared = (
+            gather(store, config, Span(start_ms, end_ms), end_ms, store_file=it)
+            for it in (None, site.store_file)
+        )
     assert alone == shared
     assert [len(it.summary.excursions) for it in shared.channels] == [0, 1, 0]
 

@@ -53,7 +53,7 @@ def test_episodes_are_listed_until_the_owner_overrules_them(hushmote, tmp_path):
     assert "No readings" in hushmote("faults", "--site", site)
 
 
-def test_one_of_two_twins_is_redundant_and_a_loner_is_not(hushmote, tmp_path):
+def test_one_of_two_twins_is_redundant_and_a_loner_is_not(hushmote, tmp_path, monkeypatch):
     at, site = hours(4, 300), tmp_path / "site"
     loner = room(at) + 0.9 * np.sin(at / 1.3)
     hushmote("import", recording(tmp_path, at, a=room(at), b=room(at, 1), loner=loner), "--site", site)
@@ -61,7 +61,10 @@ def test_one_of_two_twins_is_redundant_and_a_loner_is_not(hushmote, tmp_path):
     (found,) = json.loads(hushmote("redundant", "--site", site, "--json"))["redundant"]
     assert {found["node"], *(each["node"] for each in found["predicted_from"])} == {"a", "b"}
     assert found["error"] < found["bound"] == 0.5
-    assert "predicted from" in hushmote("redundant", "--site", site)
+    assert "predicted from" in (alone := hushmote("redundant", "--site", site))
+    monkeypatch.setattr("hushmote.series.shares._HEAD_START", 1)
+    monkeypatch.setattr("os.cpu_count", lambda: 2)
+    assert hushmote("redundant", "--site", site) == alone
 
     (site / "site.toml").write_text('[models]\nindependent = ["a"]\n')
     assert "No sensor" in hushmote("redundant", "--site", site)

@@ -20,7 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     site = site_of(args).require()
     with Store.for_reading(site.store_file) as store:
-        spares = list(spare_sensors(store, load_config(site.config_file)))
+        store.begin()
+        spares = list(spare_sensors(store, load_config(site.config_file), site.store_file))
     if args.json:
         print(json.dumps({"redundant": [_fields(each) for each in spares]}))
     elif spares:

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import time
 from pathlib import Path
 
@@ -20,8 +19,6 @@ from hushmote.store.store import Store
 from hushmote.times import iso
 from hushmote_tools.cli.alerts import alert_fields
 from hushmote_tools.cli.site_option import add_site_option, site_of
-
-_MOST_PROCESSES = 4
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -53,9 +50,8 @@ def run(args: argparse.Namespace) -> None:
             )
             print(f"Wrote {args.output}")
             return
-        processes = min(os.cpu_count() or 1, _MOST_PROCESSES)
         report = gather(
-            store, config, period, now_ms, args.node, args.json, args.current_thresholds, processes
+            store, config, period, now_ms, args.node, args.json, args.current_thresholds, site.store_file
         )
     print(json.dumps(_fields(report)) if args.json else _text(report))
 

@@ -25,7 +25,7 @@ def backtest(
     network: Network, reader: Reader, config: SiteConfig, series: Sequence[Series], start: int, end: int
 ) -> Iterator[Outlook]:
     limits, forecaster = Limits(series), None
-    width = REACH + WARM_UP + _STEPS_AT_A_TIME
+    width = REACH + WARM_UP + min(_STEPS_AT_A_TIME, end - start)
     window = Window(series, start - width, width, in_hindsight=True)
     while start < end:
         read_up_to = window.end
