@@ -18,6 +18,7 @@ import psutil
 from benchmarks.gateway import node_red
 from benchmarks.gateway.track import Track
 from hushmote.site.folder import Site
+from hushmote.store.store import Store
 from hushmote_tools.simulator.ports import free_port
 from tests.rigs.mosquitto import start_mosquitto
 
@@ -120,9 +121,9 @@ def hushmote(site: Site, times: int = 1) -> Iterator[Running]:
 def unused(site: Site) -> Iterator[Site]:
     """A copy with the same keys, to which no frame has come yet."""
     with tempfile.TemporaryDirectory() as folder:
-        yield Site(
-            shutil.copytree(site.folder, Path(folder, "site"), ignore=shutil.ignore_patterns("store*"))
-        )
+        copy = Site(shutil.copytree(site.folder, Path(folder, "site"), ignore=shutil.ignore_patterns("store*")))
+        Store.for_writing(copy.store_file).close()  # with none, recorded frames would be taken for replays
+        yield copy
 
 
 @contextmanager
