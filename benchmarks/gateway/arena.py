@@ -121,7 +121,9 @@ def hushmote(site: Site, times: int = 1) -> Iterator[Running]:
 def unused(site: Site) -> Iterator[Site]:
     """A copy with the same keys, to which no frame has come yet."""
     with tempfile.TemporaryDirectory() as folder:
-        copy = Site(shutil.copytree(site.folder, Path(folder, "site"), ignore=shutil.ignore_patterns("store*")))
+        copy = Site(
+            shutil.copytree(site.folder, Path(folder, "site"), ignore=shutil.ignore_patterns("store*"))
+        )
         Store.for_writing(copy.store_file).close()  # with none, recorded frames would be taken for replays
         yield copy
 

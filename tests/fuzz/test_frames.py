@@ -6,7 +6,6 @@ import pytest
 
 from hushmote.ingest.nodes.clones import CloneDetector
 from hushmote.mqtt.messages import change_message
-from hushmote.mqtt.outbox import next_batch
 from hushmote.series.export import as_csv
 from hushmote.series.reader import Reader
 from hushmote_node.core import notes
@@ -19,6 +18,7 @@ from hushmote_node.core.settings import decode_settings
 from hushmote_node.core.wire import pack
 from hushmote_tools.simulator.hardware import seal_from
 from tests.fuzz.mutator import fuzz, spoil_bytes
+from tests.rigs.outbox import drain_events, drain_history
 from tests.world import HOUR, MINUTE, START_MS, World
 
 
@@ -129,8 +129,8 @@ def test_sealed_nonsense_is_refused_whole_or_can_be_published_and_read(world):
         assert len(receipt) <= world.frame_size if receipt else world.db.total_changes == before
         while world.news:
             change_message("hushmote", world.news.pop()).payload.encode()
-        while batch := next_batch(world.store, "hushmote"):
-            batch.acknowledge(world.store)
+        drain_events(world.store)
+        drain_history(world.store)
         return receipt
 
     fuzz(take, seeds, spoil, 600)

@@ -21,7 +21,7 @@ Range = tuple[int, int, int]  # a series, a start and an end
 
 class RollingUp:
     name = ROLLUPS
-    pause_s = 300.0  # seldom, since each step writes a page for every series
+    pause_s = 3600.0  # seldom, since each step reads a day and writes a page for every series
 
     def __init__(self) -> None:
         self._last_event: int | None = None

@@ -1,17 +1,19 @@
 """Drives the pipeline from the event loop: gives it the time, commits, and then lets receipts go."""
 
 import asyncio
+import logging
 import time
 from collections.abc import Callable, Collection
 from typing import TypeVar
 
 from hushmote.alerts.parts import note_part
+from hushmote.backoff import Backoff
 from hushmote.config.devices import canonical_id
 from hushmote.config.table import Table
 from hushmote.daemon.clock import Clock
 from hushmote.daemon.config_loader import LoadedConfig
 from hushmote.daemon.readers import Readers
-from hushmote.daemon.worker import Worker
+from hushmote.daemon.worker import Worker, WorkerDied
 from hushmote.ingest.devices.observation import Observation
 from hushmote.ingest.pipeline import Pipeline
 from hushmote.links.link import Reply
@@ -21,7 +23,10 @@ from hushmote.state.present import State, StateChange
 from hushmote.store.events import Event, EventKind
 from hushmote.store.store import Store
 
+log = logging.getLogger(__name__)
 Result = TypeVar("Result")
+
+_MOST_WORKER_PAUSE_S = 60
 
 
 class Driver:
@@ -39,11 +44,9 @@ class Driver:
         self._alarm: asyncio.TimerHandle | None = None
         self._alarm_ms = 0
         self._waiting: dict[asyncio.Future[None], Callable[[], object]] = {}
-        self.edits = 0  # how often site.toml has been put into effect, or an action has been taken
+        self.edits = 0  # how often site.toml has been put into effect, an action taken, or the clock set
         self.worker = Worker(site.store_file, self.clock.is_synchronised)
-        # Each kind of work has threads of its own, so that none waits behind another.
         self.requests = Readers(site.store_file, "request", 2)
-        self._outbox = Readers(site.store_file, "outbox", 1)
 
     def deliver(self, frame: bytes, reply: Reply, link: str = "") -> None:
         self._arrived.append((frame, reply, link))
@@ -75,6 +78,7 @@ class Driver:
         if jump_ms := self.clock.jump_ms():
             self.pipeline.clock_jumped(jump_ms, self.clock.now_ms())
             self._has_jumped = True
+            self.edits += 1
             self._stir()
         return self.clock.now_ms()
 
@@ -117,8 +121,14 @@ class Driver:
         self.pipeline.durable_offsets.synced(pending)
 
     async def read(self, query: Callable[[Store], Result]) -> Result:
-        """For the MQTT publisher."""
-        return await self._outbox.read(query)
+        """In the worker, so the query must be one that can be pickled. It outlasts the worker's death."""
+        backoff = Backoff(1, _MOST_WORKER_PAUSE_S)
+        while True:
+            try:
+                return await self.worker.read(query)
+            except (WorkerDied, OSError) as error:
+                log.error("reading the store will be tried again: %s", error)
+            await backoff.wait()
 
     def present(self) -> list[StateChange]:
         return self.pipeline.present()
@@ -128,8 +138,7 @@ class Driver:
 
     def close(self) -> None:
         self.worker.close()
-        for readers in (self.requests, self._outbox):
-            readers.close()
+        self.requests.close()
 
     def _stir(self) -> None:
         if self._failed and not self._is_stirred:

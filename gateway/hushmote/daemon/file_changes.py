@@ -12,7 +12,8 @@ from hushmote.site.folder import Site
 
 _EVENTS = Mask.CLOSE_WRITE | Mask.MOVE | Mask.CREATE | Mask.DELETE | Mask.ATTRIB
 _STILL_S = 0.4
-_UNNOTICED_S = 30  # the kernel tells nothing of edits over NFS, and may have no watches to spare
+_UNWATCHED_S = 30  # when the kernel has no watches to spare
+_UNNOTICED_S = 300  # it tells nothing of edits over NFS
 
 
 async def file_changes(site: Site, applied: object) -> AsyncIterator[None]:
@@ -23,13 +24,18 @@ async def file_changes(site: Site, applied: object) -> AsyncIterator[None]:
             inotify = stack.enter_context(Inotify())
         while True:
             folders = site.folder, site.config_file.resolve().parent, site.keys_folder, site.folder / FOLDER
-            if inotify:
-                for folder in folders:  # each time, since one may be new
-                    with suppress(OSError):
+            pause_s = _UNNOTICED_S if inotify else _UNWATCHED_S
+            for folder in folders:  # each time, since one may be new
+                try:
+                    if inotify:
                         inotify.add_watch(folder, _EVENTS)
+                except FileNotFoundError:  # its parent's watch will tell when it is made
+                    continue
+                except OSError:
+                    pause_s = _UNWATCHED_S
             if (seen := declared_stamp(site)) == applied:
                 with suppress(TimeoutError):
-                    async with asyncio.timeout(_UNNOTICED_S):
+                    async with asyncio.timeout(pause_s):
                         await (inotify.get() if inotify else asyncio.Event().wait())
                 continue
             await asyncio.sleep(_STILL_S)

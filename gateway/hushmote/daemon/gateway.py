@@ -37,7 +37,6 @@ from hushmote.errors import UserError
 from hushmote.ingest.pipeline import Pipeline
 from hushmote.mqtt.listener import Listener
 from hushmote.mqtt.publisher import Publisher
-from hushmote.mqtt.requests import serve_requests
 from hushmote.site.folder import Site, sync_file
 from hushmote.site.journal import finish
 from hushmote.site.lock import locked, settled
@@ -128,13 +127,14 @@ class Gateway:
         )
         self._http = HttpService(backend, driver, tasks)
         self._publisher: Publisher | None = None
-        self._publishing: list[asyncio.Task[None]] = []
+        self._publishing: asyncio.Task[None] | None = None
         self._listener: Listener | None = None
         self._listening: asyncio.Task[None] | None = None
 
     def start(self, declared: LoadedConfig, stamp: object) -> None:
         driver = self.driver
         self._apply(declared, in_doubt=periodic_tasks.was_away(driver))
+        periodic_tasks.note_kernel_boot(driver.pipeline.store)
         periodic_tasks.leave_sign_of_life(driver)
         sync_store(self._site)  # a killed gateway may have left commits that are not on the disk
         sync_file(self._site.folder)
@@ -173,12 +173,11 @@ class Gateway:
 
     def _publish_to(self, mqtt: MqttConfig | None) -> None:
         if mqtt != (self._publisher and self._publisher.config):
-            while self._publishing:
-                self._publishing.pop().cancel()
+            if self._publishing:
+                self._publishing.cancel()
             self._publisher = Publisher(mqtt, self.driver) if mqtt else None
             if self._publisher:
-                works = self._publisher.run(), serve_requests(self._publisher.config, self.requests.ask)
-                self._publishing = [self._tasks.create_task(work) for work in works]
+                self._publishing = self._tasks.create_task(self._publisher.run(self.requests.ask))
 
     def _listen(self, listener: Listener | None) -> None:
         if listener != self._listener:

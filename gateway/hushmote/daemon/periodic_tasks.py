@@ -16,6 +16,7 @@ from hushmote.series.deleting import expired
 from hushmote.store.bookmarks import NEVER_RUN
 from hushmote.store.checkpoints import Checkpoints
 from hushmote.store.deletions import Retention
+from hushmote.store.store import Store
 
 _SYNC_S = 1
 _SIGN_OF_LIFE_S = 30
@@ -59,13 +60,15 @@ async def keep_checkpointing(driver: Driver, store_file: Path) -> None:
         await asyncio.sleep(_SYNC_S)
 
 
-def leave_sign_of_life(driver: Driver) -> None:
-    last_run = driver.pipeline.store.last_run
-    last_run.alive_ms.set(driver.now_ms())
+def note_kernel_boot(store: Store) -> None:
     boot = kernel_boot()
-    if last_run.kernel_boot.get() not in (boot, NEVER_RUN):  # a power cut, or a restore
-        doubt_counters(driver.pipeline.store)
-    last_run.kernel_boot.set(boot)
+    if store.last_run.kernel_boot.get() not in (boot, NEVER_RUN):  # a power cut, or a restore
+        doubt_counters(store)
+    store.last_run.kernel_boot.set(boot)
+
+
+def leave_sign_of_life(driver: Driver) -> None:
+    driver.pipeline.store.last_run.alive_ms.set(driver.now_ms())
     driver.part_state(DISK, disk_problem(shutil.disk_usage(driver.site.folder).free))
     driver.pipeline.save_tallies()
     driver.pipeline.devices.save(driver.now_ms())

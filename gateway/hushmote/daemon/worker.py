@@ -1,4 +1,4 @@
-"""The gateway's side of the worker: a process for the analyses and for checking the store.
+"""The gateway's side of the worker: a process for the analyses, history's messages and checks of the store.
 
 They then share no GIL with the frames, and a crash in a model cannot stop ingest. The worker starts when
 it is needed, and ends when nothing has been asked of it for a while and nothing is due.
@@ -19,6 +19,7 @@ from hushmote.daemon import worker_process
 from hushmote.daemon.worker_process import LENGTH, Reply, Request, Update
 from hushmote.state.present import Source, State
 from hushmote.store.rows import suspects
+from hushmote.store.store import Store
 
 Result = TypeVar("Result")
 
@@ -63,6 +64,11 @@ class Worker:
     async def call(self, function: Callable[..., Result], *arguments: object) -> Result:
         """Runs a module's function there."""
         result: Result = await self._ask(await self._started(), function, arguments, None)
+        return result
+
+    async def read(self, query: Callable[[Store], Result]) -> Result:
+        """Runs it there, on a snapshot of the store."""
+        result: Result = await self._ask(await self._started(), worker_process.read, (query,), Update())
         return result
 
     def close(self) -> None:

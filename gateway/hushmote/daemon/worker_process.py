@@ -22,6 +22,7 @@ from hushmote.daemon.readers import Connections
 from hushmote.state.present import Source, State
 from hushmote.store.failures import is_damage
 from hushmote.store.rows import suspects
+from hushmote.store.store import Store
 
 log = logging.getLogger("hushmote.worker")
 
@@ -32,10 +33,10 @@ _NICENESS = 10
 class Update(NamedTuple):
     """What has changed since the last request."""
 
-    config: SiteConfig | None
-    sources: Mapping[str, Source]
-    gone: Collection[str]
-    is_afresh: bool
+    config: SiteConfig | None = None
+    sources: Mapping[str, Source] = {}
+    gone: Collection[str] = ()
+    is_afresh: bool = False
 
 
 class Request(NamedTuple):
@@ -69,6 +70,10 @@ def step(site: Site, analysis: str, now_ms: int) -> Step:
     return site.connections.read(lambda store: take_step(site.analyses[analysis], site.config, state, store))
 
 
+def read(site: Site, query: Callable[[Store], object]) -> object:
+    return site.connections.read(query)
+
+
 def serve(store_file: Path) -> None:
     os.nice(_NICENESS)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
@@ -91,7 +96,7 @@ def _answer(request: Request, replies: BinaryIO, writing: Lock) -> None:
     try:
         data = pickle.dumps(Reply(request.number, request.function(*request.arguments), None, _met()))
     except Exception as error:
-        if request.update and not is_damage(error):  # the traceback cannot travel
+        if request.function is step and not is_damage(error):  # the traceback cannot travel
             log.exception("the %s analysis failed, and will be tried again", request.arguments[1])
         try:
             data = pickle.dumps(Reply(request.number, None, pickle.loads(pickle.dumps(error)), _met()))

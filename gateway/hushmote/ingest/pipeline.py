@@ -63,6 +63,7 @@ class Pipeline:
         self.analyses = all_analyses()  # made afresh after a correction, since they remember names and series
         self.is_being_corrected = False
         self.refused = Counter({why: store.last_run.refused[why].get() for why in REFUSALS})
+        self._saved_refusals = self.refused.copy()
         self.refreshes = self.reviews = 0  # of a node's live values, and of the site's channels and units
         self.heard_on: dict[str, str] = {}  # the link that each node's latest frame came by
         self._history = HistoryWriter(store)
@@ -250,8 +251,10 @@ class Pipeline:
         self.store.events.add(Event(EventKind.CLOCK_JUMP, now_ms, message, details={"by_s": by_ms / 1000}))
 
     def save_tallies(self) -> None:
-        for why, count in self.refused.items():
-            self.store.last_run.refused[why].set(count)
+        if self.refused != self._saved_refusals:
+            for why, count in self.refused.items():
+                self.store.last_run.refused[why].set(count)
+            self._saved_refusals = self.refused.copy()
 
     def _sources(self) -> dict[str, Node | Device]:
         return {**self.registry.nodes, **{each.config.name: each for each in self.devices.adopted.values()}}

@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from paho.mqtt.client import Client
-from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
 from paho.mqtt.reasoncodes import ReasonCode
 
 from hushmote.backoff import Backoff
@@ -20,6 +20,7 @@ from hushmote.config.mqtt import MqttConfig
 from hushmote.mqtt.messages import Message
 
 KEEPALIVE_S = 30
+SLOW_KEEPALIVE_S = 300  # for a connection that is closed along with the publisher's
 CONNECT_S = 10
 LOST = "the connection was lost"
 
@@ -48,11 +49,18 @@ def refusal(reason: ReasonCode) -> str:
     return f"the broker refused us: {str(reason).lower()}"
 
 
+class _Client(Client):
+    def loop_forever(self, timeout: float = 1.0, retry_first_connection: bool = False) -> MQTTErrorCode:
+        """paho would wake every second to see if a ping is due. A broker lets one be half a period late."""
+        return super().loop_forever(self.keepalive / 3, retry_first_connection)
+
+
 class Connection:
     """paho's thread does the I/O. Every failure surfaces as an OSError."""
 
-    def __init__(self, config: MqttConfig, role: str) -> None:
+    def __init__(self, config: MqttConfig, role: str, keepalive_s: int = KEEPALIVE_S) -> None:
         self._config = config
+        self._keepalive_s = keepalive_s
         self._loop = asyncio.get_running_loop()
         self._accepted = self._loop.create_future()
         self._lost: asyncio.Future[str] = self._loop.create_future()
@@ -60,7 +68,7 @@ class Connection:
         self._closed = threading.Event()
 
         name = client_name(config, role)
-        self.client = Client(CallbackAPIVersion.VERSION2, name, reconnect_on_failure=False)
+        self.client = _Client(CallbackAPIVersion.VERSION2, name, reconnect_on_failure=False)
         if config.username:
             self.client.username_pw_set(config.username, config.password or None)
         self.client.on_connect = self._on_connect
@@ -122,7 +130,7 @@ class Connection:
         try:
             if context := tls_context(config):
                 self.client.tls_set_context(context)
-            self.client.connect(config.host, config.port, KEEPALIVE_S)
+            self.client.connect(config.host, config.port, self._keepalive_s)
         except (OSError, UnicodeError) as error:
             self._settle(self._lost, str(error))
             return

@@ -23,6 +23,7 @@ from hushmote.config.devices import OVER_MQTT, kind_of
 from hushmote.config.mqtt import MqttConfig
 from hushmote.config.settings import SiteConfig
 from hushmote.ingest.devices.observation import Observation
+from hushmote.mqtt.connection import KEEPALIVE_S
 from hushmote.mqtt.subscriber import Subscriber, stay_subscribed
 from hushmote.names import is_announcement
 
@@ -69,6 +70,7 @@ class _Inbox(Subscriber):
     """Reads messages on paho's thread, and hands what they say to the event loop."""
 
     role, purpose = "listener", "listening for other makers' sensors"
+    keepalive_s = KEEPALIVE_S  # their values count as live only while it lasts
 
     def __init__(self, listener: Listener, sink: Sink) -> None:
         config = self._config = listener.config

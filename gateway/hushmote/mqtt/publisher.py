@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from collections.abc import Callable
 from functools import partial
 from typing import Protocol
 
@@ -11,7 +12,8 @@ from hushmote.config.mqtt import MqttConfig
 from hushmote.mqtt import discovery
 from hushmote.mqtt.connection import reconnecting
 from hushmote.mqtt.messages import Message, change_message, gateway_message
-from hushmote.mqtt.outbox import next_batch
+from hushmote.mqtt.outbox import next_events, next_history
+from hushmote.mqtt.requests import Ask, serve_requests
 from hushmote.mqtt.sender import V3, V5, Sender
 from hushmote.state.present import StateChange
 from hushmote.store.store import Store
@@ -29,6 +31,7 @@ class Daemon(discovery.Daemon, Protocol):
 
     def present(self) -> list[StateChange]: ...
     async def sync(self) -> None: ...
+    async def until_changed(self, value: Callable[[], object], before: object) -> None: ...
     def part_state(self, name: str, problem: str = "") -> None: ...
 
 
@@ -57,7 +60,8 @@ class Publisher:
                 [each if isinstance(each, Message) else change_message(prefix, each) for each in changes]
             )
 
-    async def run(self) -> None:
+    async def run(self, ask: Ask) -> None:
+        """Requests are taken for as long as this connection lasts, so its pings serve for both."""
         place, backoff, version = f"{self.config.host}:{self.config.port}", reconnecting(), V5
         while True:
             sender = Sender(
@@ -75,8 +79,10 @@ class Publisher:
                 announcer = discovery.Discovery(self.config, self._daemon, sender)
                 async with asyncio.TaskGroup() as tasks:
                     tasks.create_task(sender.until_lost())
-                    tasks.create_task(self._publish_outbox(sender, announcer))
+                    tasks.create_task(self._publish_events(sender, announcer))
+                    tasks.create_task(self._publish_history(sender))
                     tasks.create_task(announcer.run())
+                    tasks.create_task(serve_requests(self.config, ask))
             except* OSError as errors:
                 version = V3 if version == V5 and sender.wants_other_version else V5
                 problem = f"no MQTT broker at {place} ({str(errors.exceptions[0]) or 'it does not answer'})"
@@ -95,24 +101,40 @@ class Publisher:
         self._queue = [*self._daemon.present(), gateway_message(self.config.prefix, online=True)]
         self._most_queued = len(self._queue) + _MOST_BEHIND
 
-    async def _publish_outbox(self, sender: Sender, announcer: discovery.Discovery) -> None:
-        """An event goes at once. History waits for more to gather, which makes it far cheaper."""
+    async def _publish_events(self, sender: Sender, announcer: discovery.Discovery) -> None:
+        """At once, and never behind history."""
         daemon = self._daemon
         store = daemon.pipeline.store
         while True:
-            events, chunks = store.events.added, store.chunks.added
-            read = partial(next_batch, prefix=self.config.prefix, last_chunk=self._offer_history())
-            is_held = self._offered != store.chunks.last_id()
-            while batch := await daemon.read(read):
+            added = store.events.added
+            while found := next_events(store, self.config.prefix):
+                batch, events = found
+                store.commit()
                 await daemon.sync()  # or a power cut would give the same ids to others
-                await sender.send([*batch.messages, *announcer.event_messages(batch.events)])
-                batch.acknowledge(store)
-                if not batch.more:
-                    break
+                await sender.send([*batch.messages, *announcer.event_messages(events)])
+                store.cursors.events.set(batch.last)
+                store.commit()
+            await daemon.until_changed(lambda: store.events.added, added)
+
+    async def _publish_history(self, sender: Sender) -> None:
+        """It waits for more to gather, which makes it far cheaper. The worker makes the messages."""
+        daemon = self._daemon
+        store = daemon.pipeline.store
+        while True:
+            added, last_chunk = store.chunks.added, self._offer_history()
+            is_held, more = last_chunk != store.chunks.last_id(), last_chunk > store.cursors.history.get()
+            if more:
+                await daemon.sync()  # likewise
+            read = partial(next_history, prefix=self.config.prefix, last_chunk=last_chunk)
+            while more and (batch := await daemon.read(read)):
+                await sender.send(batch.messages)
+                store.cursors.history.set(batch.last)
+                store.commit()
+                more = batch.more
             pause_s = max(_HISTORY_PAUSE_S, daemon.pipeline.config.history_pause_s)
-            await daemon.until(partial(_has_grown, store, events, chunks + _FULL_BATCH), pause_s)
+            await daemon.until(partial(_has_chunks, store, added + _FULL_BATCH), pause_s)
             if not is_held:
-                await daemon.until(partial(_has_grown, store, events, chunks + 1))
+                await daemon.until(partial(_has_chunks, store, added + 1))
 
     def _offer_history(self) -> int:
         """Gives the last chunk that may go out. Those up to it keep their ids until acknowledged.
@@ -130,5 +152,5 @@ class Publisher:
         return last_chunk
 
 
-def _has_grown(store: Store, events: int, chunks: int) -> bool:
-    return store.events.added > events or store.chunks.added >= chunks
+def _has_chunks(store: Store, count: int) -> bool:
+    return store.chunks.added >= count

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 
 from hushmote.config.mqtt import MqttConfig
-from hushmote.mqtt.connection import Connection, reconnecting
+from hushmote.mqtt.connection import SLOW_KEEPALIVE_S, Connection, reconnecting
 
 log = logging.getLogger(__name__)
 
@@ -17,6 +17,7 @@ class Subscriber(ABC):
     role: str  # in its client id
     purpose: str  # for the log
     filters: Sequence[str]
+    keepalive_s = SLOW_KEEPALIVE_S
 
     @abstractmethod
     def receive(self, topic: str, payload: bytes, retained: bool) -> None:
@@ -36,7 +37,7 @@ async def stay_subscribed(config: MqttConfig, make: Callable[[], Subscriber]) ->
     backoff = reconnecting()
     while True:
         subscriber, is_lost = make(), False
-        connection = Connection(config, subscriber.role)
+        connection = Connection(config, subscriber.role, subscriber.keepalive_s)
         try:
             await connection.open()
             subscriber.opened()

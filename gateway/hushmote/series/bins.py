@@ -112,7 +112,7 @@ def hourly(store: Store, reader: Reader, series: Series, start_ms: int, end_ms: 
 
 
 def kept_hours(store: Store, series: Series, start_ms: int, end_ms: int) -> Bins | None:
-    """From the roll-ups alone, which may be minutes behind. None if they have yet to be made, or remade."""
+    """From the roll-ups alone, which may be an hour behind. None if they have yet to be made, or remade."""
     rollups = store.table(Rollups)
     if rollups.stamp(series.id) != calibration_stamp(store, series):
         return None

@@ -3,9 +3,9 @@
 import time
 
 from hushmote.ingest.devices.observation import Reading
-from hushmote.mqtt.outbox import next_batch
 from hushmote.store.alerts import Alerts
 from tests.gateway.ingest.devices.home import ID, SHED, Home
+from tests.rigs.outbox import drain_events
 
 OTHER = ID.replace("03", "04")
 SITE = f'[mqtt]\n{SHED}[devices.loft]\nid = "{OTHER}"\n[building.rooms."Hall #1"]\nnodes = ["shed"]\n'
@@ -25,11 +25,7 @@ def breathe(home, ppm, device=ID):
 
 def published(home, field="payload"):
     home.wait(0)
-    messages = []
-    while batch := next_batch(home.store, "hushmote"):
-        messages += [getattr(it, field) for it in batch.messages if not it.topic.startswith("hushmote/")]
-        batch.acknowledge(home.store)
-    return messages
+    return [getattr(it, field) for it in drain_events(home.store) if not it.topic.startswith("hushmote/")]
 
 
 def test_a_fan_runs_while_any_node_wants_it_through_restarts_and_edits(tmp_path):

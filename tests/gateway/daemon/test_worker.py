@@ -1,13 +1,18 @@
 import asyncio
 import os
+import signal
 import time
+from operator import attrgetter
 
 import psutil
 import pytest
 
 from hushmote.config.settings import SiteConfig
 from hushmote.daemon import worker as workers
+from hushmote.daemon.driver import Driver
 from hushmote.daemon.worker import Worker, WorkerDied
+from hushmote.ingest.pipeline import Pipeline
+from hushmote.site.folder import Site
 from hushmote.state.present import State
 from hushmote.store.store import Store
 from tests.end_to_end.rig import Rig, until
@@ -63,3 +68,14 @@ def test_a_killed_worker_is_replaced_and_a_killed_gateway_leaves_none(tmp_path, 
         (second,) = gateway.children()
         gateway.kill()
         until(lambda: not second.is_running() or second.status() == psutil.STATUS_ZOMBIE)
+
+
+def test_a_read_outlasts_the_death_of_the_worker(tmp_path):
+    async def scenario():
+        driver = Driver(Site(tmp_path), Pipeline(Store.in_memory()))
+        os.kill(await driver.worker.call(os.getpid), signal.SIGKILL)
+        assert await driver.read(attrgetter("chunks.added")) == 0
+        driver.close()
+        await driver.worker.wait_closed()
+
+    asyncio.run(scenario())

@@ -6,10 +6,10 @@ import pytest
 
 from hushmote.analyses.base import take_step
 from hushmote.analyses.gaps import Gaps
-from hushmote.mqtt.outbox import next_batch
 from hushmote.series.reader import Reader
 from hushmote.series.text import iso_times, json_values, shown, shown_values
 from hushmote.times import iso, parse_iso
+from tests.rigs.outbox import drain_history
 from tests.world import HOUR, World
 
 
@@ -44,15 +44,15 @@ def unlucky_day(world, after_each_hour):
 def test_published_history_is_what_the_reader_gives(tmp_path, seed):
     world, published = World(tmp_path, seed, loss=0.2), {}
     unlucky_day(world, lambda: None)
-    while batch := next_batch(world.store, "h"):
-        for message in batch.messages:
-            if message.topic.startswith("h/history/"):
-                published.setdefault(message.topic, []).append(json.loads(message.payload))
-        batch.acknowledge(world.store)
+    for message in drain_history(world.store):
+        published.setdefault(message.topic, []).append(json.loads(message.payload))
 
     assert len(published) == 4
     for series in world.store.series.all():
-        samples, messages = Reader(world.store).read(series.id), published[f"h/history/room/{series.channel}"]
+        samples, messages = (
+            Reader(world.store).read(series.id),
+            published[f"hushmote/history/room/{series.channel}"],
+        )
         rows = [(parse_iso(it["time"]), it["value"]) for each in messages for it in each["samples"]]
         assert rows == list(
             zip(samples.time_ms.tolist(), shown_values(samples.value, series.kind), strict=True)

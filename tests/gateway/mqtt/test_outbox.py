@@ -5,7 +5,7 @@ import json
 from hushmote.config.mqtt import MqttConfig
 from hushmote.daemon.config_loader import read_declared
 from hushmote.daemon.driver import open_store
-from hushmote.mqtt.outbox import next_batch
+from hushmote.mqtt.outbox import next_events, next_history
 from hushmote.mqtt.publisher import Publisher
 from hushmote.site.folder import Site
 from hushmote.store.events import Event, EventKind
@@ -23,10 +23,10 @@ class Outbox:
         self._publisher = Publisher(MqttConfig("localhost", 1883, "h", "", "", False, None, None, None), self)
 
     def history(self, is_acknowledged=True):
-        batch = next_batch(self.pipeline.store, "h", self._publisher._offer_history())
+        batch = next_history(self.pipeline.store, "h", self._publisher._offer_history())
         if batch and is_acknowledged:
-            batch.acknowledge(self.pipeline.store)
-        return [json.loads(it.payload) for it in (batch.messages if batch else []) if "/history/" in it.topic]
+            self.pipeline.store.cursors.history.set(batch.last)
+        return [json.loads(it.payload) for it in (batch.messages if batch else [])]
 
 
 def test_no_id_is_used_again_after_a_restore_or_the_loss_of_the_store(tmp_path):
@@ -40,7 +40,7 @@ def test_no_id_is_used_again_after_a_restore_or_the_loss_of_the_store(tmp_path):
         with open_store(site, read_declared(site)) as store:
             store.events.add(Event(EventKind.ONLINE, START_MS, "hall is online"))
             store.commit()
-            return json.loads(next_batch(store, "h").messages[-1].payload)["id"]
+            return json.loads(next_events(store, "h")[0].messages[-1].payload)["id"]
 
     run("provision", "hall", tmp_path / "board")
     run("backup", tmp_path / "backup.zip")

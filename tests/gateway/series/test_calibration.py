@@ -8,7 +8,7 @@ import pytest
 
 from hushmote.config.parsing import load_config
 from hushmote.errors import UserError
-from hushmote.mqtt.outbox import next_batch
+from hushmote.mqtt.outbox import next_history
 from hushmote.times import iso, parse_iso
 from tests.world import HOUR, MINUTE, START_MS, World
 
@@ -77,7 +77,7 @@ def test_an_edit_reaches_the_past_and_the_raw_values_stay(recorded, tmp_path, hu
     def values(*options):
         return {row["value"] for row in exported(hushmote, tmp_path, *options)}
 
-    history = [each for each in next_batch(recorded.store, "h").messages if "/history/" in each.topic]
+    history = next_history(recorded.store, "h").messages
     assert {sample["value"] for each in history for sample in json.loads(each.payload)["samples"]} == {20.97}
     assert (values(), values("--raw")) == ({"20.97"}, {"21.37"})
     node_with(tmp_path, "[{ from = 2027-01-01, offset = 1 }]")

@@ -15,7 +15,7 @@ import pytest
 
 from hushmote.config.settings import Kind
 from hushmote.ingest.pipeline import Pipeline
-from hushmote.mqtt.outbox import next_batch
+from hushmote.mqtt.outbox import next_history
 from hushmote.series.damage import check_file
 from hushmote.series.reader import Reader
 from hushmote.series.recording import Points
@@ -183,9 +183,7 @@ def test_a_chunk_that_cannot_be_corrected_is_a_gap_to_every_reader(harmed):
         assert gaps(rows) == gaps(row for row in harmed.before if row["node"] == "fridge") + 1
         with Store.for_reading(harmed.file) as store:
             assert DAMAGED in Reader(store).read(series).quality
-            sent = [
-                json.loads(it.payload) for it in next_batch(store, "p").messages if "/history/" in it.topic
-            ]
+            sent = [json.loads(it.payload) for it in next_history(store, "p").messages]
         assert [[it["value"] for it in each["samples"]] for each in sent if each["id"] == number] == [[None]]
         assert len(sent) > 100
         harmed.hushmote("report", "--from", "2026-03-01", "--to", "2026-03-02", "--site", harmed.site.folder)

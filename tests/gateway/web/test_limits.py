@@ -4,6 +4,7 @@ import asyncio
 import json
 import threading
 from contextlib import asynccontextmanager
+from functools import partial
 
 import pytest
 
@@ -11,6 +12,7 @@ from hushmote.config.http import HttpConfig
 from hushmote.config.settings import SiteConfig
 from hushmote.daemon.driver import Driver
 from hushmote.ingest.pipeline import Pipeline
+from hushmote.mqtt.outbox import next_history
 from hushmote.site.folder import Site
 from hushmote.store.store import Store
 from hushmote.web import server
@@ -152,17 +154,13 @@ def test_connections_past_the_limit_are_closed_until_others_leave(serve, monkeyp
     serve(scenario)
 
 
-def test_requests_and_the_outbox_never_wait_for_each_other(serve):
+def test_the_outbox_does_not_wait_for_requests(serve):
     async def scenario(it):
-        driver = it.driver
-        lanes = [driver.requests.read, driver.read]
-        for free in lanes:
-            done = threading.Event()
-            busy = [lane(lambda _, done=done: done.wait(60)) for lane in lanes * 4 if lane != free]
-            stuck = asyncio.gather(*busy)
-            await asyncio.sleep(0)
-            assert await free(lambda store: store.series.all()) == []
-            done.set()
-            assert all(await stuck)
+        done = threading.Event()
+        stuck = asyncio.gather(*(it.driver.requests.read(lambda _: done.wait(60)) for _ in range(4)))
+        await asyncio.sleep(0)
+        assert await it.driver.read(partial(next_history, prefix="hushmote", last_chunk=0)) is None
+        done.set()
+        assert all(await stuck)
 
     serve(scenario)

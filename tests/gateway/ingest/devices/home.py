@@ -3,9 +3,9 @@
 from hushmote.config.parsing import load_config
 from hushmote.ingest.devices.observation import Observation, Reading
 from hushmote.ingest.pipeline import Pipeline
-from hushmote.mqtt.outbox import next_batch
 from hushmote.series.reader import Reader
 from hushmote.store.store import Store
+from tests.rigs.outbox import drain_events, drain_history
 
 START_MS = 1_800_000_000_000
 ID = "bthome:A4:C1:38:01:02:03"
@@ -74,11 +74,8 @@ class Home:
         return [event.kind for _, event in self.store.events.after(0)]
 
     def drain_outbox(self):
-        messages = []
-        while batch := next_batch(self.store, "hushmote"):
-            messages += [each for each in batch.messages if "/history/" in each.topic]
-            batch.acknowledge(self.store)
-        return messages
+        drain_events(self.store)
+        return drain_history(self.store)
 
 
 def _channel(news):
