@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+import math
 import sqlite3
+import time
 from pathlib import Path
 
 from hushmote.alerts.parts import STORE
@@ -23,6 +25,7 @@ log = logging.getLogger(__name__)
 
 _FIRST_CHECK_S = 1
 _CHECK_S = 86_400
+_LONGEST_READ_S = 600  # a read that began before a repair may tell of the old damage for so long
 _CHECKS_IN_A_PAUSE = 500  # so that checking a large store takes a small share of the time
 
 
@@ -38,6 +41,7 @@ class Repairs:
         self._store_file = store_file
         self._news = ""  # for the next start's event
         self._failure = ""  # why the store could not be rebuilt
+        self._repaired_s = -math.inf
 
     async def keep_checking(self, driver: Driver) -> None:
         """Soon after the start, once a day, and whenever any read has met damage."""
@@ -78,6 +82,7 @@ class Repairs:
                 self._failure = str(failure)
             else:
                 self._news = f"the store was damaged ({checked.words}), and has been rebuilt"
+                self._repaired_s = time.monotonic()
                 suspects.clear()
         return True
 
@@ -87,12 +92,13 @@ class Repairs:
         damage, words = checked = await driver.worker.call(check_file, self._store_file)
         suspects.difference_update(met)
         if not damage:
-            if met:
+            if met and time.monotonic() > self._repaired_s + _LONGEST_READ_S:
                 _report(driver, f"a damaged row of {', '.join(met)} was read, and has since been replaced")
         elif not damage.can_be_repaired:
             return f"the store is damaged ({words}). {REPAIR}"
         elif driver.pipeline.store.table(lambda db: repair_in_place(db, damage)):
             suspects.difference_update(row.table for row in damage.rows)
+            self._repaired_s = time.monotonic()
             _report(driver, f"the store was damaged ({words}), and has been repaired")
         elif self._failure:
             return f"the store is damaged ({words}), and was not rebuilt: {self._failure}. {MAKE_ROOM}"

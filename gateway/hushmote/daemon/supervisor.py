@@ -63,6 +63,7 @@ class _Watch:
         self.down = ""  # why
         self._backoff = Backoff(0.25, 30)
         self._commands: set[asyncio.Task[Pairing]] | None = None  # None unless it is up
+        self._kinds: tuple[str, ...] = ()  # of device, that it hears while it is up
 
     def deliver(self, frame: bytes, reply: Reply) -> None:
         self._driver.deliver(frame, reply, self._name)
@@ -77,8 +78,10 @@ class _Watch:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         return folder
 
-    def up(self) -> None:
+    def up(self, *kinds: str) -> None:
         log.info("link %s is up", self._name)
+        self._kinds = kinds
+        self._driver.regain_touch(kinds)
         if self.down:
             self._driver.report(EventKind.LINK_UP, f"link {self._name} is up again", link=self._name)
         self.down, self._commands = "", self._commands or set()
@@ -105,6 +108,7 @@ class _Watch:
             except Exception as error:  # whatever a radio's library raises, the other links go on
                 message = f"link {self._name} is down: {_describe(error)}"
                 if not self.down:
+                    self._driver.lose_touch(self._kinds)
                     log.warning("%s. Trying again.", message)
                     self._driver.report(EventKind.LINK_DOWN, message, link=self._name)
                 self.down = message

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from hushmote.ingest.nodes.board import Board
 from hushmote.store.boards import BOOT_BITS
+from hushmote.store.rollups import OUTDATED, Rollups
 from hushmote.store.store import Store
 from hushmote_node.core.frame import LONGEST_WAIT_S
 from hushmote_node.core.received import ReceivedFrame
@@ -38,20 +39,19 @@ class ClockCorrection:
         self._error: _Error | None = None
         self._told_ms = 0  # the latest time that it has been told
         self._right_ms: int | None = None  # when the clock was last right, unless it has jumped since
-        self._resumed = False
 
-    def resume(self, now_ms: int) -> bool:
-        """Corrects what an earlier run has left, the first time that it is called. Did anything move?"""
-        if self._resumed:
-            return False
-        kept, self._resumed, self._told_ms = self._kept.all(), True, now_ms
+    def resume(self, now_ms: int) -> int:
+        """Corrects what an earlier run has left. Gives the ms that it has added, or 0."""
+        kept, self._told_ms = self._kept.all(), now_ms
         self._kept.clear()
         by_ms, within_ms = kept.pop(_BY, 0), kept.pop(_WITHIN, 0)
         if abs(by_ms) <= within_ms:
-            return False
+            return 0
         for boot, from_ms in kept.items():
             self._store.contacts.shift(int(boot), from_ms, by_ms, -(-within_ms // 1000))
-        return True
+        for series in self._store.series.ever_live():
+            self._store.table(Rollups).set_stamp(series.id, OUTDATED)
+        return by_ms
 
     def note(self, board: Board, frame: ReceivedFrame, now_ms: int) -> None:
         """Before the board takes the frame."""

@@ -78,7 +78,8 @@ class Pipeline:
         """`in_doubt` says that the stored models of nodes that join may have been overtaken."""
         keys, is_starting = list(keys), self._keyed is None
         self._keyed = {key.node for key in keys}
-        in_doubt |= self._clock_correction.resume(now_ms)
+        clock_error_ms = self._clock_correction.resume(now_ms) if is_starting else 0
+        in_doubt |= bool(clock_error_ms)
         keep_calibrations(self.store, config)
         places = keep_places(self.store, config, now_ms)
         if not (places.problem and self._places):  # a broken file must not empty the rooms that are watched
@@ -95,8 +96,8 @@ class Pipeline:
         end_undeclared(self.alerts, config, now_ms)
         self._review(now_ms)
         keep_terms(self.store, self.config, now_ms)
-        if is_starting and in_doubt:  # values may have changed unheard
-            self._monitor.pause(self.store.last_run.alive_ms.get())
+        if is_starting:
+            self.devices.resume(clock_error_ms, in_doubt)
         self.devices.judge_present(now_ms)
 
     def follow_renames(self, renames: Sequence[Rename]) -> None:

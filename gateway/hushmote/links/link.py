@@ -27,8 +27,8 @@ class Port(Protocol):
     def adopted(self, device_id: str) -> Table | None:
         """The device's entry in site.toml as it is now."""
 
-    def up(self) -> None:
-        """The link is listening."""
+    def up(self, *kinds: str) -> None:
+        """The link is listening, also to these kinds of device, whose messages are lost while it is down."""
 
 
 class Link(Protocol):

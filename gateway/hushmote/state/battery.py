@@ -35,6 +35,17 @@ def reported_low(channel: str, unit: str, kind: Kind) -> Threshold | None:
     return None
 
 
+@lru_cache(4096)
+def is_bare_battery(channel: str) -> bool:
+    """With no unit, such a name leaves open whether it gives volts or a percentage."""
+    return quantity_of(channel) is QUANTITIES["battery"] and quantity_of(channel, "%") is _LEVEL
+
+
+def is_percentage(before: float | None, value: float | None) -> bool:
+    """Going by two different readings in a row. Volts have decimals, and bars or a flag never pass 5."""
+    return before is not None and value is not None and before % 1 == value % 1 == 0 and 5 < before <= 100
+
+
 def judge_battery(
     engine: AlertEngine, events: Events, name: str, low: Threshold, value: float, now_ms: int
 ) -> None:

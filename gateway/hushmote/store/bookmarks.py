@@ -72,6 +72,7 @@ class LastRun:
         self.refused = Numbers(db, "refused:")  # frames, by the reason
         self.clock_was_right = Bookmark(rows, "clock_was_right", 0)
         self.unproven_stamps = Numbers(db, "unvouched:")  # see ingest/clock_correction.py
+        self.unproven_after = Bookmark(rows, "unproven_after", -1)  # a chunk's id: see devices/recorder.py
         self.challenge = Bookmark(rows, "challenge", 0)  # see nodes/replay_challenge.py
         self.answered = Numbers(db, "answered:")  # the last challenge, by the fingerprint of a key
         self.settings = Bookmark(rows, "settings", "null")  # JSON: each as it was put into effect

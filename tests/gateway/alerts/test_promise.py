@@ -127,7 +127,6 @@ def test_on_an_adopted_device(tmp_path, maker, seed):
             home.restart()
         elif luck < 0.03:
             heard.append((home.now_ms, math.nan))
-            home.store.last_run.alive_ms.set(home.now_ms)
             home.restart(away_s=chance.choice((100, 2000)), in_doubt=True)
         elif luck < 0.04:
             home.declare(home.site + '[thresholds.cold]\nchannel = "x"\nbelow = 0' * chance.randrange(2))

@@ -127,6 +127,67 @@ def test_a_threshold_and_a_low_battery_alert(tmp_path, maker):
         assert [message.split()[-1] for message in in_force(home)] == expected
 
 
+@pytest.mark.parametrize(
+    ("values", "alerts"),
+    [
+        ((80, 11, 9, 3, 20, 100), "..!!!."),
+        ((8, 7), ".!"),
+        ((3.1, 3, 2.9, 3), "...."),  # volts
+        ((12.6, 12, 9.8), "..."),
+        ((3000, 2900, 0), "..."),
+        ((4, 3, 0, 1), "...."),  # bars, or a flag
+    ],
+)
+def test_a_battery_with_no_unit_is_judged_once_its_readings_show_a_percentage(tmp_path, values, alerts):
+    home = OnAnyTopic(tmp_path, "")
+    for value, alert in zip(values, alerts, strict=True):
+        home.publish("garden/shed", {"battery": value})
+        home.wait(60)
+        home.restart()
+        assert in_force(home) == ["shed battery is low"] * (alert == "!")
+
+
+class Leak(OnEsphome):
+    channel = "wet"
+
+    def say(self, state, retained=False):
+        self.publish("shed/binary_sensor/wet/state", state, retained)
+
+
+def test_a_leak_that_began_during_a_restart_alerts_and_only_the_device_can_end_that(tmp_path):
+    home = Leak(tmp_path, "above = 0")
+    home.say("OFF")
+    home.wait(1)
+    home.restart(away_s=10)
+    home.say("ON", retained=True)
+    assert in_force(home)
+    home.restart(away_s=10)
+    home.say("OFF", retained=True)  # a broker that has lost its power may serve an old one
+    assert in_force(home)
+    home.say("OFF")
+    assert not in_force(home)
+
+
+@pytest.mark.parametrize("outage", ["gateway", "broker"])
+@pytest.mark.parametrize(("retained", "alerts"), [(None, True), ("ON", True), ("OFF", False)])
+def test_a_flag_that_is_never_repeated_is_counted_on_after_a_long_outage(tmp_path, outage, retained, alerts):
+    home = Leak(tmp_path, "above = 0\nduration_s = 600")
+    home.say("ON")
+    home.wait(200)
+    if outage == "gateway":
+        home.restart(away_s=3600, in_doubt=True)
+    else:
+        home.carrier("esphome", is_up=False)
+        home.wait(3600)
+        home.carrier("esphome", is_up=True)
+    if retained:
+        home.say(retained, retained=True)
+    home.wait(399)
+    assert not in_force(home)
+    home.wait(1)
+    assert bool(in_force(home)) == alerts
+
+
 @pytest.mark.parametrize("threshold", ["below = 3", ""])
 @pytest.mark.parametrize("restarts", [False, True])
 def test_a_tasmota_that_stops_its_readings_but_not_its_state_alerts(tmp_path, threshold, restarts):

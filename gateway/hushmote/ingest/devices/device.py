@@ -5,14 +5,16 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from hushmote.alerts.monitor import Monitor
+from hushmote.alerts.timer import Zone, zones
 from hushmote.config.calibration import correction_at
 from hushmote.config.settings import DeviceChannel, DeviceConfig, Kind
+from hushmote.config.thresholds import Threshold
 from hushmote.ingest.devices.discovered import LARGEST, DiscoveredDevice, Latest
 from hushmote.ingest.devices.observation import Observation
 from hushmote.ingest.devices.recorder import Recorder
 from hushmote.series.samples import NO_READING, OFFLINE, UNHEARD
 from hushmote.series.text import shown
-from hushmote.state.battery import judge_battery, reported_low
+from hushmote.state.battery import is_bare_battery, is_percentage, judge_battery, reported_low
 from hushmote.state.presence import PresenceMachine
 from hushmote.state.present import LiveValue, Origin, Presence, PresenceChange, Source, SourceChange
 from hushmote.store import alerts
@@ -23,9 +25,12 @@ from hushmote.store.store import Store
 from hushmote.times import duration
 from hushmote.units import conversion, convert
 
+STATES = (Kind.BINARY, Kind.STATE)  # these hold until they change, and a device may not repeat them
+
 # In each beat of half a second, a channel stores this many samples. After that, only the last counts.
 _MOST_IN_A_BEAT = 25
 _TOLD_AT_ONCE = 2  # enough for a pulse. A later value waits for the end of the beat
+_SIGN_OF_LIFE_MS = 90_000  # a gateway stamps no sample later than this after its last sign of life
 _LAPSE_MS = 25 * 3_600_000  # for a measurement whose rhythm is not known, and that no threshold watches
 
 
@@ -82,8 +87,13 @@ class Device:
         if seen.in_touch and seen.heard_ms is not None:
             if now_ms < seen.heard_ms + self._timeout_ms() and not self._declared_gone():
                 self._heard(seen.heard_ms, now_ms)
-        elif in_doubt:
-            self.lose_touch(now_ms)
+            return
+        if seen.presence is Presence.ONLINE:  # a brief restart costs a measurement a sample at most
+            for channel in self._all_channels():
+                if in_doubt or channel.kind in STATES:
+                    self._end_where_listening_stopped(channel)
+        if in_doubt:
+            self._doubt(now_ms)
             self.regain_touch(now_ms, is_brief=False)
 
     def configure(self, config: DeviceConfig) -> None:
@@ -117,6 +127,8 @@ class Device:
             if channel := self._channel(source):
                 self._take(channel, is_new, now_ms - observation.age_ms)
                 self._judge(channel, now_ms - observation.age_ms, now_ms)
+        if observation.readings and not observation.heard:
+            self._judge_stale_flags(now_ms)
         yield from self.refresh(now_ms)
 
     def keep_overtaken(self, observation: Observation, now_ms: int) -> None:
@@ -130,31 +142,29 @@ class Device:
 
     def lose_touch(self, now_ms: int) -> None:
         """Messages may have been missed, and a device sends none of them again."""
-        seen = self.discovered
         self._monitor.pause(now_ms, self.config.name)
         for channel in self._all_channels():
             channel.was_live = channel.latest.confirmed_ms is not None
-        seen.doubt()
-        seen.available = None
-        if seen.presence is Presence.ONLINE:
-            seen.presence = Presence.STALE
+        if self.discovered.presence is Presence.ONLINE:
             self.end_series(UNHEARD, now_ms)
-        seen.deadline_ms = now_ms + self._timeout_ms()
+        self._doubt(now_ms)
 
     def regain_touch(self, now_ms: int, is_brief: bool) -> None:
-        """After a brief loss, a threshold's duration runs on, since an open door will not say so again."""
+        """After a brief loss, a threshold's duration runs on from the latest value."""
         for channel in self._known_channels():
             if is_brief and channel.was_live:
                 self._judge(channel, now_ms, now_ms)
             elif not is_brief and self.discovered.presence in (Presence.ONLINE, Presence.STALE):
                 channel.latest.quiet_since_ms = now_ms
             channel.was_live = False
+        self._judge_stale_flags(now_ms)
 
     def judge_present(self, now_ms: int) -> None:
         """For a new threshold, since a wet leak sensor may not speak again for a day."""
         for channel in self._all_channels():
             if channel.latest.confirmed_ms is not None:
                 self._judge(channel, now_ms, now_ms)
+        self._judge_stale_flags(now_ms)
 
     def units(self) -> dict[str, str]:
         return {channel.declared.name: channel.unit for channel in self._known_channels()}
@@ -162,7 +172,7 @@ class Device:
     def end_series(self, cause: str, now_ms: int) -> None:
         for channel in self._all_channels():
             channel.last_stored = None
-            if channel.series or self._store.series.named(self.config.name, channel.declared.name):
+            if self._has_series(channel):
                 self._recorder.add_gap(self._series(channel), cause, now_ms + 1)
 
     def take_unsaved(self) -> list[Recent]:
@@ -236,7 +246,7 @@ class Device:
         assert value is not None
         if math.isnan(value):
             is_new = last is None or not math.isnan(last)  # one marks the whole gap
-        elif channel.kind in (Kind.BINARY, Kind.STATE):
+        elif channel.kind in STATES:
             # A state holds until it changes, so a device that is there vouches for it.
             is_new |= value != last
         if is_new:
@@ -277,8 +287,50 @@ class Device:
         with self._monitor.channel(*names, channel.unit) as excursions:
             for each in excursions:
                 each.take_value(value, channel.kind, time_ms, now_ms)
-        if low := reported_low(names[1], channel.unit, channel.kind):
+        if low := reported_low(names[1], channel.unit, channel.kind) or self._low_of_bare_battery(channel):
             judge_battery(self._monitor.engine, self._store.events, names[0], low, value, now_ms)
+
+    def _low_of_bare_battery(self, channel: _Channel) -> Threshold | None:
+        """One with no unit is judged if its readings show a percentage, and then until it has recovered."""
+        name, latest = channel.declared.name, channel.latest
+        if channel.unit or not is_bare_battery(name):
+            return None
+        is_low = alerts.Subject(alerts.BATTERY, self.config.name, name) in self._monitor.engine.in_force
+        is_level = is_low or is_percentage(latest.previous, latest.value)
+        return reported_low(name, "%", channel.kind) if is_level else None
+
+    def _judge_stale_flags(self, now_ms: int) -> None:
+        """A wet probe or an open door will not say so again, so the last word on it counts, even if retained.
+
+        That word may be out of date. So it can raise an alert or pause a count, but never ends an alert.
+        """
+        for channel in self._all_channels() if self.discovered.presence is not Presence.OFFLINE else ():
+            if channel.kind is Kind.BINARY and channel.latest.confirmed_ms is None:
+                value = self._calibrated(channel)
+                with self._monitor.channel(self.config.name, channel.declared.name, channel.unit) as found:
+                    for each in found:
+                        if zones(each.threshold, value) == Zone.PAST:
+                            each.take_value(value, channel.kind, now_ms, now_ms)
+                        else:
+                            each.pause(now_ms)
+
+    def _doubt(self, now_ms: int) -> None:
+        seen = self.discovered
+        seen.doubt()
+        seen.available, seen.deadline_ms = None, now_ms + self._timeout_ms()
+        if seen.presence is Presence.ONLINE:
+            seen.presence = Presence.STALE
+
+    def _end_where_listening_stopped(self, channel: _Channel) -> None:
+        """In the last run. A gap dated now would show the value as holding through the whole absence."""
+        if self._has_series(channel):
+            series, alive_ms = self._series(channel), self._store.last_run.alive_ms.get()
+            last_ms = self._recorder.last_sample_ms(series)
+            stopped_ms = last_ms if alive_ms < last_ms < alive_ms + _SIGN_OF_LIFE_MS else alive_ms
+            self._recorder.add_gap(series, UNHEARD, stopped_ms + 1)
+
+    def _has_series(self, channel: _Channel) -> bool:
+        return bool(channel.series or self._store.series.named(self.config.name, channel.declared.name))
 
     def _raise_fault(self, channel: str, what: str, now_ms: int, began_ms: int) -> None:
         names, engine = (self.config.name, channel), self._monitor.engine

@@ -4,9 +4,9 @@ from collections.abc import Callable, Collection, Mapping
 
 from hushmote.alerts.monitor import Monitor
 from hushmote.alerts.parts import DEVICES, note_part
-from hushmote.config.devices import MAX_ID_LENGTH, canonical_id, kind_of
-from hushmote.config.settings import DeviceConfig, Kind
-from hushmote.ingest.devices.device import Device
+from hushmote.config.devices import MAX_ID_LENGTH, OVER_MQTT, canonical_id, kind_of
+from hushmote.config.settings import DeviceConfig
+from hushmote.ingest.devices.device import STATES, Device
 from hushmote.ingest.devices.discovery import DeviceDiscovery, SharedTopics
 from hushmote.ingest.devices.observation import Observation
 from hushmote.ingest.devices.recorder import Recorder
@@ -18,7 +18,6 @@ from hushmote.store.store import Store
 BEAT_MS = 500  # samples that arrive within one share a write
 _STATE_BEAT_MS = 100  # a routine may be waiting to call the lift
 _BRIEF_MS = 90_000
-_STATES = (Kind.BINARY, Kind.STATE)
 
 
 class Devices:
@@ -27,7 +26,7 @@ class Devices:
         self._monitor = monitor
         self._publish = publish
         self._recorder = Recorder(store)
-        self._recorder.resume()
+        self._recorder.seal()  # what the last run left, since that run's clock stamped it
         self.discovery = DeviceDiscovery(store)
         self._shared_topics = SharedTopics(self.discovery)
         self.adopted: dict[str, Device] = {}  # by id
@@ -69,6 +68,12 @@ class Devices:
         kept = {change.subject for change in self.published()}
         return [change for change in before if change.subject not in kept]
 
+    def resume(self, clock_error_ms: int, in_doubt: bool) -> None:
+        """After the first `configure`, whose gaps are dated by the last run's clock too."""
+        self._recorder.resume(clock_error_ms, is_same_clock=not in_doubt)
+        if in_doubt:  # values may have changed unheard
+            self._monitor.pause(self._store.last_run.alive_ms.get())
+
     def rename(self, old: str, new: str) -> list[SourceChange]:
         """Gives what had been published under the old name."""
         devices = [each for each in self.adopted.values() if each.config.name == old]
@@ -89,6 +94,8 @@ class Devices:
         device_id = canonical_id(observation.device_id)
         if len(device_id) > MAX_ID_LENGTH or not device_id.isprintable():
             return
+        if observation.heard and (kind := kind_of(device_id)) in self._lost_ms and kind not in OVER_MQTT:
+            self.regain_touch([kind], now_ms)  # one link of its kind is down, but another is up
         discovered = self.discovery.find(device_id)
         outline, units = discovered.outline(), [each.unit for each in discovered.channels.values()]
         device = self.adopted.get(device_id)
@@ -103,7 +110,7 @@ class Devices:
             self._changed.add(device)
             self.has_new_channels |= units != [each.unit for each in discovered.channels.values()]
         self.discovery.changed(discovered, urgent=discovered.outline() != outline)
-        switched = device and any(each.kind in _STATES for each in observation.readings.values())
+        switched = device and any(each.kind in STATES for each in observation.readings.values())
         beat_ms = now_ms + (_STATE_BEAT_MS if switched else BEAT_MS)
         self._beat_ms = beat_ms if self._beat_ms is None else min(self._beat_ms, beat_ms)
 
@@ -164,6 +171,7 @@ class Devices:
         self._write(now_ms)
         restamp = not self._recorder.clock_is_proven
         self._recorder.clock_jumped(by_ms)
+        self._store.last_run.alive_ms.set(now_ms)  # the next start may date gaps by it
         for discovered in self.discovery:
             discovered.shift(by_ms, restamp)
             self.discovery.changed(discovered, urgent=True)
@@ -172,7 +180,8 @@ class Devices:
         self._timeout_ms = self._beat_ms = now_ms
 
     def _note_losses(self, now_ms: int) -> None:
-        is_lost = any(kind_of(device_id) in self._lost_ms for device_id in self.adopted)
+        """A link that is down has an alert of its own."""
+        is_lost = any(kind in self._lost_ms and kind in OVER_MQTT for kind in map(kind_of, self.adopted))
         problem = (
             "adopted devices cannot be heard, since the broker or Zigbee2MQTT is away. What they send is lost"
         )

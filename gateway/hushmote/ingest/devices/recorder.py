@@ -3,6 +3,8 @@
 A sample is first appended to `recent`, which costs the disk one page for all devices together. At most
 once a minute those are sealed into a chunk for each series, which the outbox and the analyses then see.
 Small chunks are later joined.
+
+Their times are the gateway's. Until its clock is known to be right, they move when that is set.
 """
 
 from bisect import bisect_left
@@ -15,6 +17,7 @@ from numpy.typing import NDArray
 from hushmote.series.chunk_formats import decode_points, encode_points
 from hushmote.store.chunks import LIVE, Chunk, Form
 from hushmote.store.devices import Recent
+from hushmote.store.rollups import OUTDATED, Rollups
 from hushmote.store.store import Store
 
 SEAL_MS = 60_000
@@ -27,13 +30,17 @@ class Recorder:
         self._store = store
         self._untidy: dict[int, None] = {}  # series, in the order of their turns
         self._sealed_ms: int | None = None
-        self._unproven_after: int | None = 0  # None while the clock is known to be right
+        self._unproven_after: int | None = 0  # a chunk's id. None while the clock is known to be right
+        self._kept = store.last_run.unproven_after  # the same, with -1 for None
+        self._earlier_until = 0  # the id of the last chunk that an earlier run stamped
         self.due_ms: int | None = None
 
-    def resume(self) -> None:
-        """Seals what the last run left, since that run's clock stamped it."""
-        self.seal()
-        self._unproven_after = self._store.chunks.last_id()
+    def resume(self, error_ms: int, is_same_clock: bool) -> None:
+        """Corrects the last run's stamps by its clock's error. If that clock runs on, they stay unproven."""
+        self._earlier_until, after = self._store.chunks.last_id(), self._kept.get()
+        if after >= 0 and error_ms:
+            self._move(after, error_ms)
+        self._doubt(after if after >= 0 and is_same_clock else self._earlier_until)
 
     def add(self, samples: Sequence[Recent], now_ms: int) -> None:
         self._store.devices.add_recent(samples)
@@ -41,6 +48,10 @@ class Recorder:
 
     def add_gap(self, series: int, cause: str, now_ms: int) -> None:
         self._store.chunks.add(Chunk(series, LIVE, now_ms, now_ms, Form.GAP, None, 0, cause.encode()))
+
+    def last_sample_ms(self, series: int) -> int:
+        """Of those that are sealed. It is 0 if there is none, or a gap follows it."""
+        return max((chunk.last_ms for _, chunk in self._store.chunks.newest_points(series, 1)), default=0)
 
     def advance(self, now_ms: int) -> None:
         if self.due_ms is not None and self.due_ms <= now_ms:
@@ -57,19 +68,15 @@ class Recorder:
     def clock_is_right(self) -> None:
         if self._unproven_after is not None:
             self.seal()
-            self._unproven_after = None
+            self._doubt(None)
 
     def clock_jumped(self, by_ms: int) -> None:
         self.seal()
         self._sealed_ms = self.due_ms = None
         if self._unproven_after is None:
-            self._unproven_after = self._store.chunks.last_id()
-        for chunk_id, chunk in self._store.chunks.from_devices(self._unproven_after):
-            if chunk.form == Form.POINTS:
-                time_ms, values = decode_points(chunk.data)
-                chunk = chunk._replace(data=encode_points(time_ms + by_ms, values))
-            moved = chunk._replace(first_ms=chunk.first_ms + by_ms, last_ms=chunk.last_ms + by_ms)
-            self._store.chunks.replace([chunk_id], moved)
+            self._doubt(self._store.chunks.last_id())
+        else:
+            self._move(self._unproven_after, by_ms)
 
     def seal(self) -> None:
         for series, samples in (recent := self._store.devices.recent()).items():
@@ -78,6 +85,20 @@ class Recorder:
             self._untidy[series] = None
         if recent:
             self._store.devices.clear_recent()
+
+    def _doubt(self, after: int | None) -> None:
+        self._unproven_after = after
+        self._kept.set(-1 if after is None else after)
+
+    def _move(self, after: int, by_ms: int) -> None:
+        for chunk_id, chunk in self._store.chunks.from_devices(after):
+            if chunk.form == Form.POINTS:
+                time_ms, values = decode_points(chunk.data)
+                chunk = chunk._replace(data=encode_points(time_ms + by_ms, values))
+            moved = chunk._replace(first_ms=chunk.first_ms + by_ms, last_ms=chunk.last_ms + by_ms)
+            self._store.chunks.replace([chunk_id], moved)
+            if chunk_id <= self._earlier_until:  # the roll-ups follow a jump only for what this run dated
+                self._store.table(Rollups).set_stamp(chunk.series, OUTDATED)
 
     def _tidy(self, series: int) -> None:
         """Chunks are never joined across a cursor, so each reader still meets each sample once.

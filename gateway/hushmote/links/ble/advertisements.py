@@ -36,7 +36,7 @@ async def listen(port: Port, adapter: str, connections: int, quiet_s: float) -> 
         slots = ConnectionSlots(connections, proven, partial(visit, port), tasks)
         tasks.create_task(packets.keep())
         tasks.create_task(proven.keep())
-        await scan(adapter, quiet_s, heard, port.up)
+        await scan(adapter, quiet_s, heard, partial(port.up, "bthome"))
 
 
 @cache

@@ -46,7 +46,7 @@ class Network:
             for device in app.devices.values():
                 if isinstance(device, ZigbeeDevice) and device.nwk != 0:
                     self._sensors.list(device)
-            self._port.up()
+            self._port.up("zigbee")
             await coordinator.watch(app, link, self._lost)
 
     async def pair(self, seconds: int | None) -> Pairing:

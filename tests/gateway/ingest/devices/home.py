@@ -25,6 +25,7 @@ class Home:
 
     def restart(self, away_s=0, in_doubt=False):
         self.pipeline.devices.save(self.now_ms)
+        self.store.last_run.alive_ms.set(self.now_ms)
         self.now_ms += away_s * 1000
         self.start(in_doubt)
 

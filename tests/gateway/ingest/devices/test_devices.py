@@ -10,6 +10,7 @@ from hushmote.ingest.devices.discovery import MOST_OF_A_KIND
 from hushmote.ingest.devices.observation import Observation, Reading
 from hushmote.series.recording import Points
 from hushmote.state.present import Withdrawn
+from hushmote.store.rollups import OUTDATED, Rollups
 from hushmote.times import parse_iso
 from tests.gateway.ingest.devices.home import ID, SHED, START_MS, Home
 
@@ -109,6 +110,29 @@ def test_after_a_power_cut_it_is_stale_and_not_blamed(home):
     assert home.events() == ["online"]
 
 
+@pytest.mark.parametrize(("away_s", "is_long"), [(20, False), (72 * HOUR_S, True)])
+@pytest.mark.parametrize("alive_s", [90, 110])  # its last sign of life may be older than its last sample
+def test_no_state_is_taken_to_hold_while_the_gateway_was_away(home, away_s, is_long, alive_s):
+    for value in (1, 0):
+        home.hear(contact=door(value), temperature=20)
+        home.wait(100)
+    home.store.last_run.alive_ms.set(START_MS + 1000 * alive_s)
+    home.pipeline.devices.discovery.save(everything=True)
+    home.now_ms += away_s * 1000
+    home.start(in_doubt=is_long)
+    gap = (max(alive_s, 100) + 0.001, "gap:unheard")
+    assert home.history("contact") == [(0, 1), (100, 0), gap]
+    assert home.history() == [(0, 20), (100, 20)] + [gap] * is_long
+
+
+def test_a_device_on_a_second_link_is_still_watched_while_the_first_is_down(home):
+    home.carrier("bthome", is_up=False)
+    for step in range(12):
+        home.hear(humidity=50, **{"temperature": 20} if step < 6 else {})
+        home.wait(300)
+    assert home.events() == ["online", "fault"]
+
+
 def test_a_device_that_reports_on_change_has_no_gaps(home):
     for pause_s in [10] * 20 + [2 * HOUR_S, 60]:
         home.hear(temperature=20)
@@ -117,18 +141,20 @@ def test_a_device_that_reports_on_change_has_no_gaps(home):
     assert home.events() == ["online"]
 
 
-def test_a_hubs_word_keeps_a_quiet_device_online_but_revives_none(home):
-    home.hear(contact=door(1))
-    home.observe(Observation(ID, heard=False, available=True))
+def test_a_hubs_word_keeps_a_quiet_device_online_but_revives_none(tmp_path):
+    device = "zigbee2mqtt:0x00158d0000000001"
+    home = Home(tmp_path, "[mqtt]\n" + SHED.replace(ID, device))
+    home.hear(device, contact=door(1))
+    home.observe(Observation(device, heard=False, available=True))
     home.wait(100 * HOUR_S)
     home.restart(away_s=5)
     home.wait(1)
-    home.observe(Observation(ID, heard=False, available=True))
+    home.observe(Observation(device, heard=False, available=True))
     home.wait(100 * HOUR_S)
     assert home.events() == ["online"]
 
-    home.pipeline.devices.lose_touch(["bthome"], home.now_ms)
-    home.observe(Observation(ID, heard=False, available=True))
+    home.pipeline.devices.lose_touch(["zigbee2mqtt"], home.now_ms)
+    home.observe(Observation(device, heard=False, available=True))
     home.wait(26 * HOUR_S)
     assert home.events() == ["online", "down", "offline"]
 
@@ -240,7 +266,7 @@ def test_a_clock_jump_moves_only_the_stamps_of_the_wrong_clock(home):
     home.jump(1_000_000)
     home.pipeline.clock_is_right()
     home.wait(200)
-    right = [(0, 1), (600.001, "gap:unheard"), *((560 + 40 * value, value) for value in range(2, 8))]
+    right = [(0, 1), (100.001, "gap:unheard"), *((560 + 40 * value, value) for value in range(2, 8))]
     assert home.history() == right
     assert home.latest("temperature").time_ms == START_MS + 840_000
 
@@ -248,6 +274,30 @@ def test_a_clock_jump_moves_only_the_stamps_of_the_wrong_clock(home):
     home.wait(1)
     assert home.history() == right
     assert home.latest().presence == "online"
+
+
+def test_samples_move_when_the_clock_is_set_though_the_gateway_has_restarted_since(home):
+    home.hear(temperature=1)
+    home.wait(100)
+    home.pipeline.analyse()
+    home.restart(away_s=10)
+    home.hear(temperature=2)
+    home.jump(48 * HOUR_S * 1000)
+    assert home.history() == [(48 * HOUR_S, 1), (48 * HOUR_S + 110, 2)]
+    assert home.store.table(Rollups).stamp(1) == OUTDATED
+
+
+def test_samples_move_back_if_the_gateway_stops_while_a_good_clock_is_set_wrong(home):
+    home.hear(temperature=1)
+    home.wait(100)
+    home.pipeline.clock_is_right()
+    home.jump(48 * HOUR_S * 1000)
+    home.hear(temperature=2)
+    home.wait(100)
+    home.restart(away_s=50 - 48 * HOUR_S, in_doubt=True)
+    home.hear(temperature=3)
+    home.wait(1)
+    assert home.history() == [(0, 1), (100, 2), (200.001, "gap:unheard"), (250, 3)]
 
 
 def test_the_owner_may_rename_ignore_and_calibrate_channels(tmp_path):

@@ -41,7 +41,8 @@ class Gateway(ExitStack):
         self.callback(lambda: self._loop.call_soon_threadsafe(self._task.cancel))
         until(lambda: self.states)
 
-    def up(self):
+    def up(self, kind):
+        assert kind == "bthome"
         self.states.append("up")
 
     def deliver(self, frame, reply):

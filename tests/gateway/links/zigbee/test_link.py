@@ -76,8 +76,8 @@ class Gateway:
         readings = [each.readings.get(channel) for each in list(self.observations)]
         return [each.value for each in readings if each and each.value is not None]
 
-    def up(self):
-        self.is_up = True
+    def up(self, kind):
+        self.is_up = kind == "zigbee"
 
     def deliver(self, frame, reply):
         reply(frame[::-1])
