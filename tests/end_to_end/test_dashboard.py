@@ -4,9 +4,10 @@ import csv
 import io
 import json
 import re
+import sqlite3
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from datetime import UTC
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -18,10 +19,13 @@ import pytest
 from playwright.sync_api import expect
 from pypdfium2 import PdfDocument
 
+from hushmote.analyses.base import take_step
+from hushmote.analyses.rollups import RollingUp
 from hushmote.analyses.routines.knowledge import Knowledge, Routine, Unusual
 from hushmote.analyses.routines.sources import What
-from hushmote.config.settings import Kind
-from hushmote.series.reader import Reader
+from hushmote.config.settings import Kind, SiteConfig
+from hushmote.ingest.pipeline import Pipeline
+from hushmote.series.reader import ALWAYS, Reader
 from hushmote.series.recording import Points, record_points
 from hushmote.site.people import new_owners_key, owners_key
 from hushmote.store.alerts import Alerts, Subject
@@ -61,7 +65,7 @@ def declare(rig, http=""):
         f"""[http]\nport = {rig.http_port}\n{http}\n[models]\nfaults = false\nroutines = false
         [profiles]\nroom_m = 7\n{types}
         [local]\ntime_zone = "Asia/Tokyo"  # a comment of the owner's
-        [building]\nrooms.hall = {{ storey = 1 }}\n{rooms}
+        [building]\nrooms.hall = {{ storey = 1, nodes = ["meter"] }}\n{rooms}
         [nodes.{json.dumps(NODE)}]\nperiod_s = 1\nheartbeat_s = 5
         channels.{json.dumps(CHANNEL)} = {{ live = 0.1, history = 0.05, unit = "<b>V", low = 3.3 }}""",
         f'host = "127.0.0.1"\nport = {rig.mqtt_port}\ntopics = ["garden/#"]',
@@ -87,13 +91,20 @@ def seed_the_past(store, start_ms):
     record_points(
         store, Points(NODE, CHANNEL, Kind.ANALOGUE, "mV", minutes_ms - 400 * DAY_MS, np.full(100, 77.0))
     )
+    in_2008_ms = 1_200_000_000_000 + np.arange(2) * 60_000
+    record_points(store, Points(NODE, "door", Kind.BINARY, "", in_2008_ms, np.arange(2.0)))
+    hours_ms = start_ms - 300 * DAY_MS + np.arange(60 * 24) * 3_600_000
+    record_points(store, Points("attic", "level", Kind.ANALOGUE, "", hours_ms, np.full(len(hours_ms), 5.0)))
+    Pipeline(store).accept(take_step(RollingUp(), SiteConfig({}), None, store))
+    (frozen,) = store.series.named("..", "..")
+    store.marks.add(Mark(frozen.id, *minutes_ms[[70, 90]].tolist(), "fault:stuck", "faults"))
     (cellar,) = store.series.named("cellar", "warmth")
     store.marks.add(Mark(cellar.id, start_ms - 5 * DAY_MS, start_ms + DAY_MS, "fault:in_the_sun", OWNER))
     for number in range(3):
         subject = Subject("threshold", "cellar", "warmth", str(number))
         for began_ms in (start_ms - 9 * DAY_MS, start_ms):
             store.table(Alerts).add(subject, f"cellar was warm {number}", began_ms, began_ms, began_ms + 1000)
-    door, lamp = What("Büro 2", "state", "on"), What("=1+1", "state", "on")
+    door, lamp = What("Büro 2", "state", "on"), What("meter", "state", "on")
     store.learnt.routines.set(
         Knowledge([Routine(door, lamp, (5, 20), 9, 0.98, 0.001, 25, 25, False)]).as_json()
     )
@@ -316,6 +327,19 @@ def test_a_fault_is_overruled_by_keyboard_and_that_is_undone(owner, rig):
     assert qualities(rig, "a/b+#", "a/b+#").count("fault:noise") == 10
 
 
+def test_an_overruled_fault_that_goes_on_does_not_return(owner, rig):
+    visit(owner, rig, "/node", name="..")
+    button(owner, "Not a fault").press("Enter")
+    expect(button(owner, "Not a fault")).to_have_count(0)
+    with closing(sqlite3.connect(rig.site.store_file, timeout=60)) as db, db:  # as the model would
+        marks, (series,) = Store(db).marks, Store(db).series.named("..", "..")
+        fault = marks.within(series.id, *ALWAYS)[0]
+        marks.revise(series.id, *ALWAYS, "faults", [fault._replace(end_ms=fault.end_ms + 300_000)])
+    visit(owner, rig, "/node", name="..")
+    expect(button(owner, "Not a fault")).to_have_count(0)
+    assert set(qualities(rig, "..", "..")) == {"good"}
+
+
 def test_not_a_fault_leaves_the_owners_mark_outside_the_range(owner, rig):
     visit(owner, rig, "/node", name="cellar", span="hour")
     button(owner, "Not a fault").press("Enter")
@@ -333,6 +357,18 @@ def test_a_line_breaks_where_the_export_has_a_gap_and_the_download_is_that_expor
     with owner.expect_download() as download:
         owner.get_by_role("link", name="Download the report").click()
     assert "cellar" in PdfDocument(download.value.path())[0].get_textpage().get_text_bounded()
+
+
+def test_year_shows_newly_imported_months_at_once_with_their_holes(owner, rig, hushmote, tmp_path):
+    start_s = int(time.time()) - 100 * 86_400
+    hours = (hour for hour in range(60 * 24) if not 700 <= hour < 720)
+    rows = "".join(f"{start_s + hour * 3600},{99 if hour == 900 else 7}\n" for hour in hours)
+    (tmp_path / "attic.csv").write_text(f"time,level\n{rows}")
+    hushmote("import", tmp_path / "attic.csv", "--site", rig.site.folder)
+    visit(owner, rig, "/node", name="attic", span="year")
+    expect(owner.locator("output")).to_have_text("Between 5 and 99")
+    gaps = hushmote("export", "--site", rig.site.folder, "--node", "attic").count(",gap,")
+    assert owner.locator(".mean").get_attribute("d").count("M") == gaps + 1 == 3
 
 
 def test_axes_show_whole_numbers_and_dates_in_the_pages_own_format(owner, rig):
@@ -361,10 +397,16 @@ def test_an_earlier_series_is_headed_with_its_own_last_value(owner, rig):
     visit(owner, rig, "/node", name=NODE)
     expect(owner.locator("main")).to_contain_text("is low")  # its alert
     expect(card(owner, "earlier history")).to_contain_text("77 mV, 400 days ago")
-    owner.get_by_role("link", name="Go to its last reading").click()
+    card(owner, "earlier history").get_by_role("link", name="Go to its last reading").click()
     expect(card(owner, "earlier history").locator("output")).to_have_text("Between 77 and 77")
     owner.get_by_role("link", name="Now").click()
     expect(card(owner, "earlier history").locator("output")).to_have_text("No readings in this range")
+
+
+def test_a_state_last_read_in_2008_is_not_drawn_up_to_now(owner, rig):
+    visit(owner, rig, "/node", name=NODE, span="year")
+    expect(card(owner, "door")).to_contain_text(re.compile(r"on, [\d,]+ days ago"))
+    assert card(owner, "door").locator(".mean").get_attribute("d") == ""
 
 
 def test_two_nodes_share_a_chart_in_one_unit_and_a_drag_zooms_it(owner, rig):
@@ -394,8 +436,8 @@ def test_two_nodes_share_a_chart_in_one_unit_and_a_drag_zooms_it(owner, rig):
 def test_routines_are_in_plain_words_with_rooms_and_one_time(owner, rig):
     visit(owner, rig, "/routines")
     text = " ".join(owner.locator("main").inner_text().split())
-    assert "Büro 2 turns on in Büro 2" in text
-    assert "25 of 25 times under 1%" in text
+    assert "meter turns on in hall 5 to 20 s after Büro 2 turns on 25 of 25 times" in text
+    assert re.findall(r"\w+ \d+%", text) == ["under 1%"]
     assert re.findall(r"\d\d:\d\d.*?\)", text) == ["12:00 (less than once in 10 years)"]
 
 
@@ -589,6 +631,25 @@ def test_a_bad_request_is_explained(rig, target, body, status, words):
     headers = FORM | {"Authorization": f"Bearer {owners_key(rig.site.folder)}"}
     answer = Client(rig.http_port).unchecked("POST" if body else "GET", target, body, headers)
     assert (answer.status, words in answer.body.decode()) == (status, True), answer.body
+
+
+def test_a_door_has_no_share_saved_and_once_silent_has_no_green_loss_but_its_last_value(owner, rig):
+    channels = 'channels.door = { kind = "binary" }\nchannels.soil = { live = 1, history = 1 }'
+    with rig.site.config_file.open("a") as file:
+        file.write(f"[nodes.porch]\nperiod_s = 1\nheartbeat_s = 2\n{channels}\n")
+    porch = rig.start_node("porch", {"door": [1] * 900, "soil": [None] * 900})
+    until(lambda: sum(row.frames for row in stored(rig, lambda it: it.boards.of_node("porch"))) > 3)
+    visit(owner, rig, "/node", name="porch")
+    expect(card(owner, "soil").locator(".bad")).to_have_text("no reading")
+    expect(owner.locator("p", has_text="It has sent")).to_have_text(re.compile(r"It has sent \d+ frames\."))
+    visit(owner, rig, "/network")
+    row = owner.locator("tr", has_text="porch")
+    expect(row.locator("b.good").first).to_have_text("0%")
+    porch.kill()
+    expect(row).to_contain_text("0% until then")
+    expect(row.locator(".good")).to_have_count(0)
+    visit(owner, rig, "/node", name="porch")
+    expect(card(owner, "door")).to_contain_text(re.compile(r"on, \d+ s ago"))
 
 
 def test_with_a_token_pages_need_the_key_and_the_token_changes_nothing(owner, rig, hushmote):

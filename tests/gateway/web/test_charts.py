@@ -1,3 +1,4 @@
+import json
 import math
 
 import numpy as np
@@ -15,13 +16,13 @@ from hushmote.series.recording import Points, record_points
 from hushmote.series.samples import Samples
 from hushmote.series.silences import pages_with_gaps
 from hushmote.site.folder import Site
-from hushmote.state.present import Origin, Presence, Source, State
+from hushmote.state.present import LiveValue, Origin, Presence, Source, State
 from hushmote.store.events import Event
 from hushmote.store.marks import OWNER, Mark, faults_among
 from hushmote.store.recent_activity import RecentActivity
 from hushmote.store.rollups import Rollups
 from hushmote.store.store import Store
-from hushmote.times import DAY_MS, HOUR_MS
+from hushmote.times import DAY_MS, HOUR_MS, iso
 from hushmote.web.backend import Unstored
 from hushmote.web.dashboard import battery
 from hushmote.web.dashboard.chart import COLUMNS, chart
@@ -202,6 +203,23 @@ def test_battery_life_is_modelled_only_for_known_hardware(tmp_path, settings, av
     Site(tmp_path).config_file.write_text(f"[nodes.a]\nchannels.temperature = {{}}\n{settings}\n")
     modelled_ua = battery.modelled_ua(load_config(Site(tmp_path).config_file).nodes["a"], 86.4)
     assert modelled_ua == (average_ua and pytest.approx(average_ua))
+
+
+def test_a_node_whose_ulp_has_failed_is_modelled_with_its_cpu_sampling(tmp_path):
+    node = 'board = "esp32s3"\nsensors.air = { driver = "sht4x", sda = 4, scl = 5 }'
+    Site(tmp_path).config_file.write_text(f"[nodes.a]\nchannels.temperature = {{}}\n{node}\n")
+    node = load_config(Site(tmp_path).config_file).nodes["a"]
+    assert 20 < battery.modelled_ua(node, 43, has_ulp_failed=True) / battery.modelled_ua(node, 43) < 30
+
+
+@pytest.mark.parametrize(("status", "is_drawn"), [("live", True), ("offline", False)])
+def test_a_forecast_goes_when_its_node_does(store, status, is_drawn):
+    record(store, [NOW_MS - 1000], [1])
+    values = {"t": LiveValue("attic", "t", 1.0, status, 0.5, "", NOW_MS)}
+    state = State(NOW_MS, {"attic": Source("attic", Origin.NODE, Presence.ONLINE, NOW_MS, values)})
+    fields = json.dumps({"time": iso(NOW_MS), "step_s": 300, "value": [1], "low": [0], "high": [2]})
+    view = View(NOTHING, store, state, Unstored({("forecast", "attic", "t"): fields}))
+    assert bool(chart(view, 1, Window(DAY_MS))["forecast"]) == is_drawn
 
 
 def test_the_trend_of_a_battery_starts_at_its_last_change(store):

@@ -58,7 +58,7 @@ def chart(view: View, number: int, window: Window, unit: str | None = None) -> d
     else:
         bins = _with_breaks(bins)
 
-    is_current = window.end_ms is None and live is not None
+    is_current = window.end_ms is None and live is not None and live.is_current
     forecast = _forecast(view, series) if is_current and not unit and window.length_ms <= DAY_MS else None
     faults = faults_among(view.store.marks.within(series.id, start_ms, end_ms))
     return {
