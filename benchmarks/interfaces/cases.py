@@ -11,7 +11,12 @@ class Command(NamedTuple):
     line: str
     prints: str  # a regular expression
     ends: bool = True  # or else it is timed until it has printed that
-    target_s: float | None = None
+
+    @property
+    def part(self) -> str:
+        return {"train": "training", "backup": "backup", "restore": "backup"}.get(
+            self.line.split()[0], "commands"
+        )
 
 
 class Request(NamedTuple):
@@ -24,7 +29,6 @@ class Request(NamedTuple):
 _ROOMS = "SELECT ?room ?node {{ ?room a bot:Space ; bot:containsElement ?node }}"
 _WARMEST = 'SELECT (hm:max(?s, "temperature", hm:day(-1), hm:day(0)) AS ?top) {{ ?s hm:level 0 }}'
 _ROW = r"Z,{node},temperature,\d"
-_CORRECTION_S = 3
 
 UNTIMED = {
     "pair": "it waits for devices to join a Zigbee coordinator",
@@ -78,19 +82,19 @@ WHILE_RUNNING = [
     ),
     Command("import {data}/occupancy/datatest.txt --timezone UTC --node {node}", r"Stored [1-9]"),
     Command("import --list", "datatest.txt"),
-    Command("import --undo --yes", r"Took back import \d", target_s=_CORRECTION_S),
+    Command("import --undo --yes", r"Took back import \d"),
     Command("import {data}/buildings/duplex.ttl", "The site has"),
     Command("provision annex {scratch}/board", "Wrote"),
     Command("flash spare --port {board}", "first frame"),
     Command("update {node}", "will fetch"),
     Command("update --all", "will fetch"),
     Command("update --all --cancel", "will not be updated"),
-    Command("rename {node} renamed", "Renamed", target_s=_CORRECTION_S),
-    Command("rename renamed {node}", "Renamed", target_s=_CORRECTION_S),
+    Command("rename {node} renamed", "Renamed"),
+    Command("rename renamed {node}", "Renamed"),
     Command("revoke spare", "No board is believed"),
-    Command("delete {other} --from {yesterday} --to {today} --yes", r"Deleted [1-9]", target_s=_CORRECTION_S),
-    Command("delete {other} light --yes", r"Deleted [1-9]", target_s=_CORRECTION_S),
-    Command("delete {other} --yes", r"Deleted [1-9]", target_s=_CORRECTION_S),
+    Command("delete {other} --from {yesterday}T00Z --to {today}T00Z --yes", r"Deleted [1-9]"),
+    Command("delete {other} light --yes", r"Deleted [1-9]"),
+    Command("delete {other} --yes", r"Deleted [1-9]"),
     Command("dashboard", "#key="),
     Command("share nurse --acknowledge", "#key="),
     Command("share nurse --revoke", "no longer works"),
@@ -100,13 +104,14 @@ WHILE_RUNNING = [
     Command("backup {scratch}/backup.zip", "Wrote and checked"),
 ]
 WHILE_STOPPED = [
+    Command("forecast", _ROW),
     Command("mark {node} light good --from {yesterday} --to {today}", "^$"),
     Command("links --forget {node} mast", "left to the rules"),
-    Command("rename {node} renamed", "Renamed", target_s=_CORRECTION_S),
+    Command("rename {node} renamed", "Renamed"),
     Command("provision spare {scratch}/second-board", "Wrote"),
     Command("import {data}/occupancy/datatest2.txt --timezone UTC", r"Stored [1-9]"),
-    Command("import --undo --yes", r"Took back import \d", target_s=_CORRECTION_S),
-    Command("delete renamed --yes", r"Deleted [1-9]", target_s=_CORRECTION_S),
+    Command("import --undo --yes", r"Took back import \d"),
+    Command("delete renamed --yes", r"Deleted [1-9]"),
     Command("restore {scratch}/backup.zip --site {scratch}/restored", "Restored"),
     Command("run", "link udp is", ends=False),
 ]

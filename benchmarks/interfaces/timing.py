@@ -7,7 +7,7 @@ import shlex
 import shutil
 import subprocess
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import closing
 from functools import partial
 from http.client import HTTPConnection
@@ -38,7 +38,7 @@ class Timing(NamedTuple):
     cpu_s: float  # of the command and the gateway, with their children
     wait_s: float | None  # the longest for a receipt meanwhile
     problem: str  # why the answer does not count
-    target_s: float | None = None
+    part: str = "requests"
 
 
 def listed_commands() -> list[str]:
@@ -48,10 +48,10 @@ def listed_commands() -> list[str]:
 def time_command(command: Command, words: Words, running: Running | None = None, note: str = "") -> Timing:
     name = f"hushmote {command.line}{note}".replace("{data}/", "").replace("{scratch}/", "")
     timing = _timed(name, partial(_run, command, words), command.prints.format_map(words), running)
-    return timing._replace(target_s=command.target_s)
+    return timing._replace(part=command.part)
 
 
-def time_site(building: Building, scratch: Path, chance: Random) -> Iterator[Timing]:
+def time_site(building: Building, scratch: Path, chance: Random, parts: Collection[str]) -> Iterator[Timing]:
     board = UnixBoard(Path(shutil.which("micropython") or "micropython"), scratch / "flash")
     words = _words(building, scratch, chance.choice(building.names)) | {"board": board.port}
     with Running(building) as running, closing(board):
@@ -60,17 +60,13 @@ def time_site(building: Building, scratch: Path, chance: Random) -> Iterator[Tim
         for name in ("soil", "shed"):
             running.client.publish(f"garden/{name}", "31")
         running.settle(3)
-        yield from _time_mqtt(building, words, running)
-        key = new_owners_key(building.site.folder)
-        for request in cases.REQUESTS:
-            name, ask = f"{request.method} {request.url}", partial(_fetch, building, key, request, words)
-            for note in ("",) if request.url.startswith("/do/") else ("", ", again"):
-                yield _timed(name + note, ask, request.answers.format_map(words), running)
+        if "requests" in parts:
+            yield from _time_mqtt(building, words, running)
+            yield from _time_http(building, words, running)
         yield _timed("an edit of site.toml", partial(_edit, building, running), "annex", running)
-        for command in cases.WHILE_RUNNING:
-            yield time_command(command, words, running)
-    for command in cases.WHILE_STOPPED:
-        yield time_command(command, words, note=", with no gateway")
+        yield from (time_command(it, words, running) for it in cases.WHILE_RUNNING if it.part in parts)
+    stopped = (it for it in cases.WHILE_STOPPED if it.part in parts)
+    yield from (time_command(it, words, note=", with no gateway") for it in stopped)
 
 
 def _words(building: Building, scratch: Path, node: str) -> dict[str, object]:
@@ -96,6 +92,14 @@ def _time_mqtt(building: Building, words: Words, running: Running) -> Iterator[T
         yield _timed(f"MQTT ask {need}", work, '"unmet":null', running)
     work = partial(ask, "homeassistant/status", "online", "homeassistant/", len(building.names) + 1)
     yield _timed("MQTT Home Assistant's start", work, '"components"', running)
+
+
+def _time_http(building: Building, words: Words, running: Running) -> Iterator[Timing]:
+    key = new_owners_key(building.site.folder)
+    for request in cases.REQUESTS:
+        name, ask = f"{request.method} {request.url}", partial(_fetch, building, key, request, words)
+        for note in ("",) if request.url.startswith("/do/") else ("", ", again"):
+            yield _timed(name + note, ask, request.answers.format_map(words), running)
 
 
 def _edit(building: Building, running: Running) -> str:
