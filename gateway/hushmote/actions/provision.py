@@ -30,12 +30,12 @@ async def provision(
             raise UserError(
                 f'{context.site.config_file} has no node "{name}". {suggestion(name, config.nodes)}'
             )
-    issued, files = load_keys(context.site), {}
+    issued, new = load_keys(context.site), []
     for name in nodes:
-        issued.append(key := new_key(config.nodes[name], frame_size, issued, units=units))
-        save_key(context.site, key)
-        files[name] = board_files(context.pipeline.registry.enrol(key))
-    return files
+        new.append(new_key(config.nodes[name], frame_size, issued, units=units))
+        issued.append(new[-1])
+        save_key(context.site, new[-1])
+    return {board.key.node: board_files(board) for board in context.pipeline.enrol(new, context.now_ms())}
 
 
 def board_files(board: Board) -> dict[str, bytes]:

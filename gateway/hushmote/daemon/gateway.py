@@ -103,7 +103,7 @@ class Gateway:
     def __init__(self, site: Site, store: Store, loader: ConfigLoader, tasks: asyncio.TaskGroup) -> None:
         self._site = site
         self._loader = loader
-        self._applied: LoadedConfig | None = None
+        self._applied: SiteConfig | None = None
         self._settings_problem = ""
         self._tasks = tasks
         self.driver = driver = Driver(site, Pipeline(store, self._publish), self._flush)
@@ -154,7 +154,8 @@ class Gateway:
         tell_systemd("READY=1")
 
     def _reload(self) -> SiteConfig:
-        if (declared := self._loader.read()) is not self._applied:
+        declared = self._loader.read()
+        if declared.config is not self._applied or set(declared.keys) != self.driver.pipeline.keys:
             self._apply(declared, in_doubt=True)
         return declared.config
 
@@ -167,7 +168,7 @@ class Gateway:
         self._publish_to(declared.config.mqtt)
         self._listen(Listener.of(declared.config))
         self._http.configure(declared.config.http)
-        self._applied, config = declared, declared.config
+        self._applied = config = declared.config
         parts = [*self._links.problems(), *self._http.problems(), *part_names(config), *report_parts(config)]
         keep_parts(self.driver.pipeline.alerts, parts + [BROKER] * bool(config.mqtt), self.driver.now_ms())
 

@@ -20,6 +20,7 @@ from hushmote.ingest.devices.device import Device
 from hushmote.ingest.devices.devices import Devices
 from hushmote.ingest.durable_offsets import DurableOffsets
 from hushmote.ingest.node_registry import NodeRegistry, Schedule
+from hushmote.ingest.nodes.board import Board
 from hushmote.ingest.nodes.clock_tracking import BOARD_DRIFT
 from hushmote.ingest.nodes.history import HistoryWriter
 from hushmote.ingest.nodes.node import Node
@@ -54,7 +55,7 @@ class Pipeline:
         self._publish = publish or (lambda change: None)
         self._watched = publish is not None
         self.config = SiteConfig({})
-        self._keyed: set[str] | None = None  # the names that boards hold keys for, once it is configured
+        self.keys: set[Key] | None = None  # all that have been issued, once it is configured
         self.alerts = AlertEngine(store, on_duty=alerts or self._watched)
         self._monitor = Monitor(store, self.alerts)
         self.registry = NodeRegistry(store, drift, self._monitor)
@@ -76,8 +77,7 @@ class Pipeline:
 
     def configure(self, config: SiteConfig, keys: Iterable[Key], now_ms: int, in_doubt: bool = True) -> None:
         """`in_doubt` says that the stored models of nodes that join may have been overtaken."""
-        keys, is_starting = list(keys), self._keyed is None
-        self._keyed = {key.node for key in keys}
+        is_starting, self.keys = self.keys is None, set(keys)
         clock_error_ms = self._clock_correction.resume(now_ms) if is_starting else 0
         in_doubt |= bool(clock_error_ms)
         keep_calibrations(self.store, config)
@@ -86,7 +86,7 @@ class Pipeline:
             self._places = places
         self.config = config = self._placed(with_threshold_units(self.store, config), now_ms)
         log_settings(self.store, config, now_ms)
-        for node in self.registry.configure(config, keys, now_ms, in_doubt):
+        for node in self.registry.configure(config, self.keys, now_ms, in_doubt):
             for change in node.published():
                 self._publish(Withdrawn(*change.subject))
         for change in self.devices.configure(config.devices, now_ms, in_doubt):
@@ -99,6 +99,16 @@ class Pipeline:
         if is_starting:
             self.devices.resume(clock_error_ms, in_doubt)
         self.devices.judge_present(now_ms)
+
+    def enrol(self, keys: Sequence[Key], now_ms: int) -> list[Board]:
+        """Takes new keys. To `configure` a large site for them would hold up its receipts."""
+        self.keys = {*(self.keys or ()), *keys}
+        boards = list(map(self.registry.enrol, keys))
+        for board in boards:
+            self.registry.nodes[board.key.node].expect(board, now_ms)
+            self._schedule.add(board.key.node, now_ms)
+        self._review(now_ms)
+        return boards
 
     def follow_renames(self, renames: Sequence[Rename]) -> None:
         """Before `configure`, with the settings that have the new names. Nothing goes stale or offline."""
@@ -290,7 +300,8 @@ class Pipeline:
         self._noted = self.config.thresholds, channels
         if self.alerts.on_duty:
             self._monitor.configure(self.config.thresholds, units, now_ms)
-            review_coverage(self.store, self.alerts, self.config, units, self._keyed or (), now_ms)
+            keyed = {key.node for key in self.keys or ()}
+            review_coverage(self.store, self.alerts, self.config, units, keyed, now_ms)
 
     def _unload(self, findings: Findings) -> None:
         for mark in findings.marks:
