@@ -117,7 +117,7 @@ def plan_deletion(
     found = {each.id: extent_of(reader, each, *range_ms) for each in chosen}
     extents = list(filter(None, found.values()))
     if range_ms != ALWAYS and not extents:
-        raise UserError(f"{node} has no samples in that range. A time with no zone is UTC.")
+        raise UserError(f"{node} has no samples in that range. `hushmote export` shows what it has.")
 
     is_whole_node, now_ms = not channel and range_ms == ALWAYS, wall_clock_ms()
     common = {"whole": "node" if is_whole_node else "channel" if range_ms == ALWAYS else "", "reason": reason}

@@ -22,6 +22,11 @@ log = logging.getLogger(__name__)
 
 _NAME = "control.sock"
 _LONGEST_LINE = 16 << 20
+# It must not say "try again": a second `import --undo` would take back another import.
+_NO_ANSWER = (
+    "the gateway stopped before it answered, but the work may have been done. "
+    "Before you repeat the command, look at the audit log in `hushmote report`."
+)
 
 
 class Call(Protocol):
@@ -113,7 +118,7 @@ def connect(site: Site) -> Iterator[Call]:
             stream.flush()
             answer = msgspec.json.decode(stream.readline(), type=_Answer)
         except (ConnectionError, msgspec.DecodeError):
-            raise UserError("the gateway stopped before it answered. Run the command again.") from None
+            raise UserError(_NO_ANSWER) from None
         if answer.error:
             raise UserError(answer.error)
         result: Result = _decoded(answer.result, get_type_hints(action)["return"])

@@ -232,7 +232,7 @@ def test_a_report_that_is_shared_among_processes_is_the_same(tmp_path, monkeypat
 
 def test_a_deleted_excursion_leaves_a_gap_and_its_reason(tmp_path, hushmote):
     site_with(tmp_path, range(1441), [12 if 60 <= at < 120 else 4 for at in range(1441)])
-    hour = "--from", "2026-03-01T01:00", "--to", "2026-03-01T02:00"
+    hour = "--from", "2026-03-01T01:00Z", "--to", "2026-03-01T02:00Z"
     hushmote("delete", "=1+1", *hour, "--reason", "probe was out", "--yes", "--site", tmp_path)
     printed = hushmote("report", *DAY, "--site", tmp_path)
     assert "None in the readings that there are" in printed

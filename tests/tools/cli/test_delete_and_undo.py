@@ -25,7 +25,7 @@ from hushmote.times import iso
 from tests.rigs.clinic import HOUR_MS, SETTINGS, START_MS, clinic, killed_at_each_step
 from tests.world import HOUR, World
 
-THIRD_HOUR = "--from", "2026-01-01T02:10", "--to", "2026-01-01T03:10"
+THIRD_HOUR = "--from", "2026-01-01T02:10Z", "--to", "2026-01-01T03:10Z"
 
 
 @pytest.fixture(scope="module")
@@ -144,7 +144,7 @@ def test_a_range_is_shown_asked_about_and_logged_with_its_extremes(site, run, an
 
 
 def test_a_range_may_be_open_at_its_end(run):
-    run("delete", "hall", "--from", "2026-01-01T01:00", "--yes")
+    run("delete", "hall", "--from", "2026-01-01T01:00Z", "--yes")
     assert max(it["time"] for it in rows_of(run("export", "--node", "hall")) if it["value"]) < "2026-01-01T01"
 
 
@@ -176,7 +176,7 @@ def test_the_last_node_can_be_deleted(hushmote, tmp_path):
         (["delete", "fridge", "temp"], "Did you mean `temperature`|Known here"),
         (["delete", "fridge", ""], "is empty"),
         (["delete", "fridge", "--to", "2020-01-01"], "no samples in that range"),
-        (["delete", "fridge", "--from", "2026-01-02", "--to", "2026-01-01"], "must end after"),
+        (["delete", "fridge", "--from", "2026-01-02T00Z", "--to", "2026-01-01T00Z"], "must end after"),
         (["delete", "fridge", "--reason", "a\x1b[2J"], "one line"),
         (["import", "--undo"], "no import to undo"),
         (["import", "--undo", ""], "is empty"),
@@ -187,6 +187,15 @@ def test_a_mistake_deletes_nothing(site, run, arguments, complaint):
     error = run(*arguments, "--yes", fails=True)
     assert any(each in error for each in complaint.split("|"))
     assert (site.config_file.read_text(), log(site, "delete")) == (SETTINGS, [])
+
+
+def test_a_time_that_could_be_the_reports_or_the_exports_deletes_nothing(site, run):
+    before, command = run("export"), ("delete", "fridge", "--to", "2026-01-01T02:00", "--yes")
+    site.config_file.write_text(f'{SETTINGS}[local]\ntime_zone = "Europe/Rome"\n')
+    assert "2026-01-01T02:00:00+01:00 or 2026-01-01T02:00:00Z" in run(*command, fails=True)
+    assert run("export") == before
+    site.config_file.write_text(f'{SETTINGS}[local]\ntime_zone = "Europe/London"\n')
+    assert "Deleted 240 samples" in run(*command)
 
 
 def test_a_dry_run_writes_nothing_and_counts_as_the_import_does(site, run, hushmote, tmp_path):
@@ -276,10 +285,11 @@ def signal_ctrl_c():
     raise KeyboardInterrupt
 
 
+@pytest.mark.parametrize("in_gateway", [False, True])
 @pytest.mark.parametrize(
     "command", [("delete", "fridge"), ("delete", "fridge", "voltage", *THIRD_HOUR), ("import", "--undo")]
 )
-def test_it_is_whole_or_not_at_all_wherever_it_is_killed(site, run, hushmote, tmp_path, command):
+def test_it_is_whole_or_not_at_all_wherever_it_is_killed(site, run, hushmote, tmp_path, command, in_gateway):
     def state(site):
         history = hushmote("export", "--site", site.folder)  # the first command after the kill only reads
         keys, entries = [key.node for key in load_keys(site)], log(site, "delete") + log(site, "undo_import")
@@ -287,13 +297,15 @@ def test_it_is_whole_or_not_at_all_wherever_it_is_killed(site, run, hushmote, tm
 
     run("import", logger(tmp_path), "--node", "fridge", "--yes")
     before = state(site)
-    copies = list(killed_at_each_step(site.folder, *command, "--yes"))
+    copies = list(killed_at_each_step(site.folder, *command, "--yes", in_gateway=in_gateway))
     states = [state(Site(it)) for it in copies]
     assert before != states[-1]
     assert set(states) == {before, states[-1]}
     assert states.count(states[-1]) > 3
     # The analyses catch up when the site is next written, with the same findings.
     first_whole = copies[states.index(states[-1])]
-    with session(Site(first_whole)):
-        pass
-    assert derived(Site(first_whole)) == derived(Site(copies[-1]))
+    for copy in (first_whole, copies[-1]):
+        with session(Site(copy)):
+            pass
+    kept = slice(None, None, 2 if in_gateway else 1)  # a gateway's events bear the time at which it ran
+    assert derived(Site(first_whole))[kept] == derived(Site(copies[-1]))[kept]

@@ -144,14 +144,16 @@ def test_a_mistake_changes_nothing(site, run, old, new, complaint):
     assert {path.name for path in set(site.folder.rglob("*")) - files} <= {"lock"}
 
 
-def test_it_is_whole_or_not_at_all_wherever_it_is_killed(site, hushmote):
+@pytest.mark.parametrize("in_gateway", [False, True])
+def test_it_is_whole_or_not_at_all_wherever_it_is_killed(site, hushmote, in_gateway):
     def state(site):
         history = hushmote("export", "--site", site.folder)  # the first command after the kill only reads
         keys = [key.node for key in load_keys(site)]
         return json.dumps([history, site.config_file.read_text(), keys, log(site)])
 
     before = state(site)
-    states = [state(Site(it)) for it in killed_at_each_step(site.folder, "rename", "fridge", "vaccines")]
+    copies = killed_at_each_step(site.folder, "rename", "fridge", "vaccines", in_gateway=in_gateway)
+    states = [state(Site(it)) for it in copies]
     assert set(states) == {before, states[-1]}
     assert "fridge," not in states[-1]
     assert states.count(states[-1]) > 5
