@@ -93,10 +93,10 @@ def test_a_chart_equals_the_export_across_changes_of_period_unit_and_summer_time
         assert {each.unit for each in store.series.all()} == {"°C", "°F"}
         cells = [(parse_iso(it["time"]), it["value"] or "nan", it["bound"] or "nan") for it in rows]
         # The export lists one series after another.
-        counts = [sum(map(len, pages_with_gaps(Reader(store), each))) for each in store.series.all()]
+        counts = [sum(map(len, pages_with_gaps(Reader(store), each))) for each in store.series.by_last_use()]
         starts = np.cumsum(counts)[:-1]
         for series, exported in zip(
-            store.series.all(), np.split(np.array(cells, float), starts), strict=True
+            store.series.by_last_use(), np.split(np.array(cells, float), starts), strict=True
         ):
             for window in windows(chance, world.now_ms):
                 start_ms, end_ms = window.range_ms(world.now_ms)
