@@ -102,7 +102,9 @@ class Rig(ExitStack):
 
     def start_gateway(self):
         command = [sys.executable, "-m", "hushmote_tools", "run", "--site", self.site.folder]
-        gateway = self.own(subprocess.Popen(command, stderr=self.enter_context(self.log.open("w"))))
+        # In a session of its own, as a service is, or other tests would crowd out its low-priority worker.
+        log = self.enter_context(self.log.open("w"))
+        gateway = self.own(subprocess.Popen(command, stderr=log, start_new_session=True))
         self.logged("link udp is")
         return gateway
 

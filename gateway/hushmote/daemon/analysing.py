@@ -30,7 +30,10 @@ async def keep_analysing(driver: Driver, name: str, heavy_turn: asyncio.Lock) ->
         async with heavy_turn if name in HEAVY else nullcontext():
             seen, analyses = _News.of(driver), pipeline.analyses
             try:
-                step = await driver.worker.step(name, pipeline.config, driver.state(), analyses)
+                now_ms = driver.now_ms()
+                step = await driver.worker.step(
+                    name, pipeline.config, pipeline.each_state(now_ms), now_ms, analyses
+                )
             except Exception as error:  # it costs this analysis, never a reading
                 if isinstance(error, WorkerDied | OSError):
                     log.error("the %s analysis will be tried again: %s", name, error)

@@ -10,8 +10,6 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-import orjson
-
 from hushmote.actions.context import Action, Arguments, Context, Health, Pairing, Result
 from hushmote.actions.perform import perform
 from hushmote.actions.queries import QUERIES
@@ -191,9 +189,7 @@ class Gateway:
 
     def _publish(self, change: StateChange) -> None:
         if isinstance(change, DerivedValue):
-            self._derived[change.kind, change.node, change.channel] = orjson.dumps(
-                change.fields, option=orjson.OPT_SERIALIZE_NUMPY
-            ).decode()
+            self._derived[change.kind, change.node, change.channel] = change.as_json()
         if self._publisher:
             self._publisher.publish(change)
 

@@ -7,7 +7,7 @@ it is needed, and ends when nothing has been asked of it for a while and nothing
 import asyncio
 import pickle
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -17,7 +17,7 @@ from hushmote.analyses.base import Step
 from hushmote.config.settings import SiteConfig
 from hushmote.daemon import worker_process
 from hushmote.daemon.worker_process import LENGTH, Reply, Request, Update
-from hushmote.state.present import Source, State
+from hushmote.state.present import Source
 from hushmote.store.rows import suspects
 from hushmote.store.store import Store
 
@@ -25,6 +25,7 @@ Result = TypeVar("Result")
 
 _IDLE_S = 600  # longer than between two rounds, since a start costs as much as many of those
 _REAPING_S = 2
+_SOURCES_AT_A_TIME = 20  # so that frames are answered while a large site's state is handed over
 
 
 class WorkerDied(Exception):
@@ -46,17 +47,28 @@ class Worker:
         self._sources: dict[str, Source] = {}
         self._generation: object = None
 
-    async def step(self, analysis: str, config: SiteConfig, state: State, generation: object = None) -> Step:
+    async def step(
+        self,
+        analysis: str,
+        config: SiteConfig,
+        sources: Iterable[Source],
+        now_ms: int,
+        generation: object = None,
+    ) -> Step:
         """With another `generation`, the analyses forget all that they hold."""
-        process = await self._started()
-        changed = {name: it for name, it in state.sources.items() if self._sources.get(name) is not it}
-        gone = self._sources.keys() - state.sources.keys()
-        update = Update(
-            None if config is self._config else config, changed, gone, generation is not self._generation
-        )
-        self._config, self._sources, self._generation = config, dict(state.sources), generation
+        process, changed, names = await self._started(), dict[str, Source](), set[str]()
+        for source in sources:
+            names.add(source.name)
+            if self._sources.get(source.name) is not source:
+                changed[source.name] = source
+            if len(changed) == _SOURCES_AT_A_TIME:
+                await self._ask(process, worker_process.take, (), Update(sources=changed))
+                changed = {}
+        gone, is_afresh = self._sources.keys() - names, generation is not self._generation
+        update = Update(None if config is self._config else config, changed, gone, is_afresh)
+        self._generation = generation
         self._needed_by.add(analysis)
-        step: Step = await self._ask(process, worker_process.step, (analysis, state.now_ms), update)
+        step: Step = await self._ask(process, worker_process.step, (analysis, now_ms), update)
         if step.findings.due_ms is None and not step.findings.is_eager:
             self._needed_by.discard(analysis)
         return step
@@ -93,7 +105,8 @@ class Worker:
                     *(sys.executable, "-P", "-m", worker_process.__name__, self._store_file),
                     stdin=asyncio.subprocess.PIPE,
                     stdout=asyncio.subprocess.PIPE,
-                    start_new_session=True,  # so that Ctrl-C reaches only the gateway
+                    # Not a session, in which its niceness would count for nothing.
+                    process_group=0,  # so that Ctrl-C reaches only the gateway
                 )
                 self._reading = asyncio.create_task(self._read(self._process))
             return self._process
@@ -106,6 +119,13 @@ class Worker:
         update: Update | None,
     ) -> Any:
         assert process.stdin
+        if process is not self._process:
+            raise WorkerDied("the worker process has ended")
+        if update:
+            self._config = update.config or self._config
+            self._sources |= update.sources
+            for name in update.gone:
+                del self._sources[name]
         loop, number = asyncio.get_running_loop(), next(self._numbers)
         data = pickle.dumps(Request(number, function, arguments, update))
         self._awaited[number] = answered = loop.create_future()

@@ -6,6 +6,7 @@ It only reads the store, and ends as soon as the gateway has gone.
 import logging
 import os
 import pickle
+import signal
 import struct
 import sys
 from collections.abc import Callable, Collection, Mapping
@@ -70,12 +71,17 @@ def step(site: Site, analysis: str, now_ms: int) -> Step:
     return site.connections.read(lambda store: take_step(site.analyses[analysis], site.config, state, store))
 
 
+def take(site: Site) -> None:
+    """The request's update is all that it brings."""
+
+
 def read(site: Site, query: Callable[[Store], object]) -> object:
     return site.connections.read(query)
 
 
 def serve(store_file: Path) -> None:
     os.nice(_NICENESS)
+    signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # or a terminal may stop it for logging
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     requests, replies, writing = sys.stdin.buffer, os.fdopen(os.dup(1), "wb"), Lock()
     os.dup2(2, 1)  # whatever a library prints must not pass for a reply

@@ -5,7 +5,7 @@ store before it sends a receipt, and tells `durable_offsets` when it has synced.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from hushmote.alerts.coverage import end_undeclared, review_coverage, with_threshold_units
 from hushmote.alerts.engine import AlertEngine
@@ -30,7 +30,7 @@ from hushmote.site.audit_log import log_settings
 from hushmote.site.keys import Key
 from hushmote.site.renaming import follow_renames
 from hushmote.site.terms import keep_terms
-from hushmote.state.present import State, StateChange, Withdrawn
+from hushmote.state.present import Source, State, StateChange, Withdrawn
 from hushmote.store.events import Event, EventKind
 from hushmote.store.names import Names, Rename
 from hushmote.store.store import Store
@@ -193,8 +193,11 @@ class Pipeline:
 
     def state(self, now_ms: int) -> State:
         """A snapshot that any thread may read."""
-        afresh = not self._watched
-        return State(now_ms, {name: each.state(now_ms, afresh) for name, each in self._sources().items()})
+        return State(now_ms, {each.name: each for each in self.each_state(now_ms)})
+
+    def each_state(self, now_ms: int) -> Iterator[Source]:
+        """Each is worked out when it is taken."""
+        return (each.state(now_ms, not self._watched) for each in self._sources().values())
 
     def present(self) -> list[StateChange]:
         """All that is true now, for a subscriber who has missed the changes."""

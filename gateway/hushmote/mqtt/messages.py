@@ -42,7 +42,7 @@ def change_message(prefix: str, change: StateChange) -> Message:
     if isinstance(change, PresenceChange):
         return Message(topic(prefix, "node", change.node), change.presence.value, True)
     if isinstance(change, DerivedValue):
-        return Message(topic(prefix, change.kind, change.node, change.channel), _json(change.fields))
+        return Message(_own_topic(prefix, change.kind, change.node, change.channel), change.as_json())
     # An empty retained message clears the topic.
     levels = ("live", change.node, change.channel) if change.channel else ("node", change.node)
     return Message(topic(prefix, *levels), "", True)

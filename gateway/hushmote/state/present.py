@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
+import orjson
+
 
 class Origin(StrEnum):
     """How a source's readings come in."""
@@ -95,6 +97,9 @@ class DerivedValue(NamedTuple):
     node: str
     channel: str
     fields: Mapping[str, object]
+
+    def as_json(self) -> str:
+        return orjson.dumps(self.fields, option=orjson.OPT_SERIALIZE_NUMPY).decode()
 
 
 class Withdrawn(NamedTuple):

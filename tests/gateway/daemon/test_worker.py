@@ -11,9 +11,10 @@ from hushmote.config.settings import SiteConfig
 from hushmote.daemon import worker as workers
 from hushmote.daemon.driver import Driver
 from hushmote.daemon.worker import Worker, WorkerDied
+from hushmote.daemon.worker_process import Update
 from hushmote.ingest.pipeline import Pipeline
 from hushmote.site.folder import Site
-from hushmote.state.present import State
+from hushmote.state.present import Source
 from hushmote.store.store import Store
 from tests.end_to_end.rig import Rig, until
 
@@ -28,13 +29,30 @@ def test_it_starts_when_needed_ends_when_idle_and_its_death_costs_one_call(tmp_p
         with pytest.raises(ValueError, match="invalid literal"):
             await worker.call(int, "x")
         slow = asyncio.create_task(worker.call(time.sleep, 1))
-        assert (await worker.step("gaps", SiteConfig({}), State(0))).analysis == "gaps"
+        assert (await worker.step("gaps", SiteConfig({}), (), 0)).analysis == "gaps"
         pid = await worker.call(os.getpid)
         assert pid != os.getpid()
         await slow
         async with asyncio.timeout(60):
             while psutil.pid_exists(pid):
                 await asyncio.sleep(0.02)
+
+    asyncio.run(scenario())
+
+
+def test_it_has_the_state_of_a_large_site_through_changes_and_its_death(tmp_path):
+    async def scenario():
+        worker, sources = Worker(tmp_path / "store.sqlite", lambda: True), {}
+        for heard_ms, names in enumerate([range(70), range(30, 95), range(3), None, range(41)]):
+            if names is None:
+                worker.close()
+            else:
+                sources = {str(at): sources.get(str(at)) if at % 2 else None for at in names}
+                sources = {name: it or Source(name, heard_ms=heard_ms) for name, it in sources.items()}
+            await asyncio.gather(*(worker.step("gaps", SiteConfig({}), sources.values(), 0) for _ in "ab"))
+            assert await worker._ask(worker._process, attrgetter("sources"), (), Update()) == sources
+        worker.close()
+        await worker.wait_closed()
 
     asyncio.run(scenario())
 
