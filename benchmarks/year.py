@@ -65,6 +65,8 @@ def give_history(site: Site, nodes: Sequence[NodeConfig], pasts: Sequence[bytes]
                 names = node.name, keys[-1].fingerprint
                 db.execute("UPDATE boards SET node = ?, fingerprint = ?, checksum = NULL", names)
                 db.execute("UPDATE series SET node = ?, checksum = NULL", (node.name,))
+                units = ((each.unit, each.name) for each in node.channels)
+                db.executemany("UPDATE series SET unit = ? WHERE channel = ?", units)
                 fill_in_checksums(db)
                 store.merge(Store(db).serialize())
                 for old in Store(db).series.all():

@@ -52,7 +52,7 @@ WHILE_RUNNING = [
     Command("report", r"{node} +temperature +\d"),
     Command("report --node {node}", r"{node} +temperature +\d"),
     Command("report --node {node} --output {scratch}/report.pdf", "Wrote"),
-    Command("faults", "fault"),
+    Command("faults", "{node} +light +dark"),
     Command("forecast", _ROW),
     Command("forecast --node {node} --channel temperature", _ROW),
     Command("forecast --node {node} --channel temperature --backtest-from {yesterday}", _ROW),
