@@ -114,7 +114,9 @@ class Stage(ExitStack):
         self.gateway_log = self.folder / f"gateway-{len(self.outcome.starts_ms):03}.log"
         with self.gateway_log.open("w") as log:
             self.gateway = self._own(
-                subprocess.Popen(self._command("run"), env=self.machine.environment, stderr=log)
+                subprocess.Popen(
+                    self._command("run"), env=self.machine.environment, stderr=log, start_new_session=True
+                )
             )
 
     def start_gateway(self) -> None:

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from hushmote.analyses.base import Findings, Step
 from hushmote.analyses.registry import HEAVY
-from hushmote.backoff import Backoff
 from hushmote.daemon.driver import Driver
 from hushmote.daemon.worker import WorkerDied
+from hushmote.retrying import Backoff
 from hushmote.store.failures import is_damage
 from hushmote.store.rows import suspects
 

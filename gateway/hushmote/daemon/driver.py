@@ -7,7 +7,6 @@ from collections.abc import Callable, Collection
 from typing import TypeVar
 
 from hushmote.alerts.parts import note_part
-from hushmote.backoff import Backoff
 from hushmote.config.devices import canonical_id
 from hushmote.config.table import Table
 from hushmote.daemon.clock import Clock
@@ -17,6 +16,7 @@ from hushmote.daemon.worker import Worker, WorkerDied
 from hushmote.ingest.devices.observation import Observation
 from hushmote.ingest.pipeline import Pipeline
 from hushmote.links.link import Reply
+from hushmote.retrying import Backoff
 from hushmote.site.folder import Site, sync_file
 from hushmote.site.renaming import follow_renames
 from hushmote.state.present import State, StateChange

@@ -7,10 +7,10 @@ from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 
 from hushmote.alerts.parts import HTTP
-from hushmote.backoff import Backoff
 from hushmote.config.http import HttpConfig
 from hushmote.daemon.driver import Driver
 from hushmote.errors import UserError
+from hushmote.retrying import Backoff
 from hushmote.store.events import EventKind
 from hushmote.web.backend import Backend
 

@@ -8,12 +8,12 @@ import time
 from pathlib import Path
 
 from hushmote.alerts.parts import STORE
-from hushmote.backoff import Backoff
 from hushmote.daemon.driver import Driver
 from hushmote.daemon.periodic_tasks import leave_sign_of_life
 from hushmote.daemon.systemd import keeping_systemd_waiting
 from hushmote.daemon.worker import WorkerDied
 from hushmote.errors import UserError
+from hushmote.retrying import Backoff
 from hushmote.series.damage import Checked, check_file
 from hushmote.site.folder import sync_file
 from hushmote.store.events import EventKind

@@ -4,12 +4,12 @@ import asyncio
 import logging
 
 from hushmote.alerts.notifier import Notifier
-from hushmote.backoff import Backoff
 from hushmote.config.alerts import ReportConfig
 from hushmote.config.settings import SiteConfig
 from hushmote.daemon.driver import Driver
 from hushmote.reports.sending import Message, message, next_period
 from hushmote.reports.summary import Span
+from hushmote.retrying import Backoff
 
 log = logging.getLogger(__name__)
 

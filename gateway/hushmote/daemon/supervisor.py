@@ -6,11 +6,11 @@ from pathlib import Path
 from urllib.parse import quote
 
 from hushmote.actions.context import Pairing
-from hushmote.backoff import Backoff
 from hushmote.config.table import suggestion
 from hushmote.daemon.driver import Driver
 from hushmote.errors import UserError
 from hushmote.links.link import Link, Pairs, Reply
+from hushmote.retrying import Backoff, run_together
 from hushmote.site.folder import Site
 from hushmote.store.events import EventKind
 
@@ -104,7 +104,7 @@ class _Watch:
     async def keep(self) -> None:
         while True:
             try:
-                await self._run_once()
+                await run_together(self.link.run(self))
             except Exception as error:  # whatever a radio's library raises, the other links go on
                 message = f"link {self._name} is down: {_describe(error)}"
                 if not self.down:
@@ -118,17 +118,6 @@ class _Watch:
                     task.cancel()
                 self._commands = None
             await self._backoff.wait()
-
-    async def _run_once(self) -> None:
-        """In a task of its own, since a task group that is ending on an error drops a cancellation."""
-        running = asyncio.create_task(self.link.run(self))
-        try:
-            await asyncio.wait([running])
-        except asyncio.CancelledError:
-            running.cancel()
-            await asyncio.gather(running, return_exceptions=True)
-            raise
-        running.result()
 
 
 def _describe(error: BaseException) -> str:

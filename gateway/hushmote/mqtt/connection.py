@@ -15,9 +15,9 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
 from paho.mqtt.reasoncodes import ReasonCode
 
-from hushmote.backoff import Backoff
 from hushmote.config.mqtt import MqttConfig
 from hushmote.mqtt.messages import Message
+from hushmote.retrying import Backoff
 
 KEEPALIVE_S = 30
 SLOW_KEEPALIVE_S = 300  # for a connection that is closed along with the publisher's

@@ -1,6 +1,5 @@
 """Keeps the broker supplied, and catches up whenever it comes back."""
 
-import asyncio
 import logging
 import time
 from collections.abc import Callable
@@ -15,6 +14,7 @@ from hushmote.mqtt.messages import Message, change_message, gateway_message
 from hushmote.mqtt.outbox import next_events, next_history
 from hushmote.mqtt.requests import Ask, serve_requests
 from hushmote.mqtt.sender import V3, V5, Sender
+from hushmote.retrying import run_together
 from hushmote.state.present import StateChange
 from hushmote.store.store import Store
 
@@ -77,12 +77,13 @@ class Publisher:
                 self._queue_the_present()
                 self.flush()
                 announcer = discovery.Discovery(self.config, self._daemon, sender)
-                async with asyncio.TaskGroup() as tasks:
-                    tasks.create_task(sender.until_lost())
-                    tasks.create_task(self._publish_events(sender, announcer))
-                    tasks.create_task(self._publish_history(sender))
-                    tasks.create_task(announcer.run())
-                    tasks.create_task(serve_requests(self.config, ask))
+                await run_together(
+                    sender.until_lost(),
+                    self._publish_events(sender, announcer),
+                    self._publish_history(sender),
+                    announcer.run(),
+                    serve_requests(self.config, ask),
+                )
             except* OSError as errors:
                 version = V3 if version == V5 and sender.wants_other_version else V5
                 problem = f"no MQTT broker at {place} ({str(errors.exceptions[0]) or 'it does not answer'})"

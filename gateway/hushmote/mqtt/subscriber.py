@@ -1,12 +1,12 @@
 """The one loop that keeps each of the gateway's subscriptions going, on a connection of its own."""
 
-import asyncio
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 
 from hushmote.config.mqtt import MqttConfig
 from hushmote.mqtt.connection import SLOW_KEEPALIVE_S, Connection, reconnecting
+from hushmote.retrying import run_together
 
 log = logging.getLogger(__name__)
 
@@ -46,9 +46,7 @@ async def stay_subscribed(config: MqttConfig, make: Callable[[], Subscriber]) ->
             if len(refused) < len(subscriber.filters):
                 log.info("%s over MQTT", subscriber.purpose)
             backoff.reset()
-            async with asyncio.TaskGroup() as tasks:
-                tasks.create_task(subscriber.serve(connection))
-                tasks.create_task(connection.until_lost())
+            await run_together(subscriber.serve(connection), connection.until_lost())
         except* OSError:  # the publisher says why
             is_lost = True
         finally:

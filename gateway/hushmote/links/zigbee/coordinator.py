@@ -70,7 +70,8 @@ async def watch(app: ControllerApplication, link: ZigbeeSettings, lost: asyncio.
         else:
             raise UserError(f"{link.serial} was closed or unplugged")
         try:
-            await asyncio.wait_for(app.watchdog_feed(), _ANSWER_LIMIT_S)
+            async with asyncio.timeout(_ANSWER_LIMIT_S):  # Python 3.11's wait_for can drop a cancellation
+                await app.watchdog_feed()
         except TimeoutError:
             raise UserError(f"the coordinator on {link.serial} has stopped answering") from None
 
