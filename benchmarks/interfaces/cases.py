@@ -43,7 +43,7 @@ WHILE_RUNNING = [
     Command("adopt mqtt:garden/soil soil", "Adopted"),
     Command("logs {node}", "no errors"),
     Command("alerts", "temperature"),
-    Command("alerts --acknowledge", r"Acknowledged \d"),
+    Command("alerts --acknowledge", "Acknowledged alert"),
     Command("snooze {node} 1h", "is snoozed until"),
     Command("mark {node} light fault:dark --from {yesterday} --to {today}", "^$"),
     Command("export --node {node}", _ROW),

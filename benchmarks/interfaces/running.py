@@ -47,7 +47,9 @@ class Running(ExitStack):
         self.callback(self.client.disconnect)
 
         command = [*HUSHMOTE, "run", "--site", str(site.folder)]
-        self.gateway = self.enter_context(psutil.Popen(command, stderr=subprocess.DEVNULL))
+        self.gateway = self.enter_context(
+            psutil.Popen(command, stderr=subprocess.DEVNULL, start_new_session=True)
+        )
         self.callback(self.gateway.terminate)
         while not _listens(ports.http):
             if self.gateway.poll() is not None:

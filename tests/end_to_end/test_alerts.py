@@ -49,7 +49,7 @@ def test_an_alert_gets_past_a_failure_a_kill_and_a_notifier_that_hangs(tmp_path,
         hook.status = ping.status = 200
         until(lambda: subscriber.payloads("event/notifier_up") and subscriber.payloads("event/ping_up"))
         assert [it["title"] for it in hook.taken] == ["Hushmote site: shed temperature is below 3 (frost)"]
-        assert hushmote("alerts", "--acknowledge", "--site", rig.site.folder) == "Acknowledged 1.\n"
+        assert hushmote("alerts", "--acknowledge", "--site", rig.site.folder) == "Acknowledged alert 1.\n"
         (alert,) = json.loads(hushmote("alerts", "--json", "--site", rig.site.folder))
         assert alert["acknowledged"]
         assert not alert["ended"]

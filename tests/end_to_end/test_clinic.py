@@ -221,7 +221,7 @@ def write_the_months_report(clinic):
     assert [(node, float(worst)) for node, worst in excursions] == [
         ("Vaccines", figures_of(clinic.export("Vaccines"))[1])
     ]
-    for words in ("escalated", "acknowledged by Dr Müller: Moved the stock", "rename", "undo_import"):
+    for words in ("escalated", "acknowledged by Dr Müller: Moved the stock", "rename", "undo import"):
         assert words in text
 
 

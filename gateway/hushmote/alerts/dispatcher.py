@@ -17,7 +17,7 @@ from hushmote.store.store import Store
 class Delivery(NamedTuple):
     notifier: Notifier
     notice: Notice
-    escalated: frozenset[int]  # the alerts that reach this notifier only because nobody has responded
+    escalated: dict[int, str]  # the alerts that reach it only because nobody has responded, and by what table
 
 
 class Dispatcher:
@@ -49,7 +49,9 @@ class Dispatcher:
             told = ((alert, tellings.get(alert.id, {}).get(digest)) for alert in alerts)
             own = [(it, last) for it, last in told if _is_for(notifier, it, last, routed.get(it.id))]
             for notice in pacer.due(own, config.alerts.repeat_s, now_ms):
-                escalated = frozenset(number for number, it in routed.items() if notifier.url in it.escalated)
+                escalated = {
+                    at: table for at, it in routed.items() if (table := it.escalated.get(notifier.url))
+                }
                 deliveries.append(Delivery(notifier, notice, escalated))
             times.append(pacer.due_ms)
         self.due_ms = min((each for each in times if each is not None), default=None)
@@ -62,9 +64,10 @@ class Dispatcher:
         if is_sent:
             self._alerts.told(notifier.digest, [*notice.news, *notice.waiting], now_ms)
             for alert in notice.news:
-                response = Response(now_ms, ESCALATED, note=f"told {notifier.name}")
-                if alert.id in escalated and not _has_had(alert, response):
-                    self._alerts.respond(alert.id, response)
+                if table := escalated.get(alert.id):
+                    response = Response(now_ms, ESCALATED, note=f"told {notifier.name}, of [{table}]")
+                    if not _has_had(alert, response):
+                        self._alerts.respond(alert.id, response)
 
     def _thresholds(self, alert: Alert) -> set[str]:
         """The alert's own name counts too: that a threshold watches nothing is news for its route."""

@@ -1,6 +1,6 @@
 """Chooses who hears of an alert at a given time. There is no I/O and no clock here."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ class Recipients(NamedTuple):
     """By their URLs."""
 
     first: set[str]
-    escalated: set[str]  # those who are told only because nobody else has responded
+    escalated: dict[str, str]  # told only because nobody else has responded, with the table that says so
     due_ms: int | None  # of the next escalation
 
 
@@ -22,14 +22,14 @@ def recipients(
 ) -> Recipients:
     """`thresholds` are those that the alert concerns. `down` are the notifiers that keep failing."""
     routes = [route for route in config.routes if _takes(route, alert, thresholds, now)]
-    audiences = [route.audience for route in routes]
+    audiences = {f"alerts.routes.{route.name}": route.audience for route in routes}
     # A route for a threshold also hears that its node is offline, but does not take that from anyone else.
     is_taken = any(alert.kind == THRESHOLD or route.kinds or not route.thresholds for route in routes)
-    routed = {url for each in audiences for url in each.notify}
+    routed = {url for each in audiences.values() for url in each.notify}
     is_unheard = routed.issubset(down) if routed else alert.severity == Severity.CRITICAL
     if is_unheard or not is_taken:
-        audiences.append(config.default)
-    first = {url for each in audiences for url in each.notify}
+        audiences["alerts"] = config.default
+    first = {url for each in audiences.values() for url in each.notify}
     return _escalation(alert, audiences, first, bool(first) and first.issubset(down), now)
 
 
@@ -44,17 +44,17 @@ def _takes(route: Route, alert: Alert, thresholds: Collection[str], now: datetim
 
 
 def _escalation(
-    alert: Alert, audiences: list[Audience], first: set[str], at_once: bool, now: datetime
+    alert: Alert, audiences: Mapping[str, Audience], first: set[str], at_once: bool, now: datetime
 ) -> Recipients:
     """An excursion escalates even when it is over, since the harm is done. A node that is back does not."""
     if alert.severity == Severity.INFO or (alert.kind != THRESHOLD and alert.ended_ms is not None):
-        return Recipients(first, set(), None)
+        return Recipients(first, {}, None)
     starts = [alert.raised_ms, *(each.time_ms for each in alert.responses if each.kind in RAISED_AGAIN)]
     since_ms = max(starts if alert.kind == THRESHOLD else [*starts, alert.began_ms])
-    now_ms, escalated, later = round(now.timestamp() * 1000), set[str](), []
-    for each in audiences:
+    now_ms, escalated, later = round(now.timestamp() * 1000), dict[str, str](), []
+    for table, each in audiences.items():
         if not at_once and since_ms <= now_ms < (due_ms := since_ms + each.escalate_s * 1000):
             later += [due_ms] if each.escalate else []
         else:
-            escalated.update(each.escalate)
-    return Recipients(first, escalated - first, min(later, default=None))
+            escalated |= {url: table for url in each.escalate if url not in first}
+    return Recipients(first, escalated, min(later, default=None))

@@ -12,7 +12,7 @@ from hushmote.store.audit_log import AuditEntry, AuditLog
 from hushmote.store.names import Names, Rename
 from hushmote.store.store import Store
 
-_OF_HISTORY = "mark", "delete", "undo_import", "record"  # the actions that change a range of it
+_OF_HISTORY = "mark", "unmark", "delete", "undo_import", "record"  # the actions that change a range of it
 _NAMING = "node", "nodes", "name", "one", "other"  # the details that name a node
 
 

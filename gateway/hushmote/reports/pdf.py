@@ -145,8 +145,9 @@ class _Document(FPDF):
             facts.append(f"Mean kinetic temperature {number(kinetic, 4)} {series.unit}")
         if summary.limits and low:
             facts.append(f"Out of range for {length(figures.above_ms + figures.below_ms)}")
-        facts.append(f"No readings for {length(sum(end - start for start, end in summary.gaps))}")
-        self.words(". ".join(facts[: len(facts) - (not summary.gaps or not low)]) + ".", 9)
+        self.words(". ".join(facts) + ".", 9)
+        if summary.gaps and low:
+            self.words(f"No readings for {length(sum(end - start for start, end in summary.gaps))}.", 9)
         top = self.y + 3
         draw_chart(self, top, summary, bins, self._report.zone)
         self.set_y(top + CHART_HEIGHT_MM)

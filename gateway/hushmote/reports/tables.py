@@ -72,7 +72,8 @@ def tables(report: Report) -> list[Table]:
 def in_brief(report: Report) -> str:
     """For the message that carries the PDF."""
     excursions = [
-        f"{' '.join(_names(it.summary))} ({name}): from {start}, {length}" + (worst and f", at worst {worst}")
+        f"{' '.join(_names(it.summary))} ({name}): from {start}, {length}"
+        + (worst and f", at worst {worst} {it.summary.series.unit}".rstrip())
         for it in report.channels
         for name, start, _, length, worst, _ in _excursions(report, it.summary)
     ]
@@ -94,15 +95,19 @@ def in_brief(report: Report) -> str:
 
 
 def days_table(report: Report, summary: Summary) -> Table:
-    def missing(day: date) -> str:
+    def row(day: date, figures: Figures) -> Row:
         start_ms, end_ms = (midnight_ms(day + timedelta(days), report.zone) for days in (0, 1))
-        span_ms = sum(max(min(gap.end_ms, end_ms) - max(gap.start_ms, start_ms), 0) for gap in summary.gaps)
-        return length(span_ms) if span_ms else ""
+        missing_ms = sum(
+            max(min(gap.end_ms, end_ms) - max(gap.start_ms, start_ms), 0) for gap in summary.gaps
+        )
+        return [
+            f"{day:%a %Y-%m-%d}",
+            *extremes(figures),
+            f"{figures.readings:,}",
+            *_lapses(figures, missing_ms),
+        ]
 
-    rows = [
-        [f"{day:%a %Y-%m-%d}", *extremes(it), f"{it.readings:,}", missing(day), _out_of_range(it)]
-        for day, it in summary.days.items()
-    ]
+    rows = [row(*each) for each in summary.days.items()]
     return Table("", ["day", "minimum", "maximum", "mean", "readings", "missing", "out of range"], rows)
 
 
@@ -144,14 +149,17 @@ def _readings(summary: Summary) -> Row:
     figures, unit = summary.figures, summary.series.unit
     missing_ms = sum(gap.end_ms - gap.start_ms for gap in summary.gaps)
     kinetic = number(figures.kinetic_temperature(unit), 4) if summary.limits else ""
-    counts = f"{figures.readings:,}", f"{summary.marked:,}", length(missing_ms) if missing_ms else ""
-    return [*extremes(figures), kinetic, f"{summary.bound:g}", unit, *counts, _out_of_range(figures)]
+    counts = f"{figures.readings:,}", f"{summary.marked:,}"
+    return [*extremes(figures), kinetic, f"{summary.bound:g}", unit, *counts, *_lapses(figures, missing_ms)]
 
 
-def _out_of_range(figures: Figures) -> str:
+def _lapses(figures: Figures, missing_ms: int) -> Row:
+    """The time without readings, and the time out of range. "Never" is not said across a listed gap."""
     sides = ((figures.above_ms, "above"), (figures.below_ms, "below"))
     spent = ", ".join(f"{length(span_ms)} {side}" for span_ms, side in sides if span_ms)
-    return spent or ("never" if figures.watched_ms else "")
+    if not spent and figures.watched_ms:
+        spent = "never" if missing_ms < _SHORTEST_LISTED_MS else "not while read"
+    return [length(missing_ms) if missing_ms else "", spent]
 
 
 def _thresholds(report: Report, channel: Channel) -> Iterator[Row]:
@@ -236,11 +244,19 @@ def _entry(report: Report, entry: AuditEntry) -> Row:
     if entry.action == "edit":
         what = f"{details['setting']}: {details['from'] or 'unset'} -> {details['to'] or 'unset'}"
     else:
-        what = ", ".join(
-            f"{name.removesuffix('_ms')} {when(report, value)}"
-            if name.endswith("_ms") and isinstance(value, int)
-            else f"{name} {'all' if value is None else json.dumps(value, ensure_ascii=False)}"
-            for name, value in details.items()
-            if (value and value not in ALWAYS) or name == "ids"
-        )
-    return [when(report, entry.time_ms), "import" if entry.action == "record" else entry.action, what]
+        what = ", ".join(filter(None, (_detail(report, *each) for each in details.items())))
+    action = "import" if entry.action == "record" else entry.action.replace("_", " ")
+    return [when(report, entry.time_ms), action, what]
+
+
+def _detail(report: Report, name: str, value: object) -> str:
+    """Nothing for one that was left out. A value of 0 is not: a fridge's deleted minimum may be that."""
+    if name == "ids":
+        return f"alerts {', '.join(map(str, value))}" if isinstance(value, list) else "all alerts"
+    if name == "seconds" and isinstance(value, int):
+        return f"for {length(value * 1000)}" if value else "off"
+    if value is False or value in (None, "", [], {}, *ALWAYS):
+        return ""
+    if name.endswith("_ms") and isinstance(value, int):
+        return f"{name.removesuffix('_ms')} {when(report, value)}"
+    return f"{name} {json.dumps(value, ensure_ascii=False)}"

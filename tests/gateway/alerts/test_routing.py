@@ -93,7 +93,7 @@ def test_a_night_goes_from_one_person_to_the_next_until_somebody_acknowledges(tm
     assert sorted(it.partition(": Over: ")[0] for it in clinic.told(7200)) == ["doctor", "nurse", "on call"]
     assert "It was acknowledged by Ana: moved the stock." in clinic.texts[-1].body
     assert list(map(str, clinic.store.table(Alerts).get(1).responses)) == [
-        "escalated: told notifier 5 (json)",
+        "escalated: told notifier 5 (json), of [alerts.routes.night]",
         "acknowledged by Ana: moved the stock",
     ]
     wakes = clinic.wakes

@@ -238,3 +238,12 @@ def test_a_deleted_excursion_leaves_a_gap_and_its_reason(tmp_path, hushmote):
     assert "None in the readings that there are" in printed
     assert "2026-03-01 01:00  2026-03-01 02:00  1 h" in printed
     assert 'reason "probe was out"' in printed.split("Later changes")[1]
+
+
+def test_a_deleted_reading_of_zero_is_shown_and_its_gap_is_not_vouched_for(tmp_path, hushmote):
+    site_with(tmp_path, range(1441), [0 if 60 <= at < 120 else 4 for at in range(1441)])
+    hour = "--from", "2026-03-01T01:00Z", "--to", "2026-03-01T02:00Z"
+    hushmote("delete", "=1+1", *hour, "--yes", "--site", tmp_path)
+    printed = hushmote("report", *DAY, "--site", tmp_path)
+    assert "min 0.0, max 0.0" in printed
+    assert "not while read" in printed

@@ -55,7 +55,8 @@ def run(args: argparse.Namespace) -> None:
     with session(site) as call:
         if not args.test:
             ids = call(acknowledge, args.acknowledge or None, *signature(args))
-            print(f"Acknowledged {', '.join(map(str, ids))}." if ids else "Nothing was waiting for that.")
+            named = f"alert{'s' * (len(ids) > 1)} {', '.join(map(str, ids))}"
+            print(f"Acknowledged {named}." if ids else "Nothing was waiting for that.")
             return
         done = call(test_alert)
     for name, problem in done.items():

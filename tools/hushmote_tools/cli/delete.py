@@ -61,4 +61,4 @@ def _show(deleted: Deleted) -> None:
     if deleted.keys:
         print("Its keys are revoked, so its board needs flashing to be used again.")
     if deleted.is_live:
-        print("It stays in site.toml, and what it has yet to deliver will be stored.")
+        print("The node stays in site.toml, and what it has yet to deliver will be stored.")
