@@ -11,7 +11,9 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
+from itertools import pairwise
 from pathlib import Path
+from statistics import median
 
 import psutil
 
@@ -52,7 +54,10 @@ class Running:
         return sum(sum(each.cpu_times()[:4]) for each in self._family())
 
     def idle_s(self) -> float:
-        """In a minute. The scheduler's count is exact, whereas `cpu_s` goes by hundredths."""
+        """In a minute: the median of three, since Node.js may collect its garbage once in one of them.
+
+        The scheduler's count is exact, whereas `cpu_s` goes by hundredths.
+        """
 
         def spent_s() -> float:
             files = (
@@ -60,9 +65,11 @@ class Running:
             )
             return sum(int(each.read_text().split()[0]) for each in files) / 1e9
 
-        before_s = spent_s()
-        time.sleep(60)
-        return spent_s() - before_s
+        totals_s = [spent_s()]
+        for _ in range(3):
+            time.sleep(60)
+            totals_s.append(spent_s())
+        return median(after - before for before, after in pairwise(totals_s))
 
     def peak_mb(self) -> float:
         """The most that its main process has had resident, and what each other one adds to that now."""

@@ -3,10 +3,13 @@
 import tempfile
 import time
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
+from statistics import median
 
 from benchmarks.figures import Figures
 from benchmarks.gateway.arena import Running, hushmote, peer, unused
+from benchmarks.gateway.rounds import side_by_side
 from benchmarks.gateway.sites import MODELS_OFF, declare, intel_lab, names
 from benchmarks.gateway.traffic import (
     PERIOD_MS,
@@ -17,6 +20,7 @@ from benchmarks.gateway.traffic import (
     spread,
 )
 from benchmarks.year import HISTORY, intel_motes
+from hushmote.site.folder import Site
 from hushmote.store.chunks import Form
 from hushmote.store.store import Store
 from hushmote.times import DAY_MS
@@ -31,27 +35,45 @@ def measure(figures: Figures) -> None:
     figures.heading(f"CPU seconds for a day of {len(nodes)} Intel Lab motes, played {TIMES:,} times as fast")
     messages = spread(send_on_delta(nodes, intel_lab(nodes, 0), HISTORY, _WARM_UP + _DAY))
     first = next(at for at, each in enumerate(messages) if each.at_s * 1000 >= _WARM_UP * PERIOD_MS)
-    figures.report("messages from send-on-delta nodes", len(messages) - first)
-    with peer() as running:
-        theirs_s, lost = _cpu_s(running, messages[:first], messages[first:])
-        figures.check("readings that Node-RED lost", lost, high=0)
-        theirs_s += running.idle_s() * (DAY_MS - DAY_MS / TIMES) / 60_000  # its timers are not hastened
-        figures.report("Node-RED, which stores nothing", theirs_s)
+    with tempfile.TemporaryDirectory() as folder:
+        start_ms = time.time_ns() // 1_000_000
+        site = declare(Path(folder), nodes)
+        recorder = Recorder(site, start_ms, intel_lab(nodes, start_ms))
+        warm_up, frames = recorder.frames(_WARM_UP), recorder.frames(_DAY)
+        ours = partial(_ours, site, nodes, warm_up, frames, _readings(recorder.live.store, 0))
+        peers = partial(_theirs, messages[:first], messages[first:])
+        theirs, off, on = side_by_side([peers, partial(ours, MODELS_OFF), partial(ours, "")])
 
-    for models, settings, share in (("off", MODELS_OFF, 0.5), ("on", "", 1)):
-        with tempfile.TemporaryDirectory() as folder:
-            start_ms = time.time_ns() // 1_000_000
-            site = declare(Path(folder), nodes, settings)
-            recorder = Recorder(site, start_ms, intel_lab(nodes, start_ms))
-            warm_up, frames = recorder.frames(_WARM_UP), recorder.frames(_DAY)
-            with unused(site) as copy, hushmote(copy, TIMES) as running:
-                ours_s, _ = _cpu_s(running, warm_up, frames)
-                with Store.for_reading(copy.store_file) as store:
-                    unpublished = _readings(recorder.live.store, 0) - _readings(store, 0)
-                    unpublished += _readings(store, store.cursors.history.get())
+    theirs_s = median(cpu_s for cpu_s, _ in theirs)
+    figures.report(f"Node-RED, with {len(messages) - first:,} messages from send-on-delta nodes", theirs_s)
+    figures.check("readings that it lost", sum(lost for _, lost in theirs), high=0)
+    for models, rounds, share in (("off", off, 0.5), ("on", on, 1)):
+        ours_s = median(cpu_s for cpu_s, _ in rounds)
         figures.report(f"Hushmote, with {len(frames):,} frames and the models {models}", ours_s)
-        figures.check("samples that it did not store and publish", unpublished, high=0)
-        figures.check("share of Node-RED's", ours_s / theirs_s, high=share)
+        figures.check("samples that it did not store and publish", sum(lost for _, lost in rounds), high=0)
+        figures.check("share of Node-RED's, which stores nothing", ours_s / theirs_s, high=share)
+
+
+def _theirs(warm_up: Sequence[Datagram], day: Sequence[Datagram]) -> tuple[float, int]:
+    with peer() as running:
+        cpu_s, lost = _cpu_s(running, warm_up, day)
+        return cpu_s + running.idle_s() * (
+            DAY_MS - DAY_MS / TIMES
+        ) / 60_000, lost  # its timers are not hastened
+
+
+def _ours(
+    site: Site,
+    nodes: Sequence[str],
+    warm_up: Sequence[Datagram],
+    day: Sequence[Datagram],
+    samples: int,
+    settings: str,
+) -> tuple[float, int]:
+    with unused(site) as copy, hushmote(declare(copy.folder, nodes, settings), TIMES) as running:
+        cpu_s, _ = _cpu_s(running, warm_up, day)
+        with Store.for_reading(copy.store_file) as store:
+            return cpu_s, samples - _readings(store, 0) + _readings(store, store.cursors.history.get())
 
 
 def _cpu_s(running: Running, warm_up: Sequence[Datagram], day: Sequence[Datagram]) -> tuple[float, int]:
