@@ -6,37 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
-from hushmote.store.store import Store
+from hushmote.store.store import Connections, Store
 
 Result = TypeVar("Result")
-
-_CACHE_KB = 256  # and only during a query, since the next commit would make it worthless anyway
-
-
-class Connections:
-    """For any number of threads. A connection is made when none is free."""
-
-    def __init__(self, store_file: Path) -> None:
-        self._store_file = store_file
-        self._idle: list[Store] = []
-
-    def read(self, query: Callable[[Store], Result]) -> Result:
-        try:
-            store = self._idle.pop()
-        except IndexError:
-            store = Store.for_reading(self._store_file)
-            store.limit_cache(_CACHE_KB)
-        store.begin()
-        try:
-            return query(store)
-        finally:
-            store.rollback()
-            store.empty_cache()
-            self._idle.append(store)
-
-    def close(self) -> None:
-        for store in self._idle:
-            store.close()
 
 
 class Readers:

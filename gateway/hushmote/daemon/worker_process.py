@@ -19,11 +19,10 @@ from typing import BinaryIO, NamedTuple
 from hushmote.analyses.base import Analysis, Step, take_step
 from hushmote.analyses.registry import all_analyses
 from hushmote.config.settings import SiteConfig
-from hushmote.daemon.readers import Connections
 from hushmote.state.present import Source, State
 from hushmote.store.failures import is_damage
 from hushmote.store.rows import suspects
-from hushmote.store.store import Store
+from hushmote.store.store import Connections, Store
 
 log = logging.getLogger("hushmote.worker")
 

@@ -3,19 +3,26 @@
 import asyncio
 import json
 import logging
-import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 import orjson
 
 from hushmote.config.mqtt import MqttConfig
 from hushmote.config.settings import SiteConfig
 from hushmote.ingest.pipeline import Pipeline
-from hushmote.mqtt.entities import ALERTS, EVENT_TYPES, EVENTS, OTHER, Fields, LiveUnits, announcements
-from hushmote.mqtt.messages import Message
+from hushmote.mqtt.entities import (
+    ALERTS,
+    EVENT_TYPES,
+    EVENTS,
+    OTHER,
+    LiveUnits,
+    Retained,
+    retained_announcements,
+)
+from hushmote.mqtt.messages import Message, as_json
 from hushmote.mqtt.sender import Sender
 from hushmote.mqtt.subscriber import Subscriber, stay_subscribed
 from hushmote.names import topic
@@ -31,8 +38,6 @@ _PAUSE_S = 1
 _AT_ONCE = 25  # messages. An announcement takes some 7 KB
 _FRESH_MS = 600_000  # Home Assistant dates an event by its arrival, so an older one would be a lie
 
-_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
-
 
 class Daemon(Protocol):
     """The daemon, as discovery sees it."""
@@ -43,19 +48,6 @@ class Daemon(Protocol):
     def commit(self) -> None: ...
     async def until(self, condition: Callable[[], object], timeout_s: float | None = None) -> None: ...
     async def read(self, query: Callable[[Store], Result]) -> Result: ...
-
-
-class Retained(NamedTuple):
-    packed: bytes  # its payload, which is kept for as long as the connection and shrinks to a tenth
-    platforms: dict[str, str]  # of an announcement's components
-
-    @classmethod
-    def of(cls, fields: Fields, platforms: dict[str, str]) -> "Retained":
-        return cls(zlib.compress(_json(fields).encode(), 1), platforms)
-
-    @property
-    def payload(self) -> str:
-        return zlib.decompress(self.packed).decode()
 
 
 class _Births(Subscriber):
@@ -102,7 +94,7 @@ class Discovery:
             # `config` is compared by identity, since a reload may have changed only an imported building.
             if changed := config is not last_config or not last_state or state[0] != last_state[0]:
                 announced = await daemon.read(
-                    partial(_announced, config, self._prefix, daemon.now_ms(), units)
+                    partial(retained_announcements, config, self._prefix, daemon.now_ms(), units)
                 )
             if changed or self._born or state != last_state:
                 again, self._born = self._born, False
@@ -128,7 +120,7 @@ class Discovery:
                     "kind": event.kind,
                 }
                 fields |= {"channel": event.channel, "message": event.message}
-                yield Message(topic(self._prefix, EVENTS, event.node), _json({**event.details, **fields}))
+                yield Message(topic(self._prefix, EVENTS, event.node), as_json({**event.details, **fields}))
 
     def _listen_for_birth(self, config: SiteConfig) -> None:
         def born() -> None:
@@ -179,7 +171,7 @@ def _changes(left: dict[str, Retained], wanted: dict[str, Retained], again: bool
             # Home Assistant removes a component when it is named once more, with only its platform.
             farewell = json.loads(retained.payload)
             farewell["components"] |= {key: {"platform": platform} for key, platform in gone.items()}
-            yield Message(name, _json(farewell), True)
+            yield Message(name, as_json(farewell), True)
         if again or before != retained:
             yield Message(name, retained.payload, True)
     yield from (Message(name, "", True) for name in left if name not in wanted)
@@ -190,17 +182,6 @@ def _live_units(pipeline: Pipeline) -> LiveUnits:
     nodes = pipeline.registry.nodes.values()
     units = {(node.name, each.name): each.unit for node in nodes for each in node.config.channels}
     return units | {it.subject: it.unit for it in pipeline.devices.published() if isinstance(it, LiveValue)}
-
-
-def _announced(
-    config: SiteConfig, prefix: str, now_ms: int, units: LiveUnits, store: Store
-) -> dict[str, Retained]:
-    found: dict[str, Retained] = {}
-    alike: dict[object, dict[str, str]] = {}  # most nodes have the same components
-    for name, fields in announcements(config, prefix, now_ms, store, units):
-        platforms = {key: each["platform"] for key, each in fields["components"].items()}
-        found[name] = Retained.of(fields, alike.setdefault(tuple(platforms.items()), platforms))
-    return found
 
 
 def _announced_nodes(config: SiteConfig) -> set[str]:

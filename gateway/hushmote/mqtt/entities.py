@@ -5,6 +5,7 @@ Names go only into JSON strings and encoded topic levels, never into a template 
 
 import hashlib
 import json
+import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.metadata import version
@@ -12,6 +13,7 @@ from typing import Any, NamedTuple
 
 from hushmote.building.places import locate
 from hushmote.config.settings import Kind, SiteConfig
+from hushmote.mqtt.messages import as_json
 from hushmote.names import topic
 from hushmote.quantities import quantity_of
 from hushmote.state.present import Presence
@@ -60,6 +62,30 @@ class _Channel(NamedTuple):
     name: str
     kind: str
     unit: str
+
+
+class Retained(NamedTuple):
+    packed: bytes  # its payload, which is kept for as long as the connection and shrinks to a tenth
+    platforms: dict[str, str]  # of an announcement's components
+
+    @classmethod
+    def of(cls, fields: Fields, platforms: dict[str, str]) -> "Retained":
+        return cls(zlib.compress(as_json(fields).encode(), 1), platforms)
+
+    @property
+    def payload(self) -> str:
+        return zlib.decompress(self.packed).decode()
+
+
+def retained_announcements(
+    config: SiteConfig, prefix: str, now_ms: int, units: LiveUnits, store: Store
+) -> dict[str, Retained]:
+    found: dict[str, Retained] = {}
+    alike: dict[object, dict[str, str]] = {}  # most nodes have the same components
+    for name, fields in announcements(config, prefix, now_ms, store, units):
+        platforms = {key: each["platform"] for key, each in fields["components"].items()}
+        found[name] = Retained.of(fields, alike.setdefault(tuple(platforms.items()), platforms))
+    return found
 
 
 def announcements(

@@ -19,7 +19,7 @@ from hushmote.times import iso
 
 _SAMPLE = b'{"time":"%b","value":%b},'
 
-_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False).encode
+as_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False).encode
 _own_topic = lru_cache(1 << 16)(topic)  # for names that the owner gave
 _iso = lru_cache(1)(iso)  # the news of one moment comes together
 
@@ -53,11 +53,11 @@ def event_message(prefix: str, event_id: int, event: Event) -> Message:
     fields |= {name: text for name, text in (("node", event.node), ("channel", event.channel)) if text}
     if event.end_ms is not None:
         fields["end"] = iso(event.end_ms)
-    return Message(topic(prefix, "event", event.kind), _json({**event.details, **fields}))
+    return Message(topic(prefix, "event", event.kind), as_json({**event.details, **fields}))
 
 
 def answer_message(prefix: str, requester: str, fields: dict[str, object]) -> Message:
-    return Message(topic(prefix, "answer", requester), _json(fields))
+    return Message(topic(prefix, "answer", requester), as_json(fields))
 
 
 def history_messages(prefix: str, chunks: Sequence[tuple[int, Series, Samples]]) -> Iterator[Message]:

@@ -21,6 +21,9 @@ from hushmote.store.series import SeriesTable
 from hushmote.store.terms import Calibrations
 
 Table = TypeVar("Table")
+Result = TypeVar("Result")
+
+_CACHE_KB = 256  # and only during a query, since the next commit would make it worthless anyway
 
 
 class Store:
@@ -116,12 +119,6 @@ class Store:
     def rollback(self) -> None:
         self._db.rollback()
 
-    def limit_cache(self, size_kb: int) -> None:
-        self._db.execute(f"PRAGMA cache_size = {-size_kb}")
-
-    def empty_cache(self) -> None:
-        self._db.execute("PRAGMA shrink_memory")
-
     def close(self) -> None:
         self._db.close()
 
@@ -130,3 +127,29 @@ class Store:
 
     def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
         self.close()
+
+
+class Connections:
+    """For any number of threads. A connection is made when none is free."""
+
+    def __init__(self, store_file: Path) -> None:
+        self._store_file = store_file
+        self._idle: list[Store] = []
+
+    def read(self, query: Callable[[Store], Result]) -> Result:
+        try:
+            store = self._idle.pop()
+        except IndexError:
+            store = Store.for_reading(self._store_file)
+            store._db.execute(f"PRAGMA cache_size = {-_CACHE_KB}")
+        store.begin()
+        try:
+            return query(store)
+        finally:
+            store.rollback()
+            store._db.execute("PRAGMA shrink_memory")
+            self._idle.append(store)
+
+    def close(self) -> None:
+        for store in self._idle:
+            store.close()
