@@ -89,10 +89,7 @@ class _Run:
             self._maintain()
 
         def tell(index: int, reason: str) -> None:
-            self._maintain("error", board.now_ms(), "%s: %s" % (sources[index][0], reason))
-
-        def tell_of_sampler(problem: str) -> None:
-            self._maintain("sampler", board.now_ms(), problem)
+            self._log("%s: %s" % (sources[index][0], reason))
 
         options = wiring["radio"]
         radio: Any = _WhenUsed(lambda: _module("radios", options).create(board, options))
@@ -101,7 +98,7 @@ class _Run:
         if ulp:
             ulp.sources, deep_from_ms = readings, wiring["board"]["deep_from_ms"]
             self._sampler = _part("sampler.schedule").Sampler(
-                board, ulp, inputs, self._reporter, deep_from_ms, tell_of_sampler
+                board, ulp, inputs, self._reporter, deep_from_ms, self._log_sampler
             )
             self._sampler.collect()
             board.allow_ctrl_c(True)
@@ -137,6 +134,12 @@ class _Run:
     def _contacted(self, now_ms: int, receipt: "Receipt | None") -> bool:
         self.flash.catch_up()
         return bool(self._maintain("contacted", now_ms, receipt))
+
+    def _log(self, text: str) -> None:
+        self._maintain("error", self._board.now_ms(), text)
+
+    def _log_sampler(self, problem: str) -> None:
+        self._maintain("sampler", self._board.now_ms(), problem)
 
     def _maintain(self, method: str = "", *arguments: "Any") -> "Any":
         """A silent wake never needs maintenance, and its trouble with flash never stops the node."""
