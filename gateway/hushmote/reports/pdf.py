@@ -45,10 +45,12 @@ def make_pdf(
     now_ms: int,
     nodes: Sequence[str] = (),
     current_thresholds: bool = False,
+    store_file: Path | None = None,
 ) -> bytes:
     """Only reads. It takes seconds, so a gateway calls it off the event loop."""
     check_length(period)
-    return as_pdf(store, config, gather(store, config, period, now_ms, nodes, True, current_thresholds))
+    report = gather(store, config, period, now_ms, nodes, True, current_thresholds, store_file)
+    return as_pdf(store, config, report)
 
 
 def check_length(period: Span) -> None:

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from hushmote.alerts.timer import Timer, holding, zones
 from hushmote.config.settings import Kind
 from hushmote.config.thresholds import Threshold
-from hushmote.series.reader import ALWAYS, Reader
+from hushmote.series.reader import ALWAYS, PAGE_MS, Reader
 from hushmote.series.samples import Samples
 from hushmote.series.silences import pages_with_gaps
 from hushmote.store.marks import GOOD
@@ -121,7 +121,11 @@ def sum_up(
 
     With a time zone, each day is summed up too.
     """
-    summing = _Summing(Summary(series, period, limits), zone)
+    summing, first_end_ms = _Summing(Summary(series, period, limits), zone), period.start_ms + PAGE_MS
+    # With the edges, which are each looked at several times.
+    reader.read_ahead(
+        series.id, period.start_ms - _LONGEST_EDGE_MS, min(period.end_ms, first_end_ms) + _LONGEST_EDGE_MS
+    )
     for page in pages or pages_with_gaps(
         reader, series, lead_ms(reader, series, period, limits), period.end_ms
     ):
@@ -135,10 +139,10 @@ def sum_up(
 def lead_ms(reader: Reader, series: Series, period: Span, limits: Sequence[Limit]) -> int:
     """From where to read: a value may hold, and an excursion may have begun, from before the period."""
     thresholds = [it.threshold for it in limits if it.start_ms < period.start_ms]
-    from_ms = period.start_ms
-    for back_ms in _LOOKS_BACK_MS if thresholds else ():
+    for back_ms in _LOOKS_BACK_MS if thresholds else _LOOKS_BACK_MS[:1]:
         before = reader.read(series.id, from_ms := period.start_ms - back_ms, period.start_ms)
-        backs_ms = [before.time_ms[each.is_back(before.value)] for each in thresholds]
+        clear = [each.is_back(before.value) for each in thresholds] or [~np.isnan(before.value)]
+        backs_ms = [before.time_ms[each] for each in clear]
         if all(map(len, backs_ms)):
             return min(int(each[-1]) for each in backs_ms)
     earlier_ms = reader.last_reading_ms(series.id, from_ms)

@@ -46,16 +46,24 @@ class Reader:
         self._recent = cache(store.devices.recent)
         self.reach = reaches(store, self._recent)
         self._clocks = Clocks(store)
+        self._ahead: tuple[int, int, int, Samples] | None = None
         self._utc_at = lru_cache(_CLOCKS_KEPT)(partial(utc_at, store))
 
     def read(self, series: int, start_ms: int = ALWAYS[0], end_ms: int = ALWAYS[1]) -> Samples:
         """Samples from `start_ms` up to but not including `end_ms`, in order of time."""
+        match self._ahead:
+            case (its, from_ms, to_ms, samples) if its == series and from_ms <= start_ms and end_ms <= to_ms:
+                return samples.between(start_ms, end_ms)
         parts: list[Samples] = []
         for boot, first_ms, last_ms in self.reach(series):
             if first_ms < end_ms and last_ms >= start_ms:
                 found = self._from_boot(series, boot, max(start_ms, first_ms), min(end_ms, last_ms))
                 parts += (part if boot == UTC else self._calibrated(series, part) for part in found)
         return self._marked(series, _without_filled_gaps(Samples.merged(parts).between(start_ms, end_ms)))
+
+    def read_ahead(self, series: int, start_ms: int, end_ms: int) -> None:
+        """Until the next such call, a read within this range is only a view of it, and costs nothing."""
+        self._ahead = series, start_ms, end_ms, self.read(series, start_ms, end_ms)
 
     def pages(self, series: int, start_ms: int = ALWAYS[0], end_ms: int = ALWAYS[1]) -> Iterator[Samples]:
         """The same in parts, for ranges that may not fit in memory."""
@@ -105,8 +113,6 @@ class Reader:
     def _page_end_ms(self, series: int, start_ms: int, end_ms: int) -> int:
         """After a week, or after many whole ones where there is nothing but a file's sparse rows."""
         ends_ms = [first for boot, first, last in self.reach(series) if boot != UTC and last >= start_ms]
-        if end_ms <= start_ms + PAGE_MS + DAY_MS:  # a page for the little that is left would cost more
-            return end_ms
         if min([end_ms, *ends_ms]) > start_ms + PAGE_MS:
             sparse_ms = self._store.chunks.imported_reach_ms(series, start_ms, _IMPORTED_IN_A_PAGE)
             until_ms = min([ALWAYS[1] if sparse_ms is None else sparse_ms, *ends_ms])

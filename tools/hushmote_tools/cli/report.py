@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> None:
             from hushmote.reports.pdf import make_pdf
 
             args.output.write_bytes(
-                make_pdf(store, config, period, now_ms, args.node, args.current_thresholds)
+                make_pdf(store, config, period, now_ms, args.node, args.current_thresholds, site.store_file)
             )
             print(f"Wrote {args.output}")
             return
