@@ -105,8 +105,7 @@ def corrupt_store(stage: Stage, chance: Random) -> None:
         time.sleep(chance.uniform(1, 3))
     if stage.gateway.poll() is not None:
         _await_refusal(stage, "hushmote restore")
-    stage.gateway.kill()
-    stage.gateway.wait()
+    stage.kill_gateway_if_running()
     _restore(stage, backup, replaced)
 
 
@@ -178,6 +177,7 @@ def _flip_in_rows(store_file: Path, chance: Random) -> None:
 
 def _cut_power(stage: Stage, chance: Random) -> bool:
     stage.kill_gateway()
+    stage.kill_orphans()
     lost = stage.machine.cut_power(chance) > 0
     stage.outcome.faults["loss of unsynced writes" if lost else "kill -9 of the gateway"] += 1
     stage.outcome.doubts_ms.append(stage.now_ms())

@@ -4,9 +4,11 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
+
+import psutil
 
 from benchmarks.faults.fleet import BRIDGED, HEAD, MEMBER, Fleet
 from benchmarks.faults.machine import Machine
@@ -57,6 +59,7 @@ class Stage(ExitStack):
         self.machine = Machine(folder / "machine", self.site)
         self.now_ms = self.machine.now_ms
         self.udp_port, self.broker_port = free_port(), free_port()
+        self._orphans: list[psutil.Process] = []  # the workers of killed gateways, which end a moment later
 
     def open(self, seed: int) -> None:
         """Starts everything, at the slow pace."""
@@ -134,8 +137,23 @@ class Stage(ExitStack):
     def kill_gateway(self) -> None:
         if self.gateway.poll() is not None:
             raise Stuck(f"the gateway stopped by itself: {self.gateway_log.read_text()}")
-        self.gateway.kill()
-        self.gateway.wait()
+        self.kill_gateway_if_running()
+
+    def kill_gateway_if_running(self) -> None:
+        if self.gateway.poll() is None:
+            (gateway := psutil.Process(self.gateway.pid)).suspend()  # so that it starts no other worker
+            self._orphans += gateway.children()
+            self.gateway.kill()
+            self.gateway.wait()
+
+    def kill_orphans(self) -> None:
+        """For a power cut. One that opened the store while its blocks were put back could delete the log."""
+        for orphan in self._orphans:
+            with suppress(psutil.NoSuchProcess):
+                orphan.kill()
+                while orphan.status() != psutil.STATUS_ZOMBIE:
+                    time.sleep(0.005)
+        self._orphans.clear()
 
     def run_command(self, *arguments: str | Path) -> None:
         command = self._command(*arguments)

@@ -11,8 +11,8 @@ from hushmote.daemon.driver import Driver
 from hushmote.daemon.health import disk_problem
 from hushmote.daemon.systemd import tell_systemd
 from hushmote.ingest.nodes.replay_challenge import doubt_counters
-from hushmote.ingest.stored_state import BRIEF_ABSENCE_MS
 from hushmote.series.deleting import expired
+from hushmote.state.presence import BRIEF_ABSENCE_MS
 from hushmote.store.bookmarks import NEVER_RUN
 from hushmote.store.checkpoints import Checkpoints
 from hushmote.store.deletions import Retention

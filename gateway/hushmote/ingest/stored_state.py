@@ -11,10 +11,9 @@ from hushmote.ingest.devices.recorder import Recorder
 from hushmote.ingest.nodes.board import Board
 from hushmote.ingest.nodes.node import Node
 from hushmote.site.keys import Key
+from hushmote.state.presence import BRIEF_ABSENCE_MS
 from hushmote.state.present import Presence, Source, State
 from hushmote.store.store import Store
-
-BRIEF_ABSENCE_MS = 90_000  # a running gateway leaves a sign of life more often than this
 
 
 def stored_state(store: Store, config: SiteConfig, keys: Iterable[Key], now_ms: int) -> State:

@@ -8,6 +8,8 @@ from hushmote.store.alerts import OFFLINE, Subject
 from hushmote.store.events import Event, EventKind
 from hushmote.store.store import Store
 
+BRIEF_ABSENCE_MS = 90_000  # of the gateway or a broker. A running gateway leaves a sign of life more often
+
 
 @dataclass(kw_only=True)
 class Liveness:

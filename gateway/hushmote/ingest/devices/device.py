@@ -15,7 +15,7 @@ from hushmote.ingest.devices.recorder import Recorder
 from hushmote.series.samples import NO_READING, OFFLINE, UNHEARD
 from hushmote.series.text import shown
 from hushmote.state.battery import is_bare_battery, is_percentage, judge_battery, reported_low
-from hushmote.state.presence import PresenceMachine
+from hushmote.state.presence import BRIEF_ABSENCE_MS, PresenceMachine
 from hushmote.state.present import LiveValue, Origin, Presence, PresenceChange, Source, SourceChange
 from hushmote.store import alerts
 from hushmote.store.devices import Recent
@@ -30,7 +30,6 @@ STATES = (Kind.BINARY, Kind.STATE)  # these hold until they change, and a device
 # In each beat of half a second, a channel stores this many samples. After that, only the last counts.
 _MOST_IN_A_BEAT = 25
 _TOLD_AT_ONCE = 2  # enough for a pulse. A later value waits for the end of the beat
-_SIGN_OF_LIFE_MS = 90_000  # a gateway stamps no sample later than this after its last sign of life
 _LAPSE_MS = 25 * 3_600_000  # for a measurement whose rhythm is not known, and that no threshold watches
 
 
@@ -326,7 +325,7 @@ class Device:
         if self._has_series(channel):
             series, alive_ms = self._series(channel), self._store.last_run.alive_ms.get()
             last_ms = self._recorder.last_sample_ms(series)
-            stopped_ms = last_ms if alive_ms < last_ms < alive_ms + _SIGN_OF_LIFE_MS else alive_ms
+            stopped_ms = last_ms if alive_ms < last_ms < alive_ms + BRIEF_ABSENCE_MS else alive_ms
             self._recorder.add_gap(series, UNHEARD, stopped_ms + 1)
 
     def _has_series(self, channel: _Channel) -> bool:

@@ -12,12 +12,12 @@ from hushmote.ingest.devices.observation import Observation
 from hushmote.ingest.devices.recorder import Recorder
 from hushmote.ingest.devices.screening import screened
 from hushmote.series.samples import UNHEARD
+from hushmote.state.presence import BRIEF_ABSENCE_MS
 from hushmote.state.present import Presence, SourceChange
 from hushmote.store.store import Store
 
 BEAT_MS = 500  # samples that arrive within one share a write
 _STATE_BEAT_MS = 100  # a routine may be waiting to call the lift
-_BRIEF_MS = 90_000
 
 
 class Devices:
@@ -133,7 +133,7 @@ class Devices:
         self._note_losses(now_ms)
         for device_id, device in self.adopted.items():
             if (since_ms := lost_ms.get(kind_of(device_id))) is not None:
-                device.regain_touch(now_ms, is_brief=0 <= now_ms - since_ms <= _BRIEF_MS)
+                device.regain_touch(now_ms, is_brief=0 <= now_ms - since_ms <= BRIEF_ABSENCE_MS)
                 self._timeout_ms = now_ms
 
     def advance(self, now_ms: int) -> None:
