@@ -1,10 +1,9 @@
 """Each gateway's memory through an hour of readings: at its peak since the start, and in steady work."""
 
-import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from statistics import median
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import urlencode
 from urllib.request import ProxyHandler, build_opener
 
@@ -65,17 +64,24 @@ def _weigh(
     running: Running, datagrams: Sequence[Datagram], until_done: Callable[[], None] = lambda: None
 ) -> tuple[Weight, list[Lap]]:
     """Steady work is the second half, once all that the start and the first half set off is done."""
-    laps, half = [], len(datagrams) // 2
-    for some in (datagrams[:half], datagrams[half:]):
-        with ThreadPoolExecutor(1) as thread:
-            playing, samples_mb = thread.submit(running.track.play, at_rate(some, half / _LAP_S)), []
-            while not playing.done():
+    laps, half, peak_mb = [], len(datagrams) // 2, 0.0
+    with ThreadPoolExecutor(1) as thread:
+
+        def sampled_mb(work: Future[Any]) -> list[float]:
+            nonlocal peak_mb
+            samples_mb = []
+            while not wait([work], _SAMPLE_S).done:
                 samples_mb.append(running.resident_mb())
-                time.sleep(_SAMPLE_S)
-        laps.append(playing.result())
-        until_done()
-        running.until_calm()
-    return Weight(running.peak_mb(), median(samples_mb)), laps
+            peak_mb = max([peak_mb, *samples_mb])
+            return samples_mb
+
+        for some in (datagrams[:half], datagrams[half:]):
+            playing = thread.submit(running.track.play, at_rate(some, half / _LAP_S))
+            steady_mb = median(sampled_mb(playing))
+            laps.append(playing.result())
+            sampled_mb(thread.submit(until_done))
+            running.until_calm()
+    return Weight(max(peak_mb, running.peak_mb()), steady_mb), laps
 
 
 def _get(path: str) -> None:

@@ -24,6 +24,7 @@ from hushmote.daemon.driver import Driver, open_store, sync_store
 from hushmote.daemon.file_changes import file_changes
 from hushmote.daemon.health import health_of
 from hushmote.daemon.http_service import HttpService
+from hushmote.daemon.memory import share_one_heap
 from hushmote.daemon.notifications import keep_notifying, part_names
 from hushmote.daemon.periodic_tasks import keep_to_retention
 from hushmote.daemon.repairs import Repairs
@@ -53,6 +54,7 @@ _SWITCH_S = 0.0002
 def run_gateway(site: Site) -> None:
     """Until SIGINT or SIGTERM, or until the store fails: unanswered, nodes keep their history."""
     sys.setswitchinterval(_SWITCH_S)
+    share_one_heap()
     stamp, loader = declared_stamp(settled(site)), ConfigLoader(site)
     declared = loader.read()
     repairs = Repairs(site.store_file)

@@ -9,6 +9,7 @@ import pickle
 import signal
 import struct
 import sys
+import time
 from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -19,6 +20,7 @@ from typing import BinaryIO, NamedTuple
 from hushmote.analyses.base import Analysis, Step, take_step
 from hushmote.analyses.registry import all_analyses
 from hushmote.config.settings import SiteConfig
+from hushmote.daemon.memory import give_back, share_one_heap
 from hushmote.state.present import Source, State
 from hushmote.store.failures import is_damage
 from hushmote.store.rows import suspects
@@ -28,6 +30,7 @@ log = logging.getLogger("hushmote.worker")
 
 LENGTH = struct.Struct("!Q")  # before each pickle
 _NICENESS = 10
+_HEAVY_S = 0.05  # of CPU. Such work has needed memory that the worker should not hold until the next round
 
 
 class Update(NamedTuple):
@@ -80,6 +83,7 @@ def read(site: Site, query: Callable[[Store], object]) -> object:
 
 def serve(store_file: Path) -> None:
     os.nice(_NICENESS)
+    share_one_heap()
     signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # or a terminal may stop it for logging
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     requests, replies, writing = sys.stdin.buffer, os.fdopen(os.dup(1), "wb"), Lock()
@@ -98,6 +102,7 @@ def serve(store_file: Path) -> None:
 
 
 def _answer(request: Request, replies: BinaryIO, writing: Lock) -> None:
+    began_s = time.thread_time()
     try:
         data = pickle.dumps(Reply(request.number, request.function(*request.arguments), None, _met()))
     except Exception as error:
@@ -110,6 +115,8 @@ def _answer(request: Request, replies: BinaryIO, writing: Lock) -> None:
     with writing, suppress(BrokenPipeError):
         replies.write(LENGTH.pack(len(data)) + data)
         replies.flush()
+    if time.thread_time() - began_s > _HEAVY_S:
+        give_back()
 
 
 def _fresh_analyses() -> dict[str, Analysis]:
