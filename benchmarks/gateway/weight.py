@@ -21,31 +21,28 @@ _PERIODS = 120  # an hour of readings for each run
 
 
 def measure(figures: Figures) -> None:
-    now_ms = time.time_ns() // 1_000_000
+    now_ms, nodes = time.time_ns() // 1_000_000, names(NODES)
     with tempfile.TemporaryDirectory() as folder:
         site = Site(Path(folder, "site"))
         rooms = _store_a_year(site, now_ms)
-        _measure_site(figures, site, rooms, now_ms)
+        greetings, first_hour, second_hour = _reflash(site, nodes, now_ms)
 
+        # Node-RED goes first, since after a long pause the gateway would take its nodes' values for stale.
+        figures.heading(f"MB of memory in all processes, with {NODES} nodes at work and a year stored")
+        theirs = memory.of_peer(figures, spread(send_on_delta(nodes, intel_lab(nodes, 0), HISTORY, _PERIODS)))
+        declare(site.folder, nodes, rooms)
+        starts_s = [start_s(site, frame) for frame in greetings[:STARTS]]
+        with started(hushmote_command(site), site.folder) as running:  # so that each has a value to forecast
+            for frame in greetings[STARTS:]:
+                running.track.until_answered(frame.data)
+        declare(site.folder, nodes, rooms + HTTP_ON)
+        memory.with_everything(figures, site, first_hour, theirs)
+        declare(site.folder, nodes, MODELS_OFF)
+        memory.with_nothing(figures, site, second_hour, theirs)
 
-def _measure_site(figures: Figures, site: Site, rooms: str, now_ms: int) -> None:
-    nodes = names(NODES)
-    greetings, first_hour, second_hour = _reflash(site, nodes, now_ms)
-    figures.heading(f"Start to first receipt, with a year of {NODES} nodes stored")
-    figures.report("MB stored", site.store_file.stat().st_size / 1e6)
-    declare(site.folder, nodes, rooms)
-    figures.check("median s", median(start_s(site, frame) for frame in greetings[:STARTS]), high=1)
-    with started(hushmote_command(site), site.folder) as running:  # so that each has something to forecast
-        for frame in greetings[STARTS:]:
-            running.track.until_answered(frame.data)
-
-    figures.heading(f"MB of memory in all processes, with those {NODES} nodes at work")
-    messages = spread(send_on_delta(nodes, intel_lab(nodes, 0), HISTORY, _PERIODS))
-    theirs = memory.of_peer(figures, messages)
-    declare(site.folder, nodes, rooms + HTTP_ON)
-    memory.with_everything(figures, site, first_hour, theirs)
-    declare(site.folder, nodes, MODELS_OFF)
-    memory.with_nothing(figures, site, second_hour, theirs)
+        figures.heading("Start to first receipt, with that year")
+        figures.report("MB stored", site.store_file.stat().st_size / 1e6)
+        figures.check("median s", median(starts_s), high=1)
 
 
 def start_s(site: Site, frame: Datagram) -> float:
