@@ -15,7 +15,7 @@ def test_a_key_that_is_enrolled_is_watched_as_if_the_site_had_been_configured_wi
     keys = [new_key(config.nodes["attic"], MAX_FRAME_SIZE, [])]
     for add in (lambda it: it.enrol(keys, START_MS), lambda it: it.configure(config, keys, START_MS)):
         with Store.in_memory() as store:
-            (pipeline := Pipeline(store)).configure(config, [], START_MS)
+            (pipeline := Pipeline(store, alerts=True)).configure(config, [], START_MS)
             pipeline.advance(START_MS)
             add(pipeline)
             pipeline.advance(START_MS + DAY_MS)
