@@ -1,7 +1,4 @@
-"""make bench-interfaces: times the commands, HTTP routes and MQTT requests, on a small site and a large one.
-
-It runs every part, or those that are named: `make bench-interfaces ONLY="commands --nodes 500"`.
-"""
+"""Runs every part, or those that are named: `make bench-interfaces ONLY="commands --nodes 500"`."""
 
 import argparse
 import tempfile
@@ -51,7 +48,7 @@ def main() -> None:
 
 
 def _without_a_site(figures: Figures, commands: list[str], folder: str) -> list[Timing]:
-    helps = [time_command(Command("--help", "commands"), {}) for _ in range(_HELP_RUNS)]
+    helps = [time_command(Command("--help", "COMMAND"), {}) for _ in range(_HELP_RUNS)]
     figures.check("hushmote --help, median ms", median(it.wall_s for it in helps) * 1000, high=_HELP_MS)
     words = {"scratch": folder, "data": SHARED / "data"}
     helping = [Command(f"{name} --help", "usage") for name in commands]

@@ -29,6 +29,10 @@ class Request(NamedTuple):
 _ROOMS = "SELECT ?room ?node {{ ?room a bot:Space ; bot:containsElement ?node }}"
 _WARMEST = 'SELECT (hm:max(?s, "temperature", hm:day(-1), hm:day(0)) AS ?top) {{ ?s hm:level 0 }}'
 _ROW = r"Z,{node},temperature,\d"
+_INTO_A_NODE = (
+    "import {data}/occupancy/datatest.txt --timezone UTC --node {node} --keep Temperature"
+    " --unit temperature=°C"
+)
 
 UNTIMED = {
     "pair": "it waits for devices to join a Zigbee coordinator",
@@ -78,9 +82,10 @@ WHILE_RUNNING = [
     Command("train forecast", "on later data"),
     Command("import {data}/occupancy/datatest.txt --timezone UTC", r"Stored [1-9]"),
     Command(
-        "import {data}/occupancy/datatest.txt --timezone UTC --node {node} --dry-run", r"would store [1-9]"
+        f"{_INTO_A_NODE} --dry-run",
+        r"would store [1-9]",
     ),
-    Command("import {data}/occupancy/datatest.txt --timezone UTC --node {node}", r"Stored [1-9]"),
+    Command(_INTO_A_NODE, r"Stored [1-9]"),
     Command("import --list", "datatest.txt"),
     Command("import --undo --yes", r"Took back import \d"),
     Command("import {data}/buildings/duplex.ttl", "The site has"),
@@ -137,7 +142,7 @@ REQUESTS = [
     Request("GET", f"/sparql?query={_ROOMS}", "node:{node}"),
     Request("POST", "/sparql", r'"value":"\d', _WARMEST),
     Request("POST", "/api/ask", '"unmet":null', '{{"requester": "{node}", "need": "presence"}}'),
-    Request("GET", "/", "{node}"),
+    Request("GET", "/", "n0000"),
     Request("GET", "/node?name={node}&span=month", "data-chart"),
     Request("GET", "/chart?series={series}&span=day", r"\d\.\d"),
     Request("GET", "/chart?series={series}&span=month", r"\d\.\d"),

@@ -77,9 +77,11 @@ class Running(ExitStack):
         return sum(sum(each.cpu_times()[:4]) for each in family)
 
     def settle(self, quiet_s: float) -> None:
-        """Until what the gateway does in the background is done."""
-        while self.gateway.cpu_percent(quiet_s) > 25:
-            pass
+        """Until what the gateway and its worker do in the background is done."""
+        used_s, before_s = self.cpu_s(), -1.0
+        while used_s - before_s > quiet_s / 4:
+            time.sleep(quiet_s)
+            used_s, before_s = self.cpu_s(), used_s
 
     def longest_wait_s(self) -> float:
         """Since `waits_s` was cleared, with the call that is under way."""

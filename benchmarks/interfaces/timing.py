@@ -64,6 +64,7 @@ def time_site(building: Building, scratch: Path, chance: Random, parts: Collecti
             yield from _time_mqtt(building, words, running)
             yield from _time_http(building, words, running)
         yield _timed("an edit of site.toml", partial(_edit, building, running), "annex", running)
+        running.settle(3)  # after a rename, the models read their history again
         yield from (time_command(it, words, running) for it in cases.WHILE_RUNNING if it.part in parts)
     stopped = (it for it in cases.WHILE_STOPPED if it.part in parts)
     yield from (time_command(it, words, note=", with no gateway") for it in stopped)
