@@ -220,9 +220,6 @@ async def _correct(
             pipeline.store.commit()
             await asyncio.sleep(0)
         pipeline.forget_history()
-        if not context.gateway:
-            # A command would wait seconds for a large site's routines. Whoever next needs them learns them.
-            pipeline.analyses = [each for each in pipeline.analyses if each.name != "routines"]
         pipeline.store.commit()
         await asyncio.to_thread(close_journal, site, correction)
     finally:

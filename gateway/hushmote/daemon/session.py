@@ -13,6 +13,8 @@ from hushmote.site.folder import Site
 from hushmote.site.lock import SiteBusy, locked, settled
 
 _TRIES, _PAUSE_S = 20, 0.1  # a gateway that has just taken the lock is about to listen
+# A large site's routines take seconds to learn. After any other action, whoever next needs them does that.
+_TEACH_ROUTINES = "record", "end_import", "import_building", "mark", "unmark"
 
 
 @contextmanager
@@ -54,14 +56,17 @@ def _alone(site: Site, loader: ConfigLoader) -> Iterator[Call]:
     def call(
         action: Action[Arguments, Result], /, *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Result:
+        called.add(action.__name__)
         result = loop.run_until_complete(perform(Context(site, pipeline, reload), action, *args, **kwargs))
         store.commit()
         return result
 
     with locked(site), open_store(site, loader.read()) as store, closing(asyncio.new_event_loop()) as loop:
-        pipeline = Pipeline(store)
+        pipeline, called = Pipeline(store), set[str]()
         log_settings(store, loader.read().config, time.time_ns() // 1_000_000)
         yield call
         keep_declared_terms(store, loader.read().config, time.time_ns() // 1_000_000)
+        if called.isdisjoint(_TEACH_ROUTINES):
+            pipeline.analyses = [each for each in pipeline.analyses if each.name != "routines"]
         pipeline.analyse(loader.read().config)
         store.commit()

@@ -11,17 +11,19 @@ from typing import TypeVar
 
 import numpy as np
 
-from hushmote.store.series import Series
 from hushmote.store.store import Store
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
-Work = Callable[[Store, Sequence[Series]], Result]
+Work = Callable[[Store, Sequence[Item]], Result]
 
 _MOST_PROCESSES = 4
 _HEAD_START = 200  # series, which take as long to read as another process takes to start
 
 
-def in_shares(work: Work[Result], store: Store, series: Sequence[Series], file: Path | None) -> list[Result]:
+def in_shares(
+    work: Work[Item, Result], store: Store, series: Sequence[Item], file: Path | None
+) -> list[Result]:
     """A result for each share, in order. Given the store's `file`, other processes take all but the first."""
     processes = min(os.cpu_count() or 1, _MOST_PROCESSES, len(series) // _HEAD_START)
     if not file or processes < 2:
@@ -35,7 +37,7 @@ def in_shares(work: Work[Result], store: Store, series: Sequence[Series], file: 
         return [work(store, series[:own]), *coming]
 
 
-def _apart(work: Work[Result], file: Path, series: Sequence[Series]) -> Result:
+def _apart(work: Work[Item, Result], file: Path, series: Sequence[Item]) -> Result:
     _keep_freed_memory()
     with Store.for_reading(file) as store:
         store.begin()

@@ -42,7 +42,7 @@ def _for_site(args: argparse.Namespace) -> None:
     site = site_made_if_named(args)
     with Store.for_reading(site.store_file) as store:
         social_graph = gather(load_config(site.config_file), store, now_ms := time.time_ns() // 10**6)
-        agreement = SiteAgreement(store, social_graph.profiles, now_ms)
+        agreement = SiteAgreement(store, social_graph.profiles, now_ms, site.store_file)
         settled = store.table(Decisions).all()
     graph, names = site_graph(social_graph), [profile.name for profile in social_graph.profiles]
     with progress("Learning") as report:

@@ -1,6 +1,8 @@
 """Hourly means of devices' good readings, from which to tell how two of them have agreed."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +12,7 @@ from hushmote.config.applications import MEASURES
 from hushmote.config.settings import Kind
 from hushmote.quantities import Quantity
 from hushmote.series.reader import Reader
+from hushmote.series.shares import in_shares
 from hushmote.store.marks import GOOD
 from hushmote.store.series import Series
 from hushmote.store.store import Store
@@ -27,6 +30,8 @@ _PARTNERS, _HOURS_TO_SUGGEST = 8, 24
 _MOST_FAULTY_HOURS = 30 * 24
 _SHARE_OF_LEVEL = 0.05
 _LARGEST = 1e15  # anything more is no reading
+
+_Week = tuple[Sequence[Series], Quantity, int]  # a device's series of a quantity, and from when to read them
 
 
 def tolerance(quantity: Quantity, readings: Floats) -> float:
@@ -98,19 +103,28 @@ class HourlyMeans:
         return self._weeks[key]
 
 
+def _weeks(store: Store, wanted: Sequence[_Week]) -> list[Floats]:
+    reader = Reader(store)
+    return [binned(reader, *each, PAST_HOURS, HOUR_MS) for each in wanted]
+
+
 class SiteAgreement:
     """How every two devices agreed in the site's last week of readings, for suggesting relationships."""
 
-    def __init__(self, store: Store, profiles: Sequence[Profile], now_ms: int) -> None:
-        reader = Reader(store)
-        self._weeks: dict[Quantity, Floats] = {}
+    def __init__(
+        self, store: Store, profiles: Sequence[Profile], now_ms: int, store_file: Path | None = None
+    ) -> None:
+        """With `store_file`, a large site is read by several processes."""
+        reader, wanted = Reader(store), dict[Quantity, list[_Week]]()
         for quantity in (COMPARABLE[name] for name in _LOCAL):
             series = [series_of(store, profile, quantity) for profile in profiles]
             lasts_ms = (reader.last_reading_ms(each.id, now_ms) for own in series for each in own)
             if (last_ms := max(filter(None, lasts_ms), default=None)) is not None:
                 start_ms = (last_ms // HOUR_MS + 1 - PAST_HOURS) * HOUR_MS
-                weeks = [binned(reader, own, quantity, start_ms, PAST_HOURS, HOUR_MS) for own in series]
-                self._weeks[quantity] = np.array(weeks)
+                wanted[quantity] = [(own, quantity, start_ms) for own in series]
+        by_device = list(chain.from_iterable(zip(*wanted.values(), strict=True)))  # which share their dates
+        weeks = list(chain.from_iterable(in_shares(_weeks, store, by_device, store_file)))
+        self._weeks = {quantity: np.array(weeks[at :: len(wanted)]) for at, quantity in enumerate(wanted)}
 
     def shares(self, one: int, others: NDArray[np.intp]) -> Floats:
         """Of the hours in which two agreed, in the quantity in which they did so least. NaN if unknown."""
