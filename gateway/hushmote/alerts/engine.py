@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from typing import NamedTuple
 
+from hushmote.alerts.dates import AlertDates, Moment
 from hushmote.config.thresholds import Severity, Switch, Threshold
 from hushmote.store.alerts import (
     ACKNOWLEDGED,
@@ -48,6 +49,7 @@ class AlertEngine:
         self._events = store.events
         self._alerts, self._snoozes = store.table(Alerts), store.table(Snoozes)
         self._switches, self._in_doubt = Switches(store), store.last_run.alerts_in_doubt
+        self._dates = AlertDates(store)
         self.on_duty = on_duty
         stored = self._alerts.open() if on_duty else []
         self.in_force = {alert.subject for alert in stored if alert.ended_ms is None}
@@ -100,6 +102,7 @@ class AlertEngine:
         if subject in self.in_force:
             self.in_force.remove(subject)
             for alert in self._alerts.end(subject, now_ms):
+                self._dates.note(alert.id, ended_ms=None)
                 self._announce(alert, message or f"over: {alert.message}", now_ms, "_over")
                 self._close_if_snoozed(alert, now_ms)
             self._changed(now_ms)
@@ -109,18 +112,30 @@ class AlertEngine:
             self.end(subject, now_ms)
 
     def record(
-        self, subject: Subject, message: str, now_ms: int, began_ms: int, ended_ms: int, reading: str = ""
+        self,
+        subject: Subject,
+        message: str,
+        now_ms: int,
+        began_ms: int,
+        ended_ms: int,
+        reading: str = "",
+        span: tuple[Moment, Moment] | tuple[None, None] = (None, None),
     ) -> None:
-        """Raises an alert for something that is over already. It stays open until it is acknowledged."""
+        """Raises an alert for something that is over already. It stays open until it is acknowledged.
+
+        `span` gives the same two times on a node's clock.
+        """
         if self.on_duty:
             alert = self._raise(Raised(now_ms, subject, message, began_ms, ended_ms), reading)
+            self._dates.note(alert.id, began_ms=span[0], ended_ms=span[1])
             if subject not in self.in_force:  # so that whatever the first event has switched on goes off
                 self._announce(alert, f"over: {message}", now_ms, "_over")
             self._close_if_snoozed(alert, now_ms)
 
-    def backdate(self, subject: Subject, began_ms: int) -> None:
-        """The alert in force turns out to have begun earlier."""
-        self._alerts.amend(subject, began_ms=began_ms)
+    def backdate(self, subject: Subject, began_ms: int, moment: Moment) -> None:
+        """The alert in force turns out to have begun earlier, at this moment on its node's clock."""
+        for alert in self._alerts.amend(subject, began_ms=began_ms):
+            self._dates.note(alert.id, began_ms=moment)
 
     def acknowledge(self, numbers: Sequence[int], person: str, note: str, now_ms: int) -> None:
         for number in numbers:
@@ -177,6 +192,9 @@ class AlertEngine:
         alert = self._alerts.add(
             subject, message, now_ms, began_ms, ended_ms, self._severity(subject), reading
         )
+        self._dates.note(alert.id, began_ms=None)
+        if alert.times == 1:
+            self._dates.note(alert.id, raised_ms=None)
         self._announce_raised(alert, now_ms)
         self.on_raise(raised)
         self._changed(now_ms)

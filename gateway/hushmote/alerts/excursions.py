@@ -243,7 +243,9 @@ class Excursions:
         if state.history.is_held and state.verdict == Zone.BACK and state.heard > began:
             self._record((began, state.reached), now_ms, state.heard)
         elif state.history.is_held:
-            self._begin(began, now_ms, self._utc(began))
+            if self.subject not in self._engine.in_force:
+                self._begin(began, now_ms, began_ms := self._utc(began))
+                self._engine.backdate(self.subject, began_ms, began)  # so that it follows the node's clock
         elif state.history.past_ms is not None and state.heard.boot == state.reached.boot:
             # A state that changed while its node was out of reach has held since then.
             held = Timer(state.history.counted_ms, self._utc(state.reached), self._utc(began))
@@ -273,7 +275,8 @@ class Excursions:
             times_ms = min(began_ms, ended_ms), ended_ms
             reading = self._worst(*times_ms)
             doubt = ", at a time that is only a guess" if error_s > _GUESS_S else ""
-            self._engine.record(self.subject, self._message("was") + doubt, now_ms, *times_ms, reading)
+            message, moments = self._message("was") + doubt, (span[0], over_by or span[1])
+            self._engine.record(self.subject, message, now_ms, *times_ms, reading, moments)
 
     def _was_raised(self, span: Span) -> bool:
         """If it was, this may tell that it began earlier than was known."""
@@ -281,7 +284,7 @@ class Excursions:
             if _overlap((began, ended), span):
                 self._state.raised[at] = min(span[0], began), ended
                 if ended == _LAST and span[0] < began:
-                    self._engine.backdate(self.subject, self._utc(span[0]))
+                    self._engine.backdate(self.subject, self._utc(span[0]), span[0])
                 return True
         return False
 

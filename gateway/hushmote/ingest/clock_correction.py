@@ -7,6 +7,7 @@ be, and the next start corrects them.
 
 from typing import NamedTuple
 
+from hushmote.alerts.dates import AlertDates
 from hushmote.ingest.nodes.board import Board
 from hushmote.store.boards import BOOT_BITS
 from hushmote.store.rollups import OUTDATED, Rollups
@@ -31,6 +32,7 @@ class _Error(NamedTuple):
 class ClockCorrection:
     def __init__(self, store: Store) -> None:
         self._store = store
+        self._alert_dates = AlertDates(store)
         self._from_ms: dict[int, int] = {}  # by boot: the node time of the first such contact
         self._kept = store.last_run.unproven_stamps
         # Unless the clock was once right, the earlier contacts may be the wrong ones.
@@ -46,11 +48,14 @@ class ClockCorrection:
         self._kept.clear()
         by_ms, within_ms = kept.pop(_BY, 0), kept.pop(_WITHIN, 0)
         if abs(by_ms) <= within_ms:
+            self._alert_dates.settle()
             return 0
         for boot, from_ms in kept.items():
             self._store.contacts.shift(int(boot), from_ms, by_ms, -(-within_ms // 1000))
         for series in self._store.series.ever_live():
             self._store.table(Rollups).set_stamp(series.id, OUTDATED)
+        self._alert_dates.shift(by_ms)
+        self._alert_dates.settle()
         return by_ms
 
     def note(self, board: Board, frame: ReceivedFrame, now_ms: int) -> None:
@@ -75,6 +80,7 @@ class ClockCorrection:
         """The clock has been set, and is taken at its word for as long as this run lasts."""
         for boot, from_ms in self._from_ms.items():
             self._store.contacts.shift(boot, from_ms, by_ms)
+        self._alert_dates.shift(by_ms)
         self._told_ms, self.is_in_doubt = now_ms, False
         if self._right_ms is not None:
             self._error = _Error(0, round(_OWN_DRIFT * abs(now_ms - by_ms - self._right_ms)))
@@ -85,6 +91,7 @@ class ClockCorrection:
 
     def vouch(self) -> None:
         self._from_ms.clear()
+        self._alert_dates.settle()
         self._right_ms, self.is_in_doubt = self._told_ms, False
         if self._keeping:
             self._keeping = False

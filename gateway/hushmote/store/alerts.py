@@ -134,15 +134,14 @@ class Alerts:
         over = self._where(f"{_ABOUT} AND ended_ms IS NOT NULL ORDER BY id", *subject)
         last = over[-1] if over else Alert(self._rows.last_id() + 1, *subject, "", now_ms, None, None, 0, 0)
         alert = replace(last, message=message, began_ms=began_ms, ended_ms=ended_ms, times=last.times + 1)
-        return self._save(replace(alert, severity=severity, reading=reading))
+        return self.save(alert, severity=severity, reading=reading)
 
     def end(self, subject: Subject, now_ms: int) -> list[Alert]:
-        return [self._save(replace(alert, ended_ms=now_ms)) for alert in self.in_force(subject)]
+        return self.amend(subject, ended_ms=now_ms)
 
-    def amend(self, subject: Subject, **changes: Any) -> None:
-        """Corrects the one that is in force."""
-        for alert in self.in_force(subject):
-            self._save(replace(alert, **changes))
+    def amend(self, subject: Subject, **changes: Any) -> list[Alert]:
+        """Changes the one that is in force, and gives it."""
+        return [self.save(alert, **changes) for alert in self.in_force(subject)]
 
     def respond(self, number: int, response: Response) -> None:
         """Adds to an alert's record. One that resumes is news again, even if it had been acknowledged."""
@@ -150,10 +149,10 @@ class Alerts:
         assert alert
         self._responses.add((number, *response))
         if response.kind in (*RAISED_AGAIN, REOPENED):
-            self._save(replace(alert, acknowledged_ms=None))
+            self.save(alert, acknowledged_ms=None)
             self._db.execute("DELETE FROM tellings WHERE alert = ?", (number,))
         elif response.kind != ESCALATED and alert.acknowledged_ms is None:
-            self._save(replace(alert, acknowledged_ms=response.time_ms))
+            self.save(alert, acknowledged_ms=response.time_ms)
 
     def to_tell(self) -> tuple[list[Alert], dict[int, dict[str, Telling]]]:
         """The open alerts and those whose end has yet to be told. Then their tellings, by notifier."""
@@ -173,8 +172,8 @@ class Alerts:
     def in_force(self, subject: Subject) -> list[Alert]:
         return self._where(f"{_ABOUT} AND ended_ms IS NULL", *subject)
 
-    def _save(self, alert: Alert) -> Alert:
-        *cells, _ = vars(alert).values()
+    def save(self, alert: Alert, **changes: Any) -> Alert:
+        *cells, _ = vars(alert := replace(alert, **changes)).values()
         self._rows.put(cells)
         return alert
 

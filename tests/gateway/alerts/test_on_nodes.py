@@ -338,3 +338,29 @@ def test_an_alert_that_a_restore_puts_back_in_force_does_not_hide_the_next_excur
     fridge.kill_gateway()
     assert len(fridge.events("threshold")) == 2
     assert fridge.read(5) == []
+
+
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_alerts_that_are_raised_before_the_clock_is_set_get_their_right_times(tmp_path, is_killed):
+    cold = Threshold("cold", "", "temperature", 2, above=False)
+    fridge = Fridge(tmp_path, WARM, cold)
+    fridge.read(5, 5)
+    fridge.pipeline.clock_is_right()
+    fridge.sync()
+    fridge.connected = False
+    fridge.read(*[5] * 38, *[9] * 20, *[5] * 60)  # a power cut, after which the Pi boots where it stopped
+    fridge.gateway_error_ms, fridge.connected = -58 * MINUTE, True
+    fridge.cut_gateway_power()
+    assert fridge.read(*[1] * 40) == ["cold"]
+    if is_killed:
+        fridge.kill_gateway()
+    fridge.set_clock(0)
+    fridge.pipeline.clock_is_right()
+    fridge.set_clock(HOUR)  # those times are now settled
+
+    def in_samples(*times_ms):
+        return [each and round((each - START_MS) / 30_000) for each in times_ms]
+
+    alerts = {it.name: it for it in fridge.store.table(Alerts).open()}
+    assert in_samples(alerts["warm"].began_ms, alerts["warm"].ended_ms) == [40, 60]
+    assert in_samples(alerts["cold"].began_ms, alerts["cold"].raised_ms) == [120, 120]
