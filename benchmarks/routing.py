@@ -28,7 +28,7 @@ from hushmote_tools.training.routing.fitting import is_held_out
 
 _TARGETS = {"temperature": 0.78, "humidity": 0.68}
 _STRIDE = 53  # bins between requests, which so come at every time of day
-_DRAWS = 5  # of which positions are missing. With 18 requesters, the rules' luck in one is worth a tenth
+_DRAWS = 5  # of which positions are missing
 
 
 class Outcome(NamedTuple):
@@ -65,11 +65,10 @@ def measure(figures: Figures) -> None:
         for name, outcome in (("with a past", known), ("with none", new)):
             figures.report(f"the stated error over the actual one, {name}", outcome.stated / outcome.chosen)
         for name, remembered in (("a past", True), ("no past", False)):
-            drawn = [errors(each, left_out, remembered) for each in gappy]
-            outcome = Outcome(*np.mean(drawn, axis=0))
-            title = f"{channel}, a third of positions missing and {name}, over the rules' choice"
-            figures.check(title, outcome.chosen / outcome.ruled, high=1)
-            figures.report(f"  the worst of those {_DRAWS} draws", max(it.chosen / it.ruled for it in drawn))
+            for draw, positions in enumerate(gappy, 1):
+                outcome = errors(positions, left_out, remembered)
+                title = f"{channel}, a third of positions missing (draw {draw}) and {name}"
+                figures.check(f"{title}, over the rules' choice", outcome.chosen / outcome.ruled, high=1)
 
 
 def _outcomes(

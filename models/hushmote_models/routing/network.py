@@ -20,7 +20,8 @@ LIMIT = 4.0  # of every input, and of the output
 _HALF_LIFE_HOURS = 96
 _TIME_OF_DAY_HOURS = 1.5  # the deviation of the bell curve over the hours around now
 _PLACE_PENALTY = 0.015  # for each place in the rules' order, which thus decides between near equals
-_DISTANCE_PENALTY = 0.2  # a power of the distance, so that with no shared past the nearest wins a close call
+# Powers. With no shared past, a close call goes to the nearest, and to the one that reads as the nearest do.
+_DISTANCE_PENALTY, _ODDNESS_PENALTY = 0.2, 0.3
 
 Floats = NDArray[np.floating[Any]]
 
@@ -109,9 +110,8 @@ def describe(
     columns += [math.sin(turn), math.cos(turn), math.log(len(readings)), math.log(tolerance / scale)]
     table = _table(columns, len(readings)).T
     rows = np.hstack([pairs, np.where(np.isnan(table), 0, table.clip(-LIMIT, LIMIT))], dtype=np.float32)
-    handicap = (1 + _PLACE_PENALTY * np.arange(len(rows))) * further ** (
-        _DISTANCE_PENALTY * np.isnan(past.hours)
-    )
+    unproven = further**_DISTANCE_PENALTY * (nearby[1] / scale + 0.04) ** _ODDNESS_PENALTY
+    handicap = (1 + _PLACE_PENALTY * np.arange(len(rows))) * np.where(known, 1, unproven / unproven.min())
     return Inputs(rows, readings, scale, handicap)
 
 

@@ -54,10 +54,12 @@ def shortlist(question: Question, read: Callable[[int], float | None]) -> Candid
     graph, choices, past = question.graph, question.choices, question.past
     by_agreement = np.argsort(past.error_at_this_time)[: np.count_nonzero(past.hours > 0)].tolist()
     accepted = [at for at, choice in enumerate(choices) if choice.relationship == ACCEPTED]
+    # With no past and no place to go by, the best answer is the most typical one, and a few do not show it.
+    most = _READ if by_agreement or any(choice.distance_m is not None for choice in choices) else COMPARED
     values: dict[int, float] = {}
     for queue in (range(len(choices)), by_agreement, accepted):
         found = ((at, values[at] if at in values else read(choices[at].device)) for at in queue)
-        values |= list(islice(((at, value) for at, value in found if value is not None), _READ))
+        values |= list(islice(((at, value) for at, value in found if value is not None), most))
     if not (places := sorted(values)):
         return None
 

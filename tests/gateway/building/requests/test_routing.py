@@ -69,6 +69,15 @@ def test_the_choice_follows_the_time_of_day(tmp_path):
         assert site.who("desk", "temperature", NOON_MS + hours_later * HOUR_MS) == [best]
 
 
+def test_with_no_past_and_no_place_the_most_typical_of_many_answers(tmp_path):
+    values = {f"shelf{at:02}": NOW + at / 50 + 4 * (at < 8) for at in range(24)}
+    table = '[profiles.devices.{}]\nchannels.temperature = "temperature"\n'
+    site = AskedSite(tmp_path, "".join(map(table.format, ["desk", *values])))
+    for node, value in values.items():
+        site.says(node, unit="°C", temperature=value)
+    assert site.who("desk", "temperature")[0] >= "shelf08"
+
+
 def test_the_error_is_in_the_readings_own_unit(tmp_path):
     site = AskedSite(tmp_path, row_of("desk", "radiator"))
     record(site, "desk", DAILY)
