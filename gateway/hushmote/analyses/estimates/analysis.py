@@ -12,12 +12,13 @@ import numpy as np
 from hushmote.analyses.base import Change, Context, Findings
 from hushmote.analyses.forecasts.window import Window
 from hushmote.building.relationships.graph import RelationshipGraph, gather
-from hushmote.building.relationships.readings import Readings
+from hushmote.building.relationships.readings import FRESH_MS, Readings
 from hushmote.config.settings import Kind, SiteConfig
 from hushmote.errors import UserError
 from hushmote.quantities import QUANTITIES, possible_range
 from hushmote.series.reader import Reader
 from hushmote.state.present import DerivedValue, Presence, State
+from hushmote.store.chunks import Span
 from hushmote.store.series import Series
 from hushmote.store.store import Store
 from hushmote.times import iso
@@ -148,6 +149,10 @@ class StandIns:
         self._estimator = Estimator()
         self._published: set[Series] = set()
 
+    def choose(self, context: Context, spans: list[Span]) -> list[Span]:
+        """It goes by live values and marks."""
+        return []
+
     def run(self, context: Context, changes: Sequence[Change]) -> Findings:
         if not context.state:
             return Findings()
@@ -176,6 +181,7 @@ class StandIns:
 def _sort_channels(store: Store, state: State) -> tuple[dict[Series, Heard], dict[Series, str]]:
     """The analogue channels that read well now, and why the others do not. Stale ones are in neither."""
     readings = Readings(store, state)
+    marked = {mark.series for mark in store.marks.of_all(state.now_ms - FRESH_MS, state.now_ms + 1)}
     heard: dict[Series, Heard] = {}
     wanting: dict[Series, str] = {}
     for series in {(it.node, it.channel): it for it in store.series.ever_live()}.values():
@@ -184,11 +190,12 @@ def _sort_channels(store: Store, state: State) -> tuple[dict[Series, Heard], dic
             continue
         if source.presence is Presence.OFFLINE:
             wanting[series] = "offline"
-        elif source.presence is Presence.ONLINE and (reading := readings.of(series.node, series.channel)):
-            if reading.value is None or reading.status.startswith("fault"):
+        elif source.presence is Presence.ONLINE:
+            status = (series.id in marked and live.is_current and readings.fault(series)) or live.status
+            if live.value is None or status.startswith("fault"):
                 wanting[series] = "faulty"
-            elif reading.is_usable:
-                heard[series] = Heard(reading.value, live.bound or 0)
+            elif live.is_current:
+                heard[series] = Heard(float(live.value), live.bound or 0)
     return heard, wanting
 
 

@@ -31,7 +31,7 @@ class Rounds:
         self._rows = {each.id: row for row, each in enumerate(series)}
         self._unread = dict.fromkeys(self._rows, self.window.first)  # the bin to read each from
         self._cut_short: set[int] = set()  # have samples beyond the window's end
-        self._marks: dict[int, list[Mark]] = {}
+        self._marks: set[Mark] = set()
         self._calibrations: object = None
         self._limits = Limits(series)
         self._forecaster: Forecaster | None = None
@@ -51,12 +51,11 @@ class Rounds:
         calibrations, self._calibrations = self._calibrations, stored(context.store)
         if calibrations not in (None, self._calibrations):
             self._unread = dict.fromkeys(self._rows, window.first)
-        for series in self._rows:
-            marks = context.store.marks.within(series, window.first * BIN_MS, (end + 1) * BIN_MS)
-            for mark in set(marks).symmetric_difference(self._marks.get(series, ())):
-                if mark.end_ms > window.first * BIN_MS:
-                    self._read_again(series, mark.start_ms)
-            self._marks[series] = marks
+        marks = set(context.store.marks.of_all(window.first * BIN_MS, (end + 1) * BIN_MS))
+        for mark in marks ^ self._marks:
+            if mark.series in self._rows and mark.end_ms > window.first * BIN_MS:
+                self._read_again(mark.series, mark.start_ms)
+        self._marks = marks
         for series in self._rows.keys() & {*context.store.devices.recent(), *self._cut_short}:
             self._read_again(series, was_end * BIN_MS)
         self._cut_short.clear()

@@ -51,8 +51,7 @@ class Stretch(ABC):
     def read(self, reader: Reader, row: int, start: int | None = None) -> bool:
         """Fills a row afresh, from a bin on. Says whether there are samples just after the window, too."""
         start = self.first if start is None else min(max(start, self.first), self.end - 1)
-        if (newest := self.newest[row]) and newest[0] >= start * BIN_MS:
-            start = max(start - HOLD, self.first)  # it may have been marked since, so look for the one before
+        if is_in_doubt := bool((newest := self.newest[row]) and newest[0] >= start * BIN_MS):
             self.newest[row] = None
         count = self.end - start
         sums = np.zeros((4, count + HOUR))
@@ -64,6 +63,8 @@ class Stretch(ABC):
             self.quality[row] = samples.quality[-1]
             if good.any():
                 self.newest[row] = int(samples.time_ms[usable][good][-1]), float(values[good][-1])
+        if is_in_doubt and not self.newest[row]:  # it has been marked since, so look for the one before
+            return self.read(reader, row, start - HOLD)
         with np.errstate(invalid="ignore"):
             means = (sums[::2, :count] / sums[1::2, :count]).astype(np.float32)
         self._fill(row, means[0], means[1])

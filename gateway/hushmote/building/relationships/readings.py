@@ -10,7 +10,7 @@ from hushmote.store.series import Series
 from hushmote.store.store import Store
 
 RECORDED = "recorded"
-_FRESH_MS = 2 * 3_600_000  # a node's history may lag by its heartbeat, an hour by default
+FRESH_MS = 2 * 3_600_000  # a node's history may lag by its heartbeat, an hour by default
 _AS_NUMBER = {"on": 1.0, "off": 0.0}
 
 
@@ -39,14 +39,14 @@ class Readings:
         stored = self._store.series.named(node, channel)
         if live := self._state.value(node, channel):
             value = _AS_NUMBER.get(live.value) if isinstance(live.value, str) else live.value
-            fault = self._fault(stored[-1]) if stored and live.is_current else ""
+            fault = self.fault(stored[-1]) if stored and live.is_current else ""
             return Reading(node, channel, quantity, value, live.unit, live.time_ms, fault or live.status)
         found = (self._recorded(series, quantity) for series in stored)
         return max(filter(None, found), key=lambda reading: reading.time_ms, default=None)
 
-    def _fault(self, series: Series) -> str:
+    def fault(self, series: Series) -> str:
         """History lags the live value, so a mark that reaches its end is taken to hold still."""
-        if not self._store.marks.within(series.id, self._now_ms - _FRESH_MS, self._now_ms + 1):
+        if not self._store.marks.within(series.id, self._now_ms - FRESH_MS, self._now_ms + 1):
             return ""
         if marks := self._store.marks.within(series.id, self._now_ms, self._now_ms + 1):
             return "" if marks[-1].quality == GOOD else marks[-1].quality
@@ -54,7 +54,7 @@ class Readings:
         return last.status if last and last.status.startswith("fault:") else ""
 
     def _recorded(self, series: Series, quantity: str) -> Reading | None:
-        samples = self._reader.read(series.id, self._now_ms - _FRESH_MS, self._now_ms + 1)
+        samples = self._reader.read(series.id, self._now_ms - FRESH_MS, self._now_ms + 1)
         holds = fresh = bool(samples)
         if not fresh:
             if (last_ms := self._last_before(series)) is None:
