@@ -5,4 +5,4 @@ A `trace` is summed up by the hour. The summaries give the sensor's `baseline`, 
 described by `features`, and the `classifier` labels each. Nothing looks more than an hour past a sample.
 """
 
-LAYOUT = 2  # of the features and scores
+LAYOUT = 3  # of the features and scores

@@ -1,6 +1,6 @@
 """A sensor's baseline: its usual level, noise and repeats over the four days up to each hour."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -14,9 +14,7 @@ from hushmote_models.faults.trace import (
     PEAK,
     REPEATS,
     STEP,
-    Flags,
     Floats,
-    Indices,
     Prior,
     quantiles,
 )
@@ -44,42 +42,48 @@ class Baseline:
     longest_run: Floats  # of repeats in an hour, but for the longest few
     flat: Floats  # share of hours
     hours: Floats  # with readings
-    loud: Floats  # a larger step stands out
-    long: Floats  # and so does a run of this many repeats
 
     def __getitem__(self, which: Any) -> Self:
-        return type(self)(*(getattr(self, column.name)[which] for column in fields(self)))
+        return type(self)(*(column[which] for column in vars(self).values()))
 
 
-def baseline_of(hours: Floats, count: int, prior: Prior) -> Baseline:
-    """For the last `count` hours of each sensor in [sensor, hour, column]."""
-    recent = np.ascontiguousarray(hours[:, -(count + WINDOW_HOURS - 1) :].transpose(2, 0, 1))
-    window = sliding_window_view(recent, WINDOW_HOURS, axis=-1)
-    low, middle, high = quantiles(window[LEVEL], 0.15, 0.5, 0.85)
-    before = window[..., :-24]
-    lowest, highest = np.fmin.reduce(before[LEVEL], axis=-1), np.fmax.reduce(before[LEVEL], axis=-1)
-    yesterday = before[LEVEL, ..., -1], np.fmax.reduce(window[STEP, ..., -26:-23], axis=-1)
-    (step, lively), (finest,) = quantiles(window[STEP], 0.33, 0.75), quantiles(window[FINEST], 0.3)
-    (peak, record), (repeats,) = quantiles(window[PEAK], 0.85, 0.975), quantiles(window[REPEATS], 0.5)
-    (longest_run,) = quantiles(np.where(window[REPEATS] < 1, window[LONGEST_RUN], np.nan)[..., :-2], 0.9)
-    known = _in_each_window(recent[COUNT] > 0).astype(np.float32)
-    flat = _in_each_window(recent[REPEATS] == 1) / np.maximum(known, 1)
+def windows(hours: Floats) -> Floats:
+    """From [sensor, hour, column] to [column, sensor, hour, the hours up to it]."""
+    return sliding_window_view(np.ascontiguousarray(hours.transpose(2, 0, 1)), WINDOW_HOURS, axis=-1)
 
-    own_grain = np.fmax(np.fmax((high - low) / _GRAINS_IN_A_SPREAD, np.abs(middle) * 1e-3), 1e-9)
-    grain = np.full_like(low, prior.grain) if prior.grain else own_grain
-    step = np.fmax(np.fmax(step, finest), grain / 2)
-    loud = np.fmax(3.5 * step, 3 * grain)
+
+def standing_out(window: Floats, prior: Prior) -> tuple[Floats, Floats]:
+    """The size of step, and the number of repeats in a row, that stand out. Every hour needs these."""
+    (step,), (finest,) = quantiles(window[STEP], 0.33), quantiles(window[FINEST], 0.3)
+    grain = _grain(window, prior)
+    loud = np.fmax(3.5 * np.fmax(step, finest), 3 * grain)
     if prior.abruptness == 0:  # however noisy its short past has been
         loud = np.fmin(loud, 20 * grain)
     elif prior.abruptness == 1:
-        loud = np.fmax(loud, 4 * peak)
+        loud = np.fmax(loud, 4 * quantiles(window[PEAK], 0.85)[0])
+    (repeats,) = quantiles(window[REPEATS], 0.5)
     long = np.maximum(-12 / np.log(np.clip(repeats, 0.01, 0.999)), 4)
-    long = np.fmax(long, window[COUNT, ..., -2] / 3)  # twenty minutes
+    return loud, np.fmax(long, window[COUNT, ..., -2] / 3)  # twenty minutes
+
+
+def baseline_of(window: Floats, prior: Prior) -> Baseline:
+    low, middle, high = quantiles(window[LEVEL], 0.15, 0.5, 0.85)
+    before = window[LEVEL, ..., :-24]
+    lowest, highest = np.fmin.reduce(before, axis=-1), np.fmax.reduce(before, axis=-1)
+    yesterday = before[..., -1].copy(), np.fmax.reduce(window[STEP, ..., -26:-23], axis=-1)
+    (step, lively), (finest,) = quantiles(window[STEP], 0.33, 0.75), quantiles(window[FINEST], 0.3)
+    (peak, record), (repeats,) = quantiles(window[PEAK], 0.85, 0.975), quantiles(window[REPEATS], 0.5)
+    (longest_run,) = quantiles(np.where(window[REPEATS] < 1, window[LONGEST_RUN], np.nan)[..., :-2], 0.9)
+    known = np.count_nonzero(window[COUNT] > 0, axis=-1).astype(np.float32)
+    flat = np.count_nonzero(window[REPEATS] == 1, axis=-1) / np.maximum(known, 1)
+    grain = _grain(window, prior)
+    step = np.fmax(np.fmax(step, finest), grain / 2)
     levels, steps = (low, middle, high, lowest, highest), (grain, step, lively, finest, peak, record)
-    return Baseline(*levels, *yesterday, *steps, repeats, longest_run, flat, known, loud, long)
+    return Baseline(*levels, *yesterday, *steps, repeats, longest_run, flat, known)
 
 
-def _in_each_window(flags: Flags) -> Indices:
-    so_far = flags.cumsum(axis=-1)
-    counts: Indices = so_far[:, WINDOW_HOURS - 1 :] - (so_far - flags)[:, : 1 - WINDOW_HOURS]
-    return counts
+def _grain(window: Floats, prior: Prior) -> Floats:
+    if prior.grain:
+        return np.full(window.shape[1:-1], prior.grain, np.float32)
+    low, middle, high = quantiles(window[LEVEL], 0.15, 0.5, 0.85)
+    return np.fmax(np.fmax((high - low) / _GRAINS_IN_A_SPREAD, np.abs(middle) * 1e-3), 1e-9)

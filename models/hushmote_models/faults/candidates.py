@@ -5,13 +5,12 @@ Picking only saves work. The ELM decides whether a candidate is faulty.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from hushmote_models.faults import neighbours, weather
-from hushmote_models.faults.baseline import WINDOW_HOURS, Baseline, baseline_of
+from hushmote_models.faults.baseline import WINDOW_HOURS, Baseline, baseline_of, standing_out, windows
 from hushmote_models.faults.neighbours import MISSES, PAST_HOURS, departures
 from hushmote_models.faults.trace import (
     AHEAD_MS,
@@ -32,7 +31,6 @@ from hushmote_models.faults.trace import (
 
 _NEAR = 3  # samples
 _SHORTEST_RUN = 4
-_SHORTEST_FIRST_RUN_MS = 3 * HOUR_MS
 _SLOT_MS = 600_000
 _SUDDEN = 4  # times the steps around it
 
@@ -40,22 +38,29 @@ _SENSOR_HOURS_AT_ONCE = 4096
 _UNREAD = Trace.exact([], [])
 
 
-def active(hours: Floats, baseline: Baseline, departures: Floats, prior: Prior) -> Flags:
-    """Which hours of the baseline may hold candidates. The rest need not be read. `hours` has one more."""
-    count = baseline.low.shape[1]
-    around = sliding_window_view(
-        np.nan_to_num(hours[:, -count - BEHIND_HOURS - 1 :]), BEHIND_HOURS + 2, axis=1
-    )
-    level = hours[:, -count - 1 : -1, LEVEL]
-    found: Flags = (
-        (around[:, :, PEAK].max(axis=-1) > baseline.loud)
-        | (around[:, :, LONGEST_RUN, -3:].max(axis=-1) >= baseline.long / 2)
-        | (around[:, :, REPEATS, -3:].max(axis=-1) == 1)
+def active(hours: Floats, loud: Floats, long: Floats, departures: Floats, prior: Prior) -> Flags:
+    """Which of the last hours may hold candidates. The rest need not be read. `hours` has one more."""
+    count = loud.shape[1]
+
+    def most(column: int, back: int) -> Floats:
+        """From so many hours before to the hour after."""
+        shifted = (hours[:, -count - ago : -ago or None, column] for ago in range(back + 2))
+        return reduce(np.fmax, shifted)
+
+    level, jump, run = hours[:, -count - 1 : -1, LEVEL], most(PEAK, BEHIND_HOURS), most(LONGEST_RUN, 1)
+    stirring = (
+        (most(PEAK, 1) > loud)
+        | (jump > 2 * loud) & (prior.abruptness < 1)
+        | (jump > loud) & (run >= _SHORTEST_RUN / 2)
+        | (run >= long / 2)
+        | (most(REPEATS, 1) == 1)
         | (departures[..., MISSES] > 0)
         | (level < prior.low)
         | (level > prior.high)
     )
-    return found & ~np.isnan(level)
+    is_off = (level == 0) & (hours[:, -count - 1 : -1, PEAK] == 0) & (prior.abruptness == 1)
+    found: Flags = stirring & ~np.isnan(level) & ~is_off
+    return found
 
 
 @dataclass(frozen=True)
@@ -65,13 +70,15 @@ class Case:
     trace: Trace
     prior: Prior
     first_hour: int
-    summary: Floats  # this and the rest have a row for each hour
+    summary: Floats  # these have a row for each hour
     earlier: Floats  # the summary of the hour before
-    baseline: Baseline
+    loud: Floats  # a larger step stands out
+    long: Floats  # and so does a run of this many repeats
     departures: Floats
-    active: Flags
-    recurring: Floats
     shared: Floats
+    active: Flags
+    baseline: Baseline  # these have a row for each active hour only
+    recurring: Floats
 
     @cached_property
     def judged(self) -> slice:
@@ -80,6 +87,11 @@ class Case:
 
     def hour(self, at: Indices) -> Indices:
         return self.trace.time_ms[at] // HOUR_MS - self.first_hour
+
+    def usual(self, hour: Indices) -> tuple[Baseline, Floats]:
+        """The baseline and what recurs, for active hours."""
+        rows = self.active.cumsum()[hour] - 1
+        return self.baseline[rows], self.recurring[rows]
 
     def horizon(self, at: Indices) -> tuple[Indices, Indices]:
         """The first and the last sample that a verdict on each may rest on."""
@@ -91,14 +103,6 @@ class Case:
     def run_end(self) -> Indices:
         starts = np.flatnonzero(~self.trace.repeats)
         return np.repeat(np.append(starts[1:], len(self.trace)) - 1, np.diff(starts, append=len(self.trace)))
-
-    def is_too_early(self, at: Indices) -> Flags:
-        """Is it in a short run of an ordinary value, with no earlier reading to show that it ever varies?"""
-        trace, (first, last) = self.trace, self.horizon(at)
-        run_ms = trace.time_ms[np.minimum(self.run_end[at], last)] - trace.time_ms[first]
-        ordinary = (trace.value[at] >= self.prior.low) & (trace.value[at] <= self.prior.high)
-        found: Flags = (trace.run_start[at] <= first) & (run_ms < _SHORTEST_FIRST_RUN_MS) & ordinary
-        return found
 
     @cached_property
     def jumps(self) -> Indices:
@@ -124,11 +128,11 @@ class Case:
 
         Where nothing happens from one sample to the next, one verdict serves for ten minutes.
         """
-        trace, baseline, prior = self.trace, self.baseline, self.prior
+        trace, prior = self.trace, self.prior
         at = np.arange(self.judged.start, self.judged.stop)
         at = at[self.active[self.hour(at)]]
         hour, time_ms = self.hour(at), trace.time_ms[at]
-        loud = baseline.loud[hour]
+        loud, long = self.loud[hour], self.long[hour]
 
         nearby = at + np.arange(1 - _NEAR, _NEAR + 1)[:, None]
         in_time = np.abs(trace.time_ms.take(nearby, mode="clip") - time_ms) <= AHEAD_MS
@@ -141,11 +145,11 @@ class Case:
         quiet = lasting[hour] | (in_sight & (trace.size[jump] > 2 * loud) & (prior.abruptness < 1))
         maybe = np.flatnonzero(self.run_end[at] - start + 1 >= _SHORTEST_RUN)
         length = self.run_end[at[maybe]] - start[maybe] + 1
-        maybe = maybe[(length >= baseline.long[hour[maybe]]) | (trace.size[start[maybe]] > loud[maybe])]
+        maybe = maybe[(length >= long[maybe]) | (trace.size[start[maybe]] > loud[maybe])]
         first, last = self.horizon(at[maybe])
         length = np.minimum(self.run_end[at[maybe]], last) - np.maximum(start[maybe], first) + 1
         entered = (start[maybe] > first) & (trace.size[start[maybe]] > loud[maybe])
-        quiet[maybe] |= (length >= baseline.long[hour[maybe]]) | (entered & (length >= _SHORTEST_RUN))
+        quiet[maybe] |= (length >= long[maybe]) | (entered & (length >= _SHORTEST_RUN))
         if prior.abruptness == 1:  # darkness, or a machine that is off
             off = np.abs(trace.value[at]) <= trace.bound[at]
             rough, quiet = rough & ~off, quiet & ~off
@@ -193,16 +197,17 @@ class Group:
         for at in range(0, len(sensors), size):
             which = list(sensors[at : at + size])
             hours = self.hours[which, PAST_HOURS + start - WINDOW_HOURS : PAST_HOURS + end + 1]
-            baseline, departing = (
-                baseline_of(hours[:, :-1], end - start, self.prior),
-                self.departures[which, start:end],
-            )
-            stirring = active(hours, baseline, departing, self.prior)
-            recurring = weather.recurring(self.hours[which], PAST_HOURS + start, PAST_HOURS + end)
-            shared = self.shared[which, start:end]
+            window, departing = windows(hours[:, 1:-1]), self.departures[which, start:end]
+            loud, long = standing_out(window, self.prior)
+            stirring = active(hours, loud, long, departing, self.prior)
+            sensor, hour = stirring.nonzero()
+            baseline = baseline_of(window[:, sensor, hour], self.prior)
+            recurring = weather.recurring(self.hours, np.take(which, sensor), PAST_HOURS + start + hour)
+            shared, edges = self.shared[which, start:end], sensor.searchsorted(range(len(which) + 1))
             for row, own in enumerate(hours[:, WINDOW_HOURS - 1 : -1]):
-                hourly = own[1:], own[:-1], baseline[row], departing[row], stirring[row]
-                yield Case(_UNREAD, self.prior, start_hour, *hourly, recurring[row], shared[row])
+                hourly = own[1:], own[:-1], loud[row], long[row], departing[row], shared[row], stirring[row]
+                part = slice(edges[row], edges[row + 1])
+                yield Case(_UNREAD, self.prior, start_hour, *hourly, baseline[part], recurring[part])
 
 
 def whole_cases(traces: Sequence[Trace], prior: Prior) -> list[Case]:

@@ -17,7 +17,7 @@ Kinds = NDArray[np.int8]
 Model = Callable[[Floats], Floats]
 
 _BATCH = 4096
-_HYSTERESIS = 2.5  # log odds: it takes this much less to go on with a fault than to begin one
+_HYSTERESIS = 3.5  # log odds: it takes this much less to go on with a fault than to begin one
 
 
 def classify(case: Case, model: Model, before: int = GOOD) -> Kinds:
@@ -34,8 +34,6 @@ def decide(case: Case, candidates: Indices, scores: Floats, before: int = GOOD) 
     trace = case.trace
     kinds, doubtful = np.zeros(len(trace), np.int8), np.zeros(len(trace), bool)
     kinds[candidates] = (scores[:, 0] > 0) * (1 + scores[:, 1:].argmax(axis=1))
-    stuck = np.flatnonzero(kinds == STUCK)
-    kinds[stuck[case.is_too_early(stuck)]] = GOOD
     doubtful[candidates] = scores[:, 0] > -_HYSTERESIS
     if case.judged.start:
         kinds[case.judged.start - 1] = before

@@ -7,7 +7,7 @@ from hushmote_models.faults.candidates import Case
 from hushmote_models.faults.trace import LEVEL, STEP, Floats, Indices, quantiles
 
 LIMIT = 4.0  # no feature is further from 0
-_SIDE = 12  # samples
+_SIDE, _FAR = 12, 36  # samples
 
 
 def features(case: Case, at: Indices) -> Floats:
@@ -15,6 +15,7 @@ def features(case: Case, at: Indices) -> Floats:
     sample = _Sample(case, at)
     with np.errstate(all="ignore"):
         columns = [*sample.shape(), *sample.run(), *sample.level(), *sample.jump(), *sample.setting()]
+        columns += sample.texture()
         table = np.array(columns, np.float32).T
     return np.clip(np.nan_to_num(table), -LIMIT, LIMIT)
 
@@ -36,17 +37,15 @@ class _Sample:
     def __init__(self, case: Case, at: Indices) -> None:
         self.case, self.trace, self.at = case, case.trace, at
         self.hour = case.hour(at)
-        self.baseline = baseline = case.baseline[self.hour]
+        baseline, recurring = case.usual(self.hour)
+        self.baseline, self.recurring, self.shared = baseline, recurring.T, case.shared[self.hour].T
         self.first, self.last = case.horizon(at)
         self.value = case.trace.value[at]
         self.spread = np.fmax(baseline.high - baseline.low, np.fmax(5 * baseline.grain, 2 * baseline.step))
 
     def shape(self) -> list[Floats]:
         """Spikes and noise. Beside a fault, a good sample agrees with its calm side."""
-        trace, step = self.trace, self.baseline.step
-        places = self.at[:, None] + np.arange(-_SIDE, _SIDE + 1)
-        seen = np.clip(places, self.first[:, None], self.last[:, None])
-        values = np.where(seen == places, trace.value[seen] - self.value[:, None], np.nan).astype(np.float32)
+        step, values = self.baseline.step, self._around(_SIDE)
         steps = np.diff(values)
         # From the sample outward, on each side.
         sides = (
@@ -93,7 +92,7 @@ class _Sample:
     def _weather(self, scatter: Floats, largest: Floats) -> list[Floats]:
         """Scatter beside that of earlier days at this time, and that of other sensors now. 0 if unknown."""
         step, summary = self.baseline.step, self.case.summary[self.hour]
-        recurring, shared = self.case.recurring[self.hour].T, self.case.shared[self.hour].T
+        recurring, shared = self.recurring, self.shared
         peers = np.where(shared > 0, shared, np.nan)
         expected = np.fmax(recurring[weather.MEDIAN_STEP], peers[weather.PEER_MEDIAN_STEP])
         at_most = np.fmax(recurring[weather.HIGH_STEP], peers[weather.PEER_HIGH_STEP])
@@ -111,6 +110,56 @@ class _Sample:
             _signed_log(recurring[weather.WARMTH] / self.baseline.grain / 10),
             _signed_log((summary[:, LEVEL] - self.baseline.middle) / self.spread * 4),
         ]
+
+    def texture(self) -> list[Floats]:
+        """Noise is even, lasts, turns at every other step and goes both ways. Sunshine only adds heat."""
+        baseline, recurring, shared = self.baseline, self.recurring, self.shared
+        values = self._around(_FAR)
+        steps = np.nan_to_num(np.diff(values))
+        known, sizes, step = values == values, np.abs(steps), baseline.step
+        columns, means = [], []
+        for start in (_FAR - _SIDE, 0):
+            part, size = steps[:, start:], sizes[:, start:]
+            total, power, count = size.sum(1), np.square(part).sum(1), known[:, start:].sum(1) - 1
+            longer = np.nan_to_num(np.abs(values[:, start + 4 :] - values[:, start:-4])).sum(1)
+            means.append(total / count)
+            columns += [
+                (part[:, 1:] * part[:, :-1]).sum(1) / power * 4,
+                total**2 / power / count * 4,
+                _log(total / longer * 4) * 3,
+                _log(total / count / step),
+            ]
+        near = np.fmin.reduce(values[:, _FAR - _SIDE :], axis=1) + self.value
+        expected = np.fmax(np.fmax(recurring[weather.MEDIAN_STEP], shared[weather.PEER_MEDIAN_STEP]), step)
+        return [
+            *columns,
+            _log(means[0] / expected * 3),
+            _log(means[0] / baseline.grain),
+            _log(shared[weather.PEER_GUSTINESS] * 4),
+            _log(
+                means[0]
+                / np.maximum(recurring[weather.MEDIAN_STEP] * shared[weather.PEER_GUSTINESS], step)
+                * 3
+            ),
+            _log(recurring[weather.HEAT] / baseline.grain / 5),
+            _log(recurring[weather.HEAT] / means[0]),
+            _signed_log((near - baseline.low) / self.spread * 4),
+            _signed_log((near - baseline.level_yesterday) / self.spread * 4),
+            _log(recurring[weather.FOR_3_HOURS] / step),
+            _log(recurring[weather.FOR_8_HOURS] / step),
+            _log(recurring[weather.FOR_3_HOURS] / means[0] * 6) * 2,
+            _log(recurring[weather.UNTIMELY]) * 1.5,
+            _log(np.minimum(recurring[weather.UNTIMELY], means[0] / step)) * 1.5,
+            (self.trace.run_start[self.at] <= self.first) * 2.0,
+        ]
+
+    def _around(self, behind: int) -> Floats:
+        """The values from so many samples before to `_SIDE` after, less its own. NaN beyond the horizon."""
+        places = self.at[:, None] + np.arange(-behind, _SIDE + 1)
+        seen = np.clip(places, self.first[:, None], self.last[:, None])
+        return np.where(seen == places, self.trace.value[seen] - self.value[:, None], np.nan).astype(
+            np.float32
+        )
 
     def _side(self, values: Floats, steps: Floats) -> list[Floats]:
         step, sizes = self.baseline.step, np.abs(steps)
@@ -138,7 +187,7 @@ class _Sample:
         return [
             _log(repeats),
             _log(hours * 10),
-            _log(repeats / baseline.long * 4),
+            _log(repeats / self.case.long[self.hour] * 4),
             # How unlikely the run is by chance. A lamp or a saturated sensor rests whenever it likes.
             _log(repeats * np.log(np.clip(baseline.repeats, 0.02, 1))) * (1 - self.case.prior.abruptness),
             _log(repeats / np.fmax(baseline.longest_run, 1)) * (1 - self.case.prior.abruptness) * 1.5,

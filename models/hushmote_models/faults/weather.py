@@ -4,29 +4,38 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from hushmote_models.faults.neighbours import PAST_HOURS
-from hushmote_models.faults.trace import LEVEL, PEAK, STEP, Floats, quantiles
+from hushmote_models.faults.trace import LEVEL, PEAK, STEP, Floats, Indices, quantiles
 
-RECURRING_COLUMNS = 5
-MEDIAN_STEP, HIGH_STEP, HIGHEST_STEP, HIGH_PEAK, WARMTH = range(RECURRING_COLUMNS)
-SHARED_COLUMNS = 3
-PEER_MEDIAN_STEP, PEER_HIGH_STEP, PEER_RISE = range(SHARED_COLUMNS)
+MEDIAN_STEP, HIGH_STEP, HIGHEST_STEP, HIGH_PEAK, WARMTH, HEAT, FOR_3_HOURS, FOR_8_HOURS, UNTIMELY = range(9)
+SHARED_COLUMNS = 4
+PEER_MEDIAN_STEP, PEER_HIGH_STEP, PEER_RISE, PEER_GUSTINESS = range(SHARED_COLUMNS)
 
-_DAYS = 6
+_DAYS, _PEER_DAYS = 6, 5
+_LASTING_HOURS = 8
 _FEWEST_SENSORS = 3  # so that no quantile is the faulty sensor's own step
 
 
-def recurring(hours: Floats, start: int, end: int) -> Floats:
-    """What each sensor did around this time on earlier days, as [sensor, hour, column].
+def recurring(hours: Floats, sensor: Indices, hour: Indices) -> Floats:
+    """What a sensor did around this time on earlier days, and in the hours before. A row for each pair.
 
-    `hours` is [sensor, hour, column], and holds a week before `start`.
+    `hours` is [sensor, hour, column], and holds a week before each hour asked about.
     """
-    then = np.arange(start, end)[:, None] - 24 * np.arange(1, _DAYS + 1)
-    steps, peaks = (
-        np.fmax.reduce([hours[:, then + shift, column] for shift in (-1, 0, 1)]) for column in (STEP, PEAK)
-    )
+    sensor, today = sensor[:, None], hour[:, None] - np.arange(-1, _LASTING_HOURS + 2)
+    then = today[..., None] - 24 * np.arange(1, _DAYS + 1)
+    steps = hours[sensor[..., None], then, STEP]
+    steps = np.fmax(np.fmax(steps[:, 2:], steps[:, 1:-1]), steps[:, :-2])  # [pair, hours back, days back]
+    peaks = np.fmax.reduce(hours[sensor[..., None], then[:, :3], PEAK], axis=1)
     # Sunshine scatters readings in the warm part of the day, which is known without a clock.
-    (warmth,) = quantiles(hours[:, then, LEVEL] - hours[:, then - 12, LEVEL], 0.5)
-    return np.stack([*quantiles(steps, 0.49, 0.75, 1), *quantiles(peaks, 0.75), warmth], axis=-1)
+    (warmth,) = quantiles(hours[sensor, then[:, 1], LEVEL] - hours[sensor, then[:, 1] - 12, LEVEL], 0.5)
+    levels = hours[sensor, today[:, 1:], LEVEL]
+    heat = levels[:, 0] - np.fmin.reduce(levels, axis=1)
+
+    # Weather passes. Noise goes on through the afternoon as it began in hours that are usually calm.
+    lasting = np.minimum.accumulate(hours[sensor, today[:, 2:-1], STEP], axis=1)
+    expected = np.maximum(quantiles(steps[:, 1:], 0.49)[0], lasting / 100 + 1e-9)
+    untimely = np.fmax.reduce(lasting / expected, axis=1)
+    usual = *quantiles(steps[:, 0], 0.49, 0.75, 1), *quantiles(peaks, 0.75)
+    return np.column_stack([*usual, warmth, heat, lasting[:, 2], lasting[:, -1], untimely])
 
 
 def shared(steps: Floats, grain: float) -> Floats:
@@ -38,13 +47,16 @@ def shared(steps: Floats, grain: float) -> Floats:
     count = steps.shape[1] - PAST_HOURS
     if len(steps) < _FEWEST_SENSORS:
         return np.zeros((len(steps), count, SHARED_COLUMNS), np.float32)
-    lately = np.fmax(steps[:, PAST_HOURS - 24 :], steps[:, PAST_HOURS - 25 : -1])
+    back = 24 * _PEER_DAYS
+    lately = np.fmax(steps[:, PAST_HOURS - back :], steps[:, PAST_HOURS - back - 1 : -1])
     enough = np.count_nonzero(lately == lately, axis=0) >= _FEWEST_SENSORS
     median, high = (np.where(enough, each, np.nan) for each in quantiles(lately.T, 0.49, 0.72))
-    (calm_high,) = quantiles(sliding_window_view(high[:-1], 24), 0.33)
-    columns = np.stack([median[24:], high[24:], high[24:] / np.fmax(calm_high, grain / 2 + 1e-9)], axis=-1)
+    before, least = sliding_window_view(high[:-1], back), grain / 2 + 1e-9
+    (calm_high,), (at_this_time,) = quantiles(before[:, -24:], 0.33), quantiles(before[:, ::24], 0.49)
+    rises = high[back:] / np.fmax(calm_high, least), high[back:] / np.maximum(at_this_time, least)
+    columns = np.stack([median[back:], high[back:], *rises], axis=-1)
 
     (calm,) = quantiles(sliding_window_view(steps[:, :-1], PAST_HOURS, axis=1)[:, ::24], 0.33)
-    lively = lately[:, 24:] > np.fmax(1.5 * calm, 2 * grain).repeat(24, axis=1)[:, :count]
+    lively = lately[:, back:] > np.fmax(1.5 * calm, 2 * grain).repeat(24, axis=1)[:, :count]
     found: Floats = np.nan_to_num(columns * lively[..., None])
     return found

@@ -1,10 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from hushmote.analyses.faults.history import Summaries, trace_of
 from hushmote.series.samples import Samples
 from hushmote.store.series import Series
-from hushmote_models.faults.trace import HOUR_MS, summarise
+from hushmote_models.faults.candidates import whole_cases
+from hushmote_models.faults.trace import HOUR_MS, Prior, Trace, summarise
+from hushmote_tools.training.faults.injection import inject
 
 
 def probe(number):
@@ -45,3 +49,13 @@ def test_hours_are_read_once_until_they_change_however_large_the_site(others):
             summaries.hours(history, probe(0), start, end), history.hours(start, end)
         )
     assert history.reads == 3
+
+
+@pytest.mark.parametrize("prior", [Prior(0.1, 0), Prior(0.1, 0.5), Prior()])
+@pytest.mark.parametrize("period_s", [60, 900, 3600])
+def test_the_hours_that_are_not_read_hold_no_candidates(prior, period_s):
+    time_ms, chance = np.arange(0, 20 * 24 * HOUR_MS, period_s * 1000), np.random.default_rng(period_s)
+    clean = Trace.exact(time_ms, (3 * np.sin(time_ms / HOUR_MS / 12 * np.pi)).clip(0).round(2))
+    for case in whole_cases([Trace.exact(time_ms, inject(clean, prior, chance)[0]) for _ in range(4)], prior):
+        everywhere = replace(case, active=np.ones_like(case.active))
+        assert case.candidates()[0].tolist() == everywhere.candidates()[0].tolist() != []

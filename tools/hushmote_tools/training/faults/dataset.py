@@ -100,24 +100,27 @@ def rows_of(examples: Iterable[Example], chance: Generator) -> Rows:
         weight *= np.where(kinds == 0, 1 + 2 * case.prior.abruptness, 1)
         weight *= np.where((kinds == STUCK) | (kinds == OFFSET), 1.5, np.where(kinds == SPIKE, 2, 1))
         if kept.any():
-            parts.append((features(case, at[kept]), kinds[kept], weight[kept].astype(np.float32)))
-    return Rows(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+            parts.append(Rows(features(case, at[kept]), kinds[kept], weight[kept].astype(np.float32)))
+    return Rows.joined(parts)
 
 
 def _emphasis(example: Example, at: Indices) -> Floats:
     """More weight for faults that are plain to a person but rare among the rows, and for recoveries."""
     case, trace, kinds = example.case, example.case.trace, example.truth[at]
     hour, time_ms, run_start = case.hour(at), trace.time_ms[at], trace.run_start[at]
-    baseline = case.baseline[hour]
+    baseline, _ = case.usual(hour)
 
-    # The first hour of a value that froze without a jump, in a sensor that seldom repeats itself.
-    frozen = (kinds == STUCK) & (time_ms - trace.time_ms[run_start] < HOUR_MS / 2)
-    frozen &= trace.size[run_start] < baseline.loud
+    # A value that froze without a jump, in a sensor that seldom repeats itself. Few scenes have one coded.
+    frozen = (kinds == STUCK) & (trace.size[run_start] < case.loud[hour])
     frozen &= np.minimum(case.run_end[at], case.horizon(at)[1]) - run_start > 5 * baseline.longest_run
+    freezing = frozen & (time_ms - trace.time_ms[run_start] < HOUR_MS / 2)
     # A quiet offset shows only in its first jump, which looks much like the end of any other fault.
     jump, in_sight = case.last_jump(at)
     shifted = (kinds == OFFSET) & in_sight & (trace.size[jump] > 4 * baseline.record)
     drifted = (kinds == DRIFT) & (case.departures[hour, FOR_10_HOURS] > 2)
     faulty_ms = np.maximum.accumulate(np.where(example.truth > SPIKE, trace.time_ms, -np.inf))[at]
     recovered = (kinds == GOOD) & (time_ms - faulty_ms < 2 * HOUR_MS)
-    return np.select([frozen, shifted & (at == jump), shifted, drifted, recovered], [30, 30, 3, 5, 1.3], 1.0)
+    weights = np.select(
+        [freezing, shifted & (at == jump), shifted, drifted, recovered], [30, 30, 3, 5, 1.3], 1.0
+    )
+    return np.where(frozen & (trace.bound[at] > 0), 3 * weights, weights)

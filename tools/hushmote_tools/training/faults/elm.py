@@ -6,7 +6,9 @@ each unit's d over a few features, keeps the most useful of many random units, a
 least squares until the output is the log of the odds of a fault.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.random import Generator
@@ -24,6 +26,7 @@ _TRIAL_ROWS = 12_000
 _RIDGE = 1.5  # keeps the output weights small enough for int8
 _FAR = 2.55  # a unit gives under half a step of int8 from here on
 _SUREST = 8.0
+_LEAST_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,17 @@ class Rows:
     features: Floats
     truth: Kinds
     weight: Floats
+
+    @classmethod
+    def joined(cls, parts: Iterable[Self]) -> Self:
+        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+
+    def thinned(self, rough: "Elm", chance: Generator) -> Self:
+        """Keeps few of the rows that a rough model gets right, which leaves room for more scenes."""
+        error = np.abs((self.truth > 0) - _chance(rough(self.features)[:, 0]))
+        share = (2 * error * self.weight).clip(_LEAST_SHARE, 1)
+        kept = chance.random(len(share)) < share
+        return type(self)(self.features[kept], self.truth[kept], (self.weight / share / 2)[kept])
 
 
 @dataclass(frozen=True)

@@ -23,8 +23,9 @@ from hushmote_tools.training.faults.elm import Elm, Rows, fit_elm
 from hushmote_tools.training.faults.evaluation import TestSet
 from hushmote_tools.training.model_promotion import Candidate, Report, TooLittleData
 
-UNITS = 512
-_ROUNDS = 16  # of all the public sources
+UNITS = 768
+_ROUNDS = 30  # of all the public sources
+_ROUGH_ROUNDS, _ROUGH_UNITS = 3, 96  # for a first model, which tells which rows are easy
 
 _THRESHOLDS = (1.5, 2, 3)  # log odds. Alarms come in bunches, so a small test set can flatter a lower one
 _ALARMS_A_WEEK = 0.5
@@ -51,9 +52,12 @@ def rebuild(data: Path, report: Report) -> Model:
 
 def fit_public(training: public.Sources, held_out: public.Sources, report: Report) -> tuple[Elm, Rows]:
     chance = np.random.default_rng(1)
-    rows = rows_of(public.examples(training, _ROUNDS, chance), chance)
-    report(0.3)
-    elm = fit_elm(rows, UNITS, chance, lambda done: report(0.3 + 0.5 * done))
+    rows = rows_of(public.examples(training, _ROUGH_ROUNDS, chance), chance)
+    rough, parts = fit_elm(rows, _ROUGH_UNITS, chance, lambda done: None), []
+    for done in range(_ROUNDS):
+        parts.append(rows_of(public.examples(training, 1, chance), chance).thinned(rough, chance))
+        report(0.4 * done / _ROUNDS)
+    elm = fit_elm(rows := Rows.joined(parts), UNITS, chance, lambda done: report(0.4 + 0.4 * done))
     return _calibrated(elm, TestSet(public.examples(held_out, 2, np.random.default_rng(2)))), rows
 
 

@@ -76,8 +76,16 @@ class _Sensor:
         sizes = self._size(self.leap * 1.3, 3) * self.chance.uniform(0.6, 1.6, len(clean))
         return clean + hit * signs * sizes, np.where(hit, SPIKE, GOOD).astype(np.int8)
 
-    def noise(self, clean: Floats) -> tuple[Floats, int]:
-        return clean + self.chance.normal(0, self._size(1, 0.6), len(clean)), NOISE
+    def noise(self, clean: Floats) -> tuple[Floats, Kinds]:
+        """What is lost in an afternoon's scatter may be plain at night."""
+        scatter = np.convolve(np.pad(np.abs(np.diff(clean)), (7, 6), "reflect"), np.full(13, 1 / 13), "valid")
+        least = max(3 * self.grain, 3 * float(np.quantile(scatter, 0.3)))
+        least = min(least, self.least) if self.prior.abruptness == 0 else self.least
+        size = log_uniform(
+            self.chance, least, 0.6 * self.most if self.chance.random() < 0.75 else 4 * self.least
+        )
+        kinds = np.where(scatter > 0.7 * size, UNCLEAR, NOISE).astype(np.int8)
+        return clean + self.chance.normal(0, size, len(clean)), kinds
 
     def stuck(self, clean: Floats) -> tuple[Floats, int]:
         if self.chance.random() < 0.45:  # frozen where it was, which shows only if the truth moves on

@@ -30,6 +30,7 @@ _INTEL_MS = parse_iso("2004-03-07T00:00:00Z"), parse_iso("2004-03-19T00:00:00Z")
 _HEALTHY = {"temperature": (10, 42), "humidity": (10, 70), "light": (0, 2000), "voltage": (2.3, 3)}
 _PERIODS_S = (30, 30, 60, 60, 120, 300, 300, 300, 300, 600, 900, 1800, 3600)
 _SENSORS = 6
+_CALM_STARTS = 0.15  # of the scenes
 # Each outdoor recording's shortest period, and the time from which it is held out.
 _OUTDOORS = {
     "city": (600, parse_iso("2025-08-01T00:00:00Z")),
@@ -37,15 +38,17 @@ _OUTDOORS = {
     "microclimate": (900, parse_iso("2021-09-01T00:00:00Z")),
 }
 _SUNLIT_CITY = "sunlit city"  # the city's weather, with simulated sunshine on the sensors
+_GUSTY_CITY = "gusty city"  # with its own daytime scatter made larger
 _CITY_AHEAD_OF_UTC_H = -6
 
 # The channel, whether its source is recorded or else what simulates it, and its share of the scenes.
 SOURCES: tuple[Source, ...] = (
     ("temperature", "intel", 7),
-    ("temperature", simulated.outdoors, 5),
-    ("temperature", simulated.sunlit_streets, 6),
+    ("temperature", simulated.outdoors, 4),
+    ("temperature", simulated.sunlit_streets, 10),
     ("temperature", "city", 2),
-    ("temperature", _SUNLIT_CITY, 4),
+    ("temperature", _SUNLIT_CITY, 5),
+    ("temperature", _GUSTY_CITY, 3),
     ("temperature", "heat_island", 1),
     ("temperature", "microclimate", 1),
     ("temperature", simulated.rooms, 6),
@@ -104,7 +107,8 @@ def recordings(data: Path) -> tuple[Sources, Sources]:
         for (_, channel), trace in read_traces(data / f"outdoors/{name}.csv.xz").items():
             training[name].setdefault(channel, []).append(trace[trace.time_ms < cut_ms])
             held_out[name].setdefault(channel, []).append(trace[trace.time_ms >= cut_ms])
-    training[_SUNLIT_CITY], held_out[_SUNLIT_CITY] = training["city"], held_out["city"]
+    for name in (_SUNLIT_CITY, _GUSTY_CITY):
+        training[name], held_out[name] = training["city"], held_out["city"]
     return training, held_out
 
 
@@ -125,11 +129,15 @@ def examples(
                     clean = _resampled(recorded[source][channel], period_s, prior, chance)
                 if source == _SUNLIT_CITY:
                     clean = _in_sunshine(clean, period_s, chance)
+                elif source == _GUSTY_CITY:
+                    clean = _in_gusts(clean, chance)
             else:
                 time_ms = np.arange(0, (4 if period_s < 120 else 10) * 24 * HOUR_MS, period_s * 1000)
                 time_ms += int(chance.integers(24)) * HOUR_MS
                 clean = [Trace.exact(time_ms, row) for row in source(time_ms / HOUR_MS, _SENSORS, chance)]
             clean = _as_sensed(clean, prior, 0 if isinstance(source, str) else 0.1, chance)
+            if chance.random() < _CALM_STARTS:
+                clean = [_with_calm_start(trace, prior, chance) for trace in clean]
             yield from scene(clean, prior, chance, period_s if chance.random() < 0.35 else 0)
 
 
@@ -166,6 +174,30 @@ def _in_sunshine(traces: Sequence[Trace], period_s: int, chance: Generator) -> l
         Trace.exact(trace.time_ms, trace.value + np.interp(trace.time_ms, grid_ms, own))
         for trace, own in zip(traces, heat, strict=True)
     ]
+
+
+def _in_gusts(traces: Sequence[Trace], chance: Generator) -> list[Trace]:
+    """With the scatter that each really had by day made severalfold larger."""
+    found, gain, noon = [], log_uniform(chance, 1, 5), chance.uniform(11, 16) - _CITY_AHEAD_OF_UTC_H
+    for trace in traces:
+        smooth = np.convolve(np.pad(trace.value, 6, "edge"), np.full(13, 1 / 13), "valid")
+        day = np.cos((trace.time_ms / HOUR_MS - chance.normal(noon, 1)) * np.pi / 12).clip(0) ** 2
+        scatter = (trace.value - smooth) * day * gain * chance.uniform(0.5, 1.5)
+        found.append(Trace.exact(trace.time_ms, trace.value + scatter))
+    return found
+
+
+def _with_calm_start(trace: Trace, prior: Prior, chance: Generator) -> Trace:
+    """A new sensor may read one value for hours, and then another, with no past to show that it varies."""
+    values, start = trace.value.copy(), 0
+    for _ in range(chance.integers(1, 3)):
+        end = int(trace.time_ms.searchsorted(trace.time_ms[start] + chance.uniform(0.1, 2.5) * HOUR_MS))
+        end = min(end, len(trace) - 1)
+        values[start:end] = values[start] + prior.grain * chance.choice([0, 1, 5, 10]) * chance.choice(
+            [-1, 1]
+        )
+        start = end
+    return Trace.exact(trace.time_ms, values)
 
 
 def _as_sensed(traces: Sequence[Trace], prior: Prior, least_noise: float, chance: Generator) -> list[Trace]:

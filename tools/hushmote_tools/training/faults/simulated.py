@@ -59,16 +59,24 @@ def sunshine(hours: Floats, count: int, chance: Generator) -> Floats:
     Each is in the sun for its own part of the day, and days differ in how sunny and windy they are.
     """
     daylight = np.clip(3 * np.sin((hours % 24 - 6) * np.pi / 15), 0, 1)
-    sunny = np.clip(chance.uniform(0.4, 1) + chance.uniform(0.1, 0.5) * _wander(hours, 14, chance), 0.05, 1.3)
+    sunny = np.clip(chance.uniform(0.2, 1) + chance.uniform(0.1, 0.7) * _wander(hours, 14, chance), 0.05, 1.3)
+    if chance.random() < 0.3:  # whole days are overcast
+        days = (hours // 24 - hours[0] // 24).astype(int)
+        sunny = np.where(chance.random(days[-1] + 1) < 0.45, 1.2, 0.02)[days]
     clouds, wind = _wander(hours, log_uniform(chance, 0.02, 0.3), chance), _wander(hours, 3, chance)
-    street, alike = chance.uniform(10, 17), chance.uniform(0.3, 3)
-    strength, sensors = log_uniform(chance, 0.4, 3), []
+    street, unlike = chance.uniform(10, 18), chance.uniform(0.05, 1)
+    strength, housing_hours, sensors = log_uniform(chance, 0.4, 3.5), log_uniform(chance, 0.01, 0.2), []
     for _ in range(count):
-        from_noon = np.abs(hours % 24 - chance.normal(street, alike)) / chance.uniform(1, 4)
+        from_noon = np.abs(hours % 24 - chance.normal(street, 3 * unlike)) / chance.uniform(4 - 3 * unlike, 4)
         lit = _lagged(daylight * sunny * np.exp(-(from_noon ** chance.choice([2, 6]))), hours, 0.1)
         flicker = chance.uniform(0, 0.7) * clouds + _wander(hours, log_uniform(chance, 0.01, 0.15), chance)
         flicker *= np.exp(chance.uniform(0, 0.3) * wind + chance.uniform(0, 0.4) * _wander(hours, 1, chance))
-        sensors.append(strength * log_uniform(chance, 0.4, 1.4) * lit * (chance.uniform(1, 4) + flicker))
+        if chance.random() < 0.35:  # either in the sun or in a shadow
+            flicker = 1.5 * np.tanh(3 * (flicker + chance.normal(0, 0.7)))
+        flicker = _lagged(flicker, hours, housing_hours) * (1 + 4 * housing_hours)
+        sensors.append(
+            strength * log_uniform(chance, 0.3, 1.4) ** unlike * lit * (chance.uniform(0, 4) + flicker)
+        )
     return np.array(sensors)
 
 
