@@ -88,7 +88,6 @@ WHILE_RUNNING = [
     Command(_INTO_A_NODE, r"Stored [1-9]"),
     Command("import --list", "datatest.txt"),
     Command("import --undo --yes", r"Took back import \d"),
-    Command("import {data}/buildings/duplex.ttl", "The site has"),
     Command("provision annex {scratch}/board", "Wrote"),
     Command("flash spare --port {board}", "first frame"),
     Command("update {node}", "will fetch"),
@@ -104,6 +103,8 @@ WHILE_RUNNING = [
     Command("share nurse --acknowledge", "#key="),
     Command("share nurse --revoke", "no longer works"),
     Command("service -", "ExecStart"),
+    # The gateway takes the building up a moment later, which shows in the next command's wait.
+    Command("import {data}/buildings/duplex.ttl", "The site has"),
     # It fails for a machine whose clock is not kept in step, which is its last word but two.
     Command("doctor", "ok +store", ends=False),
     Command("backup {scratch}/backup.zip", "Wrote and checked"),

@@ -50,7 +50,7 @@ def with_neighbours(among: Sequence[Series], wanted: Sequence[Series]) -> list[S
 def latest_round(
     published: Sequence[tuple[str, str, str]], state: State, chosen: Sequence[Series]
 ) -> list[Forecast]:
-    """As the gateway published them. To make them again, a large site would be read for half a minute."""
+    """As the gateway published them. To make them again, weeks of every channel would be read."""
     made = {(node, channel): json.loads(text) for node, channel, text in published}
     start = max((fields["time"] for fields in made.values()), default="")
     if not start or not 0 <= state.now_ms - parse_iso(start) < BIN_MS + _ROUND_MS:
