@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from hushmote.alerts import parts
+from hushmote.alerts import engine
 from hushmote.daemon.config_loader import ConfigLoader
 from hushmote.daemon.gateway import Gateway
 from hushmote.store.store import Store
@@ -104,7 +104,7 @@ def test_two_gateways_announce_apart_answer_a_birth_and_withdraw_what_has_gone(t
 
 
 def test_a_broker_or_link_that_stays_down_is_told_and_so_is_the_last_notifiers_removal(tmp_path, monkeypatch):
-    monkeypatch.setattr(parts, "_GRACE_MS", 200)
+    monkeypatch.setattr(engine, "_GRACE_MS", 200)
 
     async def told(hook, words):
         async with asyncio.timeout(120):

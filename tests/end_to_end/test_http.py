@@ -19,7 +19,7 @@ from hushmote_tools.cli import main
 from hushmote_tools.simulator.ports import free_port
 from tests.end_to_end.rig import TOKEN, Rig, listening, until
 from tests.gateway.web.client import Client
-from tests.gateway.web.test_peers import socket_of_a_stranger
+from tests.gateway.web.test_guard import socket_of_a_stranger
 
 ODD_NAMES = ["<script>", "=1+1", "a/b+#", "Büro 2", "..", "50% & {x}"]
 SITE = """

@@ -2,11 +2,11 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
 from typing import NamedTuple
 
-from hushmote.alerts.dates import AlertDates, Moment
 from hushmote.config.thresholds import Severity, Switch, Threshold
+from hushmote.series.clock import utc_at
 from hushmote.store.alerts import (
     ACKNOWLEDGED,
     BATTERY,
@@ -33,6 +33,15 @@ from hushmote.times import iso
 _ANNOUNCED_ELSEWHERE = (OFFLINE, FAULT, BATTERY)
 
 _SWITCHES = Subject("switches")
+
+_DATES = "dates"
+
+Moment = tuple[int, int]  # a node's boot, and the time on its own clock
+
+# The gateway's own parts, besides its links and notifiers.
+BROKER, DEVICES, DISK, HTTP, SETTINGS, STORE = "broker", "devices", "disk", "HTTP", "site.toml", "store"
+
+_GRACE_MS = 60_000  # long enough to restart a broker, plug a stick in again, or correct a typing mistake
 
 
 class Raised(NamedTuple):
@@ -303,3 +312,46 @@ class Switches:
                 )
         self._on = set(wanted)
         self._timers.set(_SWITCHES, json.dumps(ordered) if wanted else None)
+
+
+class AlertDates:
+    """Corrects the times of alerts that were stamped by a clock which nothing has yet called right.
+
+    A Pi boots in the past after a power cut, which is just when a fridge warms up.
+    """
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._alerts, self._noted = store.table(Alerts), store.table(Timers)
+
+    def note(self, alert: int, **stamps: Moment | None) -> None:
+        """Takes fields of the alert: each with the moment that it was worked out from, if it is a node's."""
+        for field, moment in stamps.items():
+            self._noted.set(Subject(_DATES, name=f"{alert} {field}"), json.dumps(moment))
+
+    def shift(self, by_ms: int) -> None:
+        """After the nodes' contacts have been moved by as much."""
+        for subject, text in self._noted.of_kind(_DATES).items():
+            (number, field), moment = subject.name.split(), json.loads(text)
+            if (alert := self._alerts.get(int(number))) and (time_ms := getattr(alert, field)) is not None:
+                time_ms = utc_at(self._store, *moment) if moment else time_ms + by_ms
+                self._alerts.save(alert, **{field: time_ms})
+
+    def settle(self) -> None:
+        """No later jump of the clock moves those that have been stamped so far."""
+        for subject in self._noted.of_kind(_DATES):
+            self._noted.set(subject, None)
+
+
+def note_part(engine: AlertEngine, name: str, problem: str, now_ms: int) -> None:
+    """Raises an alert if a problem with a part of the gateway, such as a link, lasts. No problem ends it."""
+    if problem:
+        engine.begin_after(_GRACE_MS, Subject(DOWN, name=name), problem, now_ms)
+    else:
+        engine.end(Subject(DOWN, name=name), now_ms)
+
+
+def keep_parts(engine: AlertEngine, names: Collection[str], now_ms: int) -> None:
+    """Ends the alerts about the parts that site.toml no longer has."""
+    kept = {DEVICES, DISK, STORE, *names}
+    engine.end_all(lambda subject: subject.kind == DOWN and subject.name not in kept, now_ms)

@@ -4,7 +4,7 @@ from importlib.resources import files
 
 import pyoxigraph
 
-from hushmote.building.datasheets.triples import DATASHEETS
+from hushmote.building.datasheets.rdf import DATASHEETS
 from hushmote.building.namespaces import PREFIXES
 from hushmote.building.relationships.triples import RELATIONSHIPS
 from hushmote.building.snapshot import SiteSnapshot

@@ -4,6 +4,8 @@ import ctypes
 import time
 from pathlib import Path
 
+from hushmote.times import wall_clock_ms
+
 _JUMP_MS = 400
 _TIME_ERROR = 5  # what adjtimex(2) returns while nothing keeps the clock in step
 _TIMEX_BYTES = 256  # at least sizeof(struct timex); all zeros asks for no change
@@ -42,4 +44,4 @@ def _steady_ms() -> int:
 
 
 def _wall_offset_ms() -> int:
-    return time.time_ns() // 1_000_000 - _steady_ms()
+    return wall_clock_ms() - _steady_ms()

@@ -2,11 +2,10 @@
 
 import asyncio
 import logging
-import time
 from collections.abc import Callable, Collection
 from typing import TypeVar
 
-from hushmote.alerts.parts import note_part
+from hushmote.alerts.engine import note_part
 from hushmote.config.devices import canonical_id
 from hushmote.config.table import Table
 from hushmote.daemon.clock import Clock
@@ -22,6 +21,7 @@ from hushmote.site.renaming import follow_renames
 from hushmote.state.present import State, StateChange
 from hushmote.store.events import Event, EventKind
 from hushmote.store.store import Store
+from hushmote.times import wall_clock_ms
 
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")
@@ -191,7 +191,7 @@ def open_store(site: Site, loaded: LoadedConfig) -> Store:
     is_lost = not site.store_file.exists() and (loaded.keys or loaded.config.devices)
     store = Store.for_writing(site.store_file)
     if is_lost:
-        store.note_replacement(time.time_ns() // 1_000_000)
+        store.note_replacement(wall_clock_ms())
     follow_renames(store, loaded.renames)
     store.commit()
     return store

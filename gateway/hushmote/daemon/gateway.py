@@ -13,7 +13,7 @@ from typing import Any
 from hushmote.actions.context import Action, Arguments, Context, Health, Pairing, Result
 from hushmote.actions.perform import perform
 from hushmote.actions.queries import QUERIES
-from hushmote.alerts.parts import BROKER, SETTINGS, keep_parts
+from hushmote.alerts.engine import BROKER, SETTINGS, keep_parts
 from hushmote.config.devices import OVER_MQTT
 from hushmote.config.mqtt import MqttConfig
 from hushmote.config.settings import SiteConfig
@@ -24,14 +24,13 @@ from hushmote.daemon.driver import Driver, open_store, sync_store
 from hushmote.daemon.file_changes import file_changes
 from hushmote.daemon.health import health_of
 from hushmote.daemon.http_service import HttpService
-from hushmote.daemon.memory import share_one_heap
 from hushmote.daemon.notifications import keep_notifying, part_names
 from hushmote.daemon.periodic_tasks import keep_to_retention
+from hushmote.daemon.process import keeping_systemd_waiting, share_one_heap, tell_systemd
 from hushmote.daemon.repairs import Repairs
 from hushmote.daemon.report_sending import keep_sending_reports, report_parts
 from hushmote.daemon.request_thread import RequestThread
 from hushmote.daemon.supervisor import Supervisor
-from hushmote.daemon.systemd import keeping_systemd_waiting, tell_systemd
 from hushmote.errors import UserError
 from hushmote.ingest.pipeline import Pipeline
 from hushmote.mqtt.listener import Listener

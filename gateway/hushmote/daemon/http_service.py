@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 
-from hushmote.alerts.parts import HTTP
+from hushmote.alerts.engine import HTTP
 from hushmote.config.http import HttpConfig
 from hushmote.daemon.driver import Driver
 from hushmote.errors import UserError

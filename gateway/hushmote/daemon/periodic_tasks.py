@@ -5,23 +5,23 @@ import shutil
 from functools import partial
 from pathlib import Path
 
-from hushmote.alerts.parts import DISK
+from hushmote.alerts.engine import DISK
 from hushmote.daemon.clock import kernel_boot
 from hushmote.daemon.driver import Driver
 from hushmote.daemon.health import disk_problem
-from hushmote.daemon.systemd import tell_systemd
+from hushmote.daemon.process import tell_systemd
 from hushmote.ingest.nodes.replay_challenge import doubt_counters
 from hushmote.series.deleting import expired
 from hushmote.state.presence import BRIEF_ABSENCE_MS
 from hushmote.store.bookmarks import NEVER_RUN
-from hushmote.store.checkpoints import Checkpoints
+from hushmote.store.database import Checkpoints
 from hushmote.store.deletions import Retention
 from hushmote.store.store import Store
+from hushmote.times import DAY_MS
 
 _SYNC_S = 1
 _SIGN_OF_LIFE_S = 30
 _PAUSE_S = 3600  # also before the first round, which leaves time to undo a slip in site.toml
-_DAY_MS = 86_400_000
 _CHUNKS_AT_A_TIME = 500
 
 
@@ -54,7 +54,7 @@ async def keep_checkpointing(driver: Driver, store_file: Path) -> None:
     checkpoints = driver.pipeline.store.table(Checkpoints)
     while True:
         await driver.until(checkpoints.is_due)
-        await asyncio.to_thread(checkpoints.do_the_most, store_file)
+        await asyncio.to_thread(checkpoints.copy_most_pages, store_file)
         driver.commit()
         checkpoints.finish()
         await asyncio.sleep(_SYNC_S)
@@ -87,7 +87,7 @@ async def keep_to_retention(driver: Driver) -> None:
         await asyncio.sleep(_PAUSE_S)
         days = driver.pipeline.config.history_days
         if days and driver.clock.is_synchronised():  # a clock that is years ahead would wipe everything
-            await forget(driver, driver.now_ms() - days * _DAY_MS)
+            await forget(driver, driver.now_ms() - days * DAY_MS)
 
 
 async def forget(driver: Driver, before_ms: int) -> None:

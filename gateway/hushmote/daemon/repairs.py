@@ -7,10 +7,10 @@ import sqlite3
 import time
 from pathlib import Path
 
-from hushmote.alerts.parts import STORE
+from hushmote.alerts.engine import STORE
 from hushmote.daemon.driver import Driver
 from hushmote.daemon.periodic_tasks import leave_sign_of_life
-from hushmote.daemon.systemd import keeping_systemd_waiting
+from hushmote.daemon.process import keeping_systemd_waiting
 from hushmote.daemon.worker import WorkerDied
 from hushmote.errors import UserError
 from hushmote.retrying import Backoff

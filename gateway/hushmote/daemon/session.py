@@ -11,6 +11,7 @@ from hushmote.daemon.config_loader import ConfigLoader
 from hushmote.daemon.control import Call, connect
 from hushmote.site.folder import Site
 from hushmote.site.lock import SiteBusy, locked, settled
+from hushmote.times import wall_clock_ms
 
 _TRIES, _PAUSE_S = 20, 0.1  # a gateway that has just taken the lock is about to listen
 # A large site's routines take seconds to learn. After any other action, whoever next needs them does that.
@@ -50,7 +51,7 @@ def _alone(site: Site, loader: ConfigLoader) -> Iterator[Call]:
     def reload() -> SiteConfig:
         loaded = loader.read()
         pipeline.follow_renames(loaded.renames)
-        pipeline.configure(loaded.config, loaded.keys, time.time_ns() // 1_000_000)
+        pipeline.configure(loaded.config, loaded.keys, wall_clock_ms())
         return loaded.config
 
     def call(
@@ -63,9 +64,9 @@ def _alone(site: Site, loader: ConfigLoader) -> Iterator[Call]:
 
     with locked(site), open_store(site, loader.read()) as store, closing(asyncio.new_event_loop()) as loop:
         pipeline, called = Pipeline(store), set[str]()
-        log_settings(store, loader.read().config, time.time_ns() // 1_000_000)
+        log_settings(store, loader.read().config, wall_clock_ms())
         yield call
-        keep_declared_terms(store, loader.read().config, time.time_ns() // 1_000_000)
+        keep_declared_terms(store, loader.read().config, wall_clock_ms())
         if called.isdisjoint(_TEACH_ROUTINES):
             pipeline.analyses = [each for each in pipeline.analyses if each.name != "routines"]
         pipeline.analyse(loader.read().config)

@@ -20,7 +20,7 @@ from typing import BinaryIO, NamedTuple
 from hushmote.analyses.base import Analysis, Step, take_step
 from hushmote.analyses.registry import all_analyses
 from hushmote.config.settings import SiteConfig
-from hushmote.daemon.memory import give_back, share_one_heap
+from hushmote.daemon.process import give_back, share_one_heap
 from hushmote.state.present import Source, State
 from hushmote.store.failures import is_damage
 from hushmote.store.rows import suspects

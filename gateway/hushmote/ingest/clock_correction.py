@@ -7,7 +7,7 @@ be, and the next start corrects them.
 
 from typing import NamedTuple
 
-from hushmote.alerts.dates import AlertDates
+from hushmote.alerts.engine import AlertDates
 from hushmote.ingest.nodes.board import Board
 from hushmote.store.boards import BOOT_BITS
 from hushmote.store.rollups import OUTDATED, Rollups

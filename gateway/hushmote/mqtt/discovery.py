@@ -185,6 +185,4 @@ def _live_units(pipeline: Pipeline) -> LiveUnits:
 
 
 def _announced_nodes(config: SiteConfig) -> set[str]:
-    if not config.home_assistant.discovery:
-        return set()
-    return {*config.nodes, *(device.name for device in config.devices.values())}
+    return config.names if config.home_assistant.discovery else set()

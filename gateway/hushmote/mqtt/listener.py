@@ -26,6 +26,7 @@ from hushmote.ingest.devices.observation import Observation
 from hushmote.mqtt.connection import KEEPALIVE_S
 from hushmote.mqtt.subscriber import Subscriber, stay_subscribed
 from hushmote.names import is_announcement
+from hushmote.times import wall_clock_ms
 
 log = logging.getLogger(__name__)
 
@@ -92,7 +93,7 @@ class _Inbox(Subscriber):
     def receive(self, topic: str, payload: bytes, retained: bool) -> None:
         if len(topic) > _LONGEST_TOPIC or self._config.owns(topic) or is_announcement(topic):
             return
-        message = Received(topic, payload, retained, time.time_ns() // 1_000_000)
+        message = Received(topic, payload, retained, wall_clock_ms())
         for adapter in self._adapters:
             try:
                 for observation in adapter.read(message):

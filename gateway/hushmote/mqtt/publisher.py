@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Protocol
 
-from hushmote.alerts.parts import BROKER
+from hushmote.alerts.engine import BROKER
 from hushmote.config.mqtt import MqttConfig
 from hushmote.mqtt import discovery
 from hushmote.mqtt.connection import reconnecting

@@ -34,9 +34,8 @@ from hushmote.store.audit_log import AuditEntry
 from hushmote.store.series import Series
 from hushmote.store.store import Store
 from hushmote.store.terms import Term, Terms
-from hushmote.times import parse_iso
+from hushmote.times import DAY_MS, parse_iso
 
-_DAY_MS = 86_400_000
 _SLACK_MS = 600_000  # between an alert's times and those of the same excursion in history
 
 
@@ -94,7 +93,7 @@ def chosen_period(zone: tzinfo, now_ms: int, its_month: str = "", start: str = "
             raise UserError("give either a month, or the times from and to")
         return month(its_month, zone)
     end_ms = parse_iso(end, zone) if end else now_ms + 1
-    start_ms = parse_iso(start, zone) if start else end_ms - 7 * _DAY_MS
+    start_ms = parse_iso(start, zone) if start else end_ms - 7 * DAY_MS
     if end_ms <= start_ms:
         raise UserError("`from` must be earlier than `to`, which is now by default")
     return Span(start_ms, end_ms)
@@ -117,7 +116,7 @@ def gather(
     if period.end_ms <= period.start_ms:
         raise UserError("the period must end after it starts")
     nodes, stored, zone = [composed(each) for each in nodes], store.series.all(), zone_of(config)
-    known = {*config.nodes, *(it.name for it in config.devices.values()), *(it.node for it in stored)}
+    known = config.names | {it.node for it in stored}
     for name in nodes:
         if name not in known:
             raise UserError(f'there is no node "{name}". {suggestion(name, sorted(known))}')
@@ -165,7 +164,7 @@ def _notes(
         yield "This is not the record: it applies today's thresholds, not those in force at the time."
     if period.end_ms > now_ms + 1:
         yield "The period is not over yet."
-    if config.history_days and period.start_ms < now_ms - config.history_days * _DAY_MS:
+    if config.history_days and period.start_ms < now_ms - config.history_days * DAY_MS:
         yield f"This site deletes history after {config.history_days} days, so some may be gone."
     if silent:
         yield f"Nothing has ever been stored for {', '.join(sorted(silent))}."

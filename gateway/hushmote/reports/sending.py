@@ -13,9 +13,9 @@ from hushmote.errors import UserError
 from hushmote.reports.report import gather, snapshot
 from hushmote.reports.summary import Span, midnight_ms
 from hushmote.reports.tables import in_brief
+from hushmote.times import HOUR_MS
 
-_HOUR_MS = 3_600_000
-_LONGEST_ARREARS_MS = 366 * 24 * _HOUR_MS
+_LONGEST_ARREARS_MS = 366 * 24 * HOUR_MS
 
 
 class Message(NamedTuple):
@@ -38,12 +38,12 @@ def next_period(config: SiteConfig, every: str, sent_until_ms: int, now_ms: int)
     With nothing sent yet, or after a clock that was wrong by far, it is the last that is complete.
     """
     zone = zone_of(config)
-    wait_ms = max((it.heartbeat_s * 1000 for it in config.nodes.values()), default=0) + _HOUR_MS
+    wait_ms = max((it.heartbeat_s * 1000 for it in config.nodes.values()), default=0) + HOUR_MS
     if not now_ms - _LONGEST_ARREARS_MS < sent_until_ms <= now_ms:
         sent_until_ms = period_at(every, now_ms - wait_ms, zone).start_ms - 1
         period = period_at(every, sent_until_ms, zone)
     else:  # a change of the zone moves the ends by hours
-        period = period_at(every, sent_until_ms + 48 * _HOUR_MS, zone)
+        period = period_at(every, sent_until_ms + 48 * HOUR_MS, zone)
     return period, period.end_ms + wait_ms
 
 

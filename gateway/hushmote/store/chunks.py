@@ -52,6 +52,7 @@ class Span(NamedTuple):
 
 _as_chunk = partial(tuple.__new__, Chunk)  # in half the time of `Chunk._make`
 _LATEST_TRIED = 8
+_MOST_AHEAD = 64  # a chunk's gaps take memory too, but are not among its readings
 _LONGEST_AT = 5  # the column of `series`
 
 
@@ -119,6 +120,20 @@ class Chunks:
         query = "SELECT last_ms FROM chunks WHERE series = ? AND boot = ? AND last_ms >= ? ORDER BY last_ms"
         row = self._db.execute(f"{query} LIMIT 1 OFFSET ?", (series, UTC, start_ms, count - 1)).fetchone()
         return row[0] if row else None
+
+    def reach_ms(self, series: int, boot: int, from_ms: int, readings: int) -> int | None:
+        """The end of the chunks that hold about so many readings, on the boot's clock. None if no more."""
+        last_ms: int | None = None
+        rows = self._db.execute(
+            "SELECT last_ms, readings FROM chunks WHERE series = ? AND boot = ? AND last_ms >= ?"
+            " ORDER BY last_ms LIMIT ?",
+            (series, boot, from_ms, _MOST_AHEAD),
+        )
+        for row in rows.fetchall():
+            last_ms, readings = row[0], readings - row[1]
+            if readings <= 0:
+                break
+        return last_ms
 
     def holding_imported(self, cursor: int, limit: int, count: int) -> int:
         """How many of the next chunks, up to a limit, hold only so many from files."""

@@ -1,4 +1,4 @@
-"""Opens the store, brings an older one up to date, and copies one that is in use."""
+"""Opens the store, brings an older one up to date, and copies and checkpoints one that is in use."""
 
 import sqlite3
 from contextlib import closing
@@ -15,6 +15,10 @@ _APPLICATION_ID = 0x48757368  # "Hush"
 _LOGGED_SECRETS = 7  # the version of release 0.1.0
 
 _MAGIC = b"SQLite format 3\0"
+
+_CHECKPOINT_ROWS = 1000  # changed between two checkpoints; each is a page or two of the log
+_LAST_RESORT_PAGES = 16_000
+_CHECKPOINT = "PRAGMA wal_checkpoint(PASSIVE)"
 
 
 def open_for_writing(path: Path) -> sqlite3.Connection:
@@ -129,3 +133,30 @@ def open_unchecked(path: Path) -> sqlite3.Connection:
     db = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True, check_same_thread=False)
     db.text_factory = decode_text
     return db
+
+
+class Checkpoints:
+    """Moves the WAL into the store without holding up the writer.
+
+    Left to itself, SQLite does that within a commit, and syncs twice. On an SD card a node may have stopped
+    listening for its receipt by then.
+    """
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        self._changes = db.total_changes
+        db.execute(f"PRAGMA wal_autocheckpoint = {_LAST_RESORT_PAGES}")
+
+    def is_due(self) -> bool:
+        return self._db.total_changes - self._changes >= _CHECKPOINT_ROWS
+
+    def copy_most_pages(self, path: Path) -> None:
+        """For another thread. Each pass has only what was written during the one before."""
+        with closing(sqlite3.connect(path)) as db:
+            for _ in range(3):
+                db.execute(_CHECKPOINT)
+
+    def finish(self) -> None:
+        """Between two commits. The log starts again from the top only once all of it has been moved."""
+        self._db.execute(_CHECKPOINT)
+        self._changes = self._db.total_changes

@@ -3,7 +3,6 @@
 import json
 import shutil
 import sqlite3
-import time
 from contextlib import closing
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from hushmote.store.rollups import OUTDATED, Rollups
 from hushmote.store.rows import SPARED, Rows
 from hushmote.store.scan import BadRow, Damage, gaps_for_lost_chunks, sound_rows
 from hushmote.store.schema import has_our_tables, layouts
+from hushmote.times import wall_clock_ms
 
 
 def repair_in_place(db: sqlite3.Connection, damage: Damage) -> bool:
@@ -103,7 +103,7 @@ def _make_up_for(lost: list[BadRow], db: sqlite3.Connection) -> None:
         for number in named if named <= series else series:
             Rollups(db).set_stamp(number, OUTDATED)
     if tables & {"bookmarks", "events"}:  # ids may be used again
-        note_replacement(db, time.time_ns() // 1_000_000)
+        note_replacement(db, wall_clock_ms())
     for table, _, stored, _ in lost:
         if table == "recent" and stored and stored[0] in series and type(stored[1]) is int:
             Rows(db, "recent").put((*stored[:2], None))

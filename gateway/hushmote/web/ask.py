@@ -5,8 +5,19 @@ from aiohttp import web
 from hushmote.actions.queries import ask
 from hushmote.building.requests.request import MAX_COUNT, fields_in
 from hushmote.config.applications import APPLICATIONS, SERVICES
-from hushmote.web.answers import JSON, answer, encoded
-from hushmote.web.route import BACKEND, TEXT, Group, Route, Schema, described, named, record
+from hushmote.web.route import (
+    BACKEND,
+    JSON,
+    TEXT,
+    Group,
+    Route,
+    Schema,
+    answer,
+    described,
+    encoded,
+    named,
+    record,
+)
 
 _OR_NULL = ["string", "null"]
 _ID = described(["string", "integer", "null"], "Comes back in the answer.")

@@ -19,7 +19,7 @@ class Read(Protocol):
 
 @dataclass(frozen=True)
 class Unstored:
-    """What the daemon has seen since it started, and keeps nowhere."""
+    """What the daemon has seen since it started, and does not store."""
 
     # The fields of the latest, by kind, node and channel. As JSON they take a quarter of the memory.
     derived: Mapping[tuple[str, str, str], str] = field(default_factory=dict)
@@ -27,9 +27,7 @@ class Unstored:
     links: Mapping[str, str] = field(default_factory=dict)  # "up", "starting", or why it is down
     broker: str = ""  # why it cannot be reached
     settings: str = ""  # why site.toml is not in force as it now stands
-    heard_on: Mapping[str, str] = field(
-        default_factory=dict
-    )  # the link that each node's latest frame came by
+    heard_on: Mapping[str, str] = field(default_factory=dict)  # the link of each node's latest frame
 
 
 @dataclass(frozen=True)

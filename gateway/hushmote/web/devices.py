@@ -16,15 +16,25 @@ from hushmote.series.text import iso_times, shown_quality, shown_time_errors, sh
 from hushmote.store.series import Series
 from hushmote.store.store import Store
 from hushmote.times import parse_duration_s, parse_iso
-from hushmote.web.answers import JSON, Refusal, answer, encoded, encoded_page
 from hushmote.web.backend import Result
-from hushmote.web.buckets import bucket_rows, buckets_csv
 from hushmote.web.catalogue import Catalogue, Fields
-from hushmote.web.csv_stream import CSV, stream_csv
 from hushmote.web.device_schemas import SCHEMAS
+from hushmote.web.history import CSV, Position, bucket_rows, buckets_csv, read_page, stream_csv
 from hushmote.web.last_readings import LastReadings
-from hushmote.web.paging import Position, read_page
-from hushmote.web.route import BACKEND, TEXT, Group, Parameter, Route, named, time_text
+from hushmote.web.route import (
+    BACKEND,
+    JSON,
+    TEXT,
+    Group,
+    Parameter,
+    Refusal,
+    Route,
+    answer,
+    encoded,
+    encoded_page,
+    named,
+    time_text,
+)
 
 _LAST = web.AppKey("last_readings", LastReadings)
 _USUAL_DEVICES, _MOST_DEVICES = 100, 1000

@@ -2,9 +2,12 @@
 
 import asyncio
 import hmac
+import os
 import re
 import socket
+import sys
 from collections.abc import Callable
+from contextlib import suppress
 from ipaddress import ip_address
 from pathlib import Path
 from weakref import WeakSet
@@ -14,9 +17,7 @@ from aiohttp import web
 from hushmote.config.http import HttpConfig
 from hushmote.errors import UserError
 from hushmote.site.people import Person, Role, holder_of, owners_key
-from hushmote.web.answers import Refusal
-from hushmote.web.peers import is_own_user
-from hushmote.web.route import Route
+from hushmote.web.route import Refusal, Route
 
 # With no CORS header among them, a browser keeps every answer from other pages' scripts.
 HEADERS = {
@@ -31,6 +32,10 @@ HEADERS = {
 
 _AUTHORITY = re.compile(r"(?:\[(?P<ipv6>[0-9a-f:.]+)\]|(?P<name>[a-z0-9_.-]+?)\.?)(?::[0-9]+)?")
 _TOKEN_ADVICE = "Send the `token` of [http] in the header `Authorization: Bearer TOKEN`, never in the URL."
+
+Address = tuple[str, int]
+
+_IPV4_IN_IPV6 = bytes(10) + b"\xff\xff"  # as Java's sockets have it
 
 
 class Guard:
@@ -120,3 +125,24 @@ def _is_from_own_page(request: web.Request, host: str, followed_a_link: bool) ->
     ):
         return False
     return followed_a_link or request.headers.get("Sec-Fetch-Site", "none") in ("none", "same-origin")
+
+
+def is_own_user(client: Address, server: Address) -> bool:
+    """Is a client on loopback the gateway's own user, or root? Both can read the site anyway.
+
+    Only Linux says, in its tables of sockets. Elsewhere the answer is no.
+    """
+    for table, prefix in (("tcp", b""), ("tcp6", _IPV4_IN_IPV6)):
+        ends = f" {_as_listed(client, prefix)} {_as_listed(server, prefix)} "
+        with suppress(OSError), Path("/proc/net", table).open() as lines:
+            for fields in (line.split() for line in lines if ends in line):
+                if fields[9] != "0":  # a socket that has been closed has no inode, and passes for root's
+                    return int(fields[7]) in (os.geteuid(), 0)
+    return False
+
+
+def _as_listed(address: Address, prefix: bytes) -> str:
+    packed = ip_address(address[0]).packed
+    packed = prefix + packed if len(packed) == 4 else packed
+    words = (int.from_bytes(packed[at : at + 4], sys.byteorder) for at in range(0, len(packed), 4))
+    return f"{''.join(f'{word:08X}' for word in words)}:{address[1]:04X}"

@@ -16,8 +16,7 @@ from hushmote.config.thresholds import Severity
 from hushmote.state.present import State
 from hushmote.store.alerts import Alerts
 from hushmote.store.store import Store
-from hushmote.web.answers import JSON
-from hushmote.web.route import BACKEND, TEXT, Group, Route, record
+from hushmote.web.route import BACKEND, JSON, TEXT, Group, Route, record
 
 # Which field of Health each metric shows, and the name of its label if it has one.
 _COUNTERS = {

@@ -8,8 +8,7 @@ from typing import Any
 from aiohttp import web
 
 from hushmote.web import ask, dashboard, devices, metrics, report, sparql
-from hushmote.web.answers import JSON, answer, encoded
-from hushmote.web.route import Group, Route, Schema, described, named, record
+from hushmote.web.route import JSON, Group, Route, Schema, answer, described, encoded, named, record
 
 _ERROR = record(error=described("string", "What was wrong, and what to do."))
 

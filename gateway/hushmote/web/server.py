@@ -14,11 +14,10 @@ from cachetools import TTLCache
 
 from hushmote.config.http import HttpConfig
 from hushmote.errors import UserError
-from hushmote.web.answers import Refusal, refused
 from hushmote.web.backend import Backend
 from hushmote.web.guard import HEADERS, Guard
 from hushmote.web.openapi import ALL_GROUPS
-from hushmote.web.route import BACKEND, CALLER, Group, Route
+from hushmote.web.route import BACKEND, CALLER, Group, Refusal, Route, refused
 from hushmote.web.tls import server_context
 
 log = logging.getLogger(__name__)
@@ -179,9 +178,8 @@ class _Connection(web.RequestHandler):
         super().connection_made(transport)
         self._handshakes.pop(self, None)
         self._socket = cast(asyncio.Transport, transport)
-        self._socket.set_write_buffer_limits(
-            1
-        )  # so an answer counts as sent only when it has gone. TLS stalls at 0
+        # So an answer counts as sent only when it has gone. TLS stalls at 0.
+        self._socket.set_write_buffer_limits(1)
         if len(self._server.connections) > MOST_CONNECTIONS:
             self._socket.abort()
 

@@ -10,8 +10,7 @@ from hushmote.building.sparql import protocol
 from hushmote.building.sparql.client import Sparql
 from hushmote.building.sparql.protocol import GRAPH_IRI, GRAPH_TYPES, TABLE_TYPES, Refused, Why
 from hushmote.errors import UserError
-from hushmote.web.answers import JSON, Refusal
-from hushmote.web.route import BACKEND, TEXT, Group, Parameter, Route, Schema
+from hushmote.web.route import BACKEND, JSON, TEXT, Group, Parameter, Refusal, Route, Schema
 
 SPARQL = web.AppKey("sparql", Sparql)
 _FORM, _QUERY = "application/x-www-form-urlencoded", "application/sparql-query"

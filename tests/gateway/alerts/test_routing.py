@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from hushmote.alerts.parts import note_part
+from hushmote.alerts.engine import note_part
 from hushmote.config.parsing import load_config
 from hushmote.config.settings import Kind
 from hushmote.daemon.alert_messages import dashboard_url

@@ -14,7 +14,7 @@ import pytest
 from hushmote.config.table import read_toml
 from hushmote.errors import UserError
 from hushmote.links.bridge import BridgeLink, configure
-from hushmote.links.bridge.dedup import Deduplicator
+from hushmote.links.bridge.session import Deduplicator
 from hushmote.links.bridge.transports import Network, Usb
 from hushmote_node.core import bridging
 from hushmote_node.core.bridging import FRAME, HELLO, PING, READY, RECEIPT, Lines, decode_line, encode_line

@@ -1,4 +1,4 @@
-from hushmote.store.checkpoints import Checkpoints
+from hushmote.store.database import Checkpoints
 from hushmote.store.store import Store
 
 
@@ -10,7 +10,7 @@ def test_the_log_starts_again_after_a_checkpoint_and_nothing_is_lost(tmp_path):
             store.last_run.refused[f"row {number}"].set(number)
             store.commit()
             if checkpoints.is_due():
-                checkpoints.do_the_most(path)
+                checkpoints.copy_most_pages(path)
                 store.last_run.refused["meanwhile"].set(number)
                 store.commit()
                 checkpoints.finish()

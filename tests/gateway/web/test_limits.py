@@ -16,9 +16,8 @@ from hushmote.mqtt.outbox import next_history
 from hushmote.site.folder import Site
 from hushmote.store.store import Store
 from hushmote.web import server
-from hushmote.web.answers import JSON, answer, encoded
 from hushmote.web.backend import Backend
-from hushmote.web.route import BACKEND, Group, Route
+from hushmote.web.route import BACKEND, JSON, Group, Route, answer, encoded
 from hushmote_tools.simulator.ports import free_port
 
 

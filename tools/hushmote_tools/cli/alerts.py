@@ -3,7 +3,6 @@
 import argparse
 import getpass
 import json
-import time
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
@@ -19,7 +18,7 @@ from hushmote.errors import UserError
 from hushmote.site.folder import Site
 from hushmote.store.alerts import Alert, Alerts, Snoozes
 from hushmote.store.store import Store
-from hushmote.times import iso
+from hushmote.times import iso, wall_clock_ms
 from hushmote_tools.cli.site_option import add_site_option, site_of
 
 
@@ -105,7 +104,7 @@ def alert_table(alerts: Iterable[Alert]) -> str:
 
 
 def _listing(site: Site, as_json: bool) -> str:
-    config, now_ms = load_config(site.config_file), time.time_ns() // 1_000_000
+    config, now_ms = load_config(site.config_file), wall_clock_ms()
     channels = {(node.name, channel.name) for node in config.nodes.values() for channel in node.channels}
     with Store.for_reading(site.store_file) as store:
         alerts, adopted = store.table(Alerts).open(), {device.name for device in config.devices.values()}

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import time
 from contextlib import suppress
 from typing import Any
 
@@ -18,7 +17,7 @@ from hushmote.errors import UserError
 from hushmote.site.folder import Site, write_private
 from hushmote.state.present import State
 from hushmote.store.store import Store
-from hushmote.times import parse_iso
+from hushmote.times import parse_iso, wall_clock_ms
 from hushmote_tools.cli.site_option import add_site_option, site_of
 
 _MOST_LISTED = 30
@@ -42,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     site = site_of(args).require()
-    now_ms = time.time_ns() // 1_000_000 if args.at is None else args.at
+    now_ms = wall_clock_ms() if args.at is None else args.at
     if args.copy_rules:
         _copy_rules(site)
     elif not args.requester:

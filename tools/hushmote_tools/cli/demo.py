@@ -6,12 +6,12 @@ import shutil
 import signal
 import sys
 import tempfile
-import time
 from contextlib import suppress
 from pathlib import Path
 
 from hushmote.errors import UserError
 from hushmote.site.folder import Site
+from hushmote.times import wall_clock_ms
 from hushmote_tools.cli.recording_options import add_recording_options, recording_options
 
 
@@ -40,13 +40,11 @@ def run(args: argparse.Namespace) -> None:
     if args.trace:
         with progress(f"Reading {args.trace.name}") as reading:
             recording = gather(read_recording(args.trace, recording_options(args), reading))
-        building = recorded_building(
-            make_plan(recording, ReplayOptions()), samples, time.time_ns() // 1_000_000
-        )
+        building = recorded_building(make_plan(recording, ReplayOptions()), samples, wall_clock_ms())
         print(f"{len(building.rooms)} simulated nodes play {args.trace.name}, one sample a second.")
         print("Its start is redated as their past.")
     else:
-        building = simulated_building(samples, time.time_ns() // 1_000_000)
+        building = simulated_building(samples, wall_clock_ms())
         print(f"This building is simulated, and so are its last {PAST_DAYS} days.")
         print(f"Its {len(building.rooms)} nodes now take one sample a second.")
     micropython = shutil.which("micropython")

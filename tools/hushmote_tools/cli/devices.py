@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import time
 
 from tabulate import tabulate
 
@@ -12,7 +11,7 @@ from hushmote.ingest.stored_state import stored_state
 from hushmote.ingest.summary import Listed, list_devices
 from hushmote.series.text import Shown, shown
 from hushmote.store.store import Store
-from hushmote.times import duration, iso
+from hushmote.times import duration, iso, wall_clock_ms
 from hushmote_tools.cli.site_option import add_site_option, site_of
 
 _RECENT_MS = 2 * 86_400_000
@@ -25,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    site, now_ms = site_of(args).require(), time.time_ns() // 1_000_000
+    site, now_ms = site_of(args).require(), wall_clock_ms()
     with Store.for_reading(site.store_file) as store:
         config = load_config(site.config_file)
         known = list_devices(store, config, stored_state(store, config, [], now_ms))

@@ -3,7 +3,6 @@
 import argparse
 import json
 import sys
-import time
 from itertools import groupby
 from typing import Any
 
@@ -15,7 +14,7 @@ from hushmote.building.places import locate
 from hushmote.config.parsing import load_config
 from hushmote.series.reader import Reader
 from hushmote.store.store import Store
-from hushmote.times import iso
+from hushmote.times import iso, wall_clock_ms
 from hushmote.web.last_readings import LastReadings
 from hushmote_tools.cli.site_option import add_site_option, site_of
 
@@ -29,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    site, now_ms = site_of(args).require(), time.time_ns() // 1_000_000
+    site, now_ms = site_of(args).require(), wall_clock_ms()
     with Store.for_reading(site.store_file) as store:
         attached = attached_in(store)
         query = parse_query(" ".join(args.wish), device_words([each.description for each in attached]))

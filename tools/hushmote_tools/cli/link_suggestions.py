@@ -3,7 +3,6 @@
 import argparse
 import json
 import sys
-import time
 from dataclasses import asdict, replace
 
 import numpy as np
@@ -26,6 +25,7 @@ from hushmote.ingest.files.options import ReadOptions
 from hushmote.series.export import csv_cells
 from hushmote.store.building import Decisions
 from hushmote.store.store import Store
+from hushmote.times import wall_clock_ms
 from hushmote_models.links import predictor
 from hushmote_models.links.graph import Graph
 from hushmote_tools.cli.progress import progress
@@ -41,7 +41,7 @@ def suggest(args: argparse.Namespace) -> None:
 def _for_site(args: argparse.Namespace) -> None:
     site = site_made_if_named(args)
     with Store.for_reading(site.store_file) as store:
-        social_graph = gather(load_config(site.config_file), store, now_ms := time.time_ns() // 10**6)
+        social_graph = gather(load_config(site.config_file), store, now_ms := wall_clock_ms())
         agreement = SiteAgreement(store, social_graph.profiles, now_ms, site.store_file)
         settled = store.table(Decisions).all()
     graph, names = site_graph(social_graph), [profile.name for profile in social_graph.profiles]

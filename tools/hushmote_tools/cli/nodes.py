@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import time
 from dataclasses import asdict
 
 from tabulate import tabulate
@@ -13,7 +12,7 @@ from hushmote.ingest.summary import SourceSummary, summarise
 from hushmote.site.folder import Site
 from hushmote.site.keys import load_keys
 from hushmote.store.store import Store
-from hushmote.times import duration, iso
+from hushmote.times import duration, iso, wall_clock_ms
 from hushmote_tools.cli.site_option import add_site_option, site_of
 
 
@@ -27,7 +26,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def report(site: Site, as_json: bool = False) -> str:
-    now_ms = time.time_ns() // 1_000_000
+    now_ms = wall_clock_ms()
     with Store.for_reading(site.store_file) as store:
         config = load_config(site.config_file)
         nodes = summarise(store, config, load_keys(site), now_ms)

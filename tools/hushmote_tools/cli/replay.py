@@ -4,7 +4,6 @@ import argparse
 import json
 import math
 import tempfile
-import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
@@ -28,7 +27,7 @@ from hushmote.reports.report import keep_declared_terms
 from hushmote.site.folder import Site
 from hushmote.site.lock import locked
 from hushmote.store.store import Store
-from hushmote.times import iso, parse_iso
+from hushmote.times import iso, parse_iso, wall_clock_ms
 from hushmote_node.core.frame import MAX_FRAME_SIZE, MIN_FRAME_SIZE
 from hushmote_node.core.settings import MAX_PERIOD_S
 from hushmote_tools.cli.progress import progress
@@ -106,9 +105,7 @@ def run(args: argparse.Namespace) -> None:
         check_limits(replace(config, nodes=plan.nodes), config.table)
     plan.builds.update(_builds(args, plan))
     with Store.in_memory() as empty:  # the recording's nodes are in the rooms that site.toml has them in now
-        thresholds = with_rooms(
-            replace(config, nodes=plan.nodes), empty, time.time_ns() // 1_000_000
-        ).thresholds
+        thresholds = with_rooms(replace(config, nodes=plan.nodes), empty, wall_clock_ms()).thresholds
     conditions = Conditions(args.frame_size, args.loss, args.seed, tuple(args.outage), thresholds)
 
     with ExitStack() as stack:
@@ -128,7 +125,7 @@ def run(args: argparse.Namespace) -> None:
             # Only the dashboard reads roll-ups, and the gateway that serves it catches up on them.
             pipeline.analyses = [each for each in pipeline.analyses if each.name != "rollups"]
             pipeline.analyse(config := read_declared(site).config)
-            keep_declared_terms(store, config, time.time_ns() // 1_000_000)
+            keep_declared_terms(store, config, wall_clock_ms())
             store.commit()
     print(json.dumps(facts) if args.json else _summary(facts))
 

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import time
 from pathlib import Path
 
 from tabulate import tabulate
@@ -16,7 +15,7 @@ from hushmote.reports.tables import heading, tables
 from hushmote.series.reader import ALWAYS
 from hushmote.store.audit_log import AuditEntry
 from hushmote.store.store import Store
-from hushmote.times import iso
+from hushmote.times import iso, wall_clock_ms
 from hushmote_tools.cli.alerts import alert_fields
 from hushmote_tools.cli.site_option import add_site_option, site_of
 
@@ -35,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    site, now_ms = site_of(args).require(), time.time_ns() // 1_000_000
+    site, now_ms = site_of(args).require(), wall_clock_ms()
     config = load_config(site.config_file)
     period = chosen_period(zone_of(config), now_ms, args.month, args.start, args.end)
     if args.output and args.output.suffix.lower() != ".pdf":

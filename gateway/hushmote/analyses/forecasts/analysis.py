@@ -65,7 +65,7 @@ class Forecasts:
 
 def live_series(context: Context) -> list[Series]:
     """Of a channel whose unit was changed, only the one in use."""
-    names = {*context.config.nodes, *(device.name for device in context.config.devices.values())}
+    names = context.config.names
     return analogue([each for each in context.store.series.current() if each.node in names])
 
 

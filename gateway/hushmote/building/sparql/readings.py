@@ -9,11 +9,10 @@ import numpy as np
 import pyoxigraph
 from pyoxigraph import Literal, NamedNode
 
-from hushmote.building.channels import Channel
 from hushmote.building.namespaces import BOT
 from hushmote.building.naming import iri, words
 from hushmote.building.plan import Form
-from hushmote.building.snapshot import SiteSnapshot
+from hushmote.building.snapshot import Channel, SiteSnapshot
 from hushmote.building.sources import moment
 from hushmote.config.table import suggestion
 from hushmote.errors import UserError

@@ -19,7 +19,7 @@ import pyoxigraph
 
 from hushmote.building.graph import Graph
 from hushmote.building.namespaces import HM, PREFIXES
-from hushmote.building.snapshot import SiteSnapshot, look
+from hushmote.building.snapshot import SiteSnapshot, take_snapshot
 from hushmote.building.sparql.protocol import Answer, Limits, Refused, Why
 from hushmote.building.sparql.readings import Readings
 from hushmote.building.sparql.results import written
@@ -132,7 +132,7 @@ def serve(folder: Path, limits: Limits) -> None:
         try:
             with Store.for_reading(Site(folder).store_file) as store:
                 store.begin()
-                known = look(folder, store, wall_clock_ms(), known)
+                known = take_snapshot(folder, store, wall_clock_ms(), known)
                 found = _answer(known, graph.as_of(known), request["query"], request["accept"], limits)
             _reply(found.body, media_type=found.media_type)
         except (UserError, OSError, sqlite3.Error) as error:

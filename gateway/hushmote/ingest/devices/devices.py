@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Collection, Mapping
 
+from hushmote.alerts.engine import DEVICES, note_part
 from hushmote.alerts.monitor import Monitor
-from hushmote.alerts.parts import DEVICES, note_part
 from hushmote.config.devices import MAX_ID_LENGTH, OVER_MQTT, canonical_id, kind_of
 from hushmote.config.settings import DeviceConfig
 from hushmote.ingest.devices.device import STATES, Device

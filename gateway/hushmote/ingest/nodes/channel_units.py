@@ -14,8 +14,7 @@ from hushmote.config.node_settings import channel_settings
 from hushmote.config.settings import ChannelConfig, Kind, NodeConfig
 from hushmote.series.calibrating import stored
 from hushmote.site.keys import Key, wiring_digest
-from hushmote.store.boards import BOOT_BITS
-from hushmote.store.revision_units import ChannelUnits, RevisionUnits, Units
+from hushmote.store.boards import BOOT_BITS, ChannelUnits, RevisionUnits, Units
 from hushmote.store.store import Store
 from hushmote.units import SAME, conversion
 

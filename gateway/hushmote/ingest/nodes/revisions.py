@@ -3,7 +3,7 @@
 import zlib
 from functools import lru_cache
 
-from hushmote.store.revision_units import ChannelUnits, RevisionUnits, Units
+from hushmote.store.boards import ChannelUnits, RevisionUnits, Units
 from hushmote.store.store import Store
 from hushmote_node.core.settings import REVISIONS, Settings, decode_settings
 

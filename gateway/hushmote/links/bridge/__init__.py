@@ -5,8 +5,7 @@ from ipaddress import IPv4Address
 
 from hushmote.config.table import Table
 from hushmote.config.wiring import BOARD_KEYS, WIFI_KEYS
-from hushmote.links.bridge.dedup import Deduplicator
-from hushmote.links.bridge.session import BridgeSession
+from hushmote.links.bridge.session import BridgeSession, Deduplicator
 from hushmote.links.bridge.transports import Network, Usb
 from hushmote.links.link import Port
 from hushmote_node.core.bridging import CHANNELS

@@ -1,24 +1,44 @@
 """Talks to one bridge: takes its frames, gives it receipts, and notices when it stops answering."""
 
 import asyncio
+from collections import OrderedDict
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from hushmote.errors import UserError
 from hushmote.ingest.bundles import is_cluster_packet
-from hushmote.links.bridge.dedup import Deduplicator
 from hushmote.links.bridge.transports import Transport
 from hushmote.links.link import Port
 from hushmote_node.core import bridging
 from hushmote_node.core.bridging import MAC_SIZE, decode_line, encode_line
 from hushmote_node.core.sealing import VERSION
 
+_REMEMBER_S = 5  # a later copy is a replay, and is counted as one
+_MOST = 4096
+
 _MOST_UNANSWERED = 5  # pings. They are counted, not timed, so a gateway that stalls blames no bridge.
 _ANSWERING = 2  # pings that a bridge may owe before another address can take its place
 _MOST_WAITING = 64  # lines. Their nodes would have stopped listening before more got through.
 _PATIENCE_S = 0.1  # for the answer to one line
 _QUOTED_BYTES = 100
+
+
+class Deduplicator:
+    """Lets only the first copy of a frame through, since a searching node sends it to several bridges."""
+
+    def __init__(self) -> None:
+        self._heard_s: OrderedDict[bytes, float] = OrderedDict()
+
+    def is_echo(self, frame: bytes, now_s: float) -> bool:
+        """Compares whole frames, so that a forgery with a true frame's header cannot silence it."""
+        heard_s = self._heard_s
+        while heard_s and (len(heard_s) >= _MOST or next(iter(heard_s.values())) < now_s - _REMEMBER_S):
+            heard_s.popitem(last=False)
+        if frame in heard_s:
+            return True
+        heard_s[frame] = now_s
+        return False
 
 
 class BridgeSession:

@@ -21,11 +21,10 @@ from hushmote.store.series import Series
 from hushmote.store.store import Store
 from hushmote.times import DAY_MS, HOUR_MS, parse_iso
 from hushmote.units import SAME, Conversion, conversion
-from hushmote.web.answers import Refusal, answer, encoded
 from hushmote.web.dashboard.forms import whole
 from hushmote.web.dashboard.rendering import View, viewed
 from hushmote.web.dashboard.window import PARAMETERS, Window
-from hushmote.web.route import Parameter, Route
+from hushmote.web.route import Parameter, Refusal, Route, answer, encoded
 
 COLUMNS = 800
 _MOST_SAMPLES = 100_000  # that are read from the history itself

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from hushmote.alerts.parts import BROKER, SETTINGS
+from hushmote.alerts.engine import BROKER, SETTINGS
 from hushmote.analyses.routines.sources import What
 from hushmote.building.relationships.rules import load_rules
 from hushmote.config.thresholds import Severity

@@ -5,10 +5,10 @@ from aiohttp import web
 from hushmote.reports.sending import site_pdf
 from hushmote.reports.summary import Span
 from hushmote.store.series import Series
-from hushmote.web.csv_stream import stream_csv
 from hushmote.web.dashboard.compare import SERIES, series_numbers
 from hushmote.web.dashboard.rendering import viewed
 from hushmote.web.dashboard.window import PARAMETERS, Window
+from hushmote.web.history import stream_csv
 from hushmote.web.route import BACKEND, Route
 
 

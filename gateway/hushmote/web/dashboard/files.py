@@ -5,8 +5,7 @@ from importlib.resources import files
 
 from aiohttp import web
 
-from hushmote.web.answers import Refusal
-from hushmote.web.route import Route
+from hushmote.web.route import Refusal, Route
 
 _TYPES = {"js": "text/javascript", "css": "text/css", "svg": "image/svg+xml"}
 _KEPT = {"Cache-Control": "max-age=300"}  # for a visit, and not long past an upgrade

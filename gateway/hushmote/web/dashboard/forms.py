@@ -19,9 +19,8 @@ from hushmote.actions.editing import move, remove_threshold, set_bounds
 from hushmote.actions.history import mark, unmark
 from hushmote.errors import UserError
 from hushmote.names import composed
-from hushmote.web.answers import Refusal
 from hushmote.web.dashboard.rendering import link
-from hushmote.web.route import BACKEND, CALLER, Route
+from hushmote.web.route import BACKEND, CALLER, Refusal, Route
 
 FORM = "application/x-www-form-urlencoded"
 

@@ -19,14 +19,13 @@ from hushmote.store.alerts import SAMPLER, Alert, Alerts
 from hushmote.store.boards import BoardRow
 from hushmote.store.marks import OWNER, Mark, faults_among
 from hushmote.store.series import Series
-from hushmote.web.answers import Refusal
 from hushmote.web.dashboard import battery
 from hushmote.web.dashboard.concerns import Concern
 from hushmote.web.dashboard.rendering import Facts, View, page
 from hushmote.web.dashboard.saving import frames_a_day
 from hushmote.web.dashboard.values import value_of, values_of
 from hushmote.web.dashboard.window import PARAMETERS, Window
-from hushmote.web.route import Parameter, Route
+from hushmote.web.route import Parameter, Refusal, Route
 
 _LISTED = 20
 

@@ -20,10 +20,9 @@ from hushmote.store.alerts import Snooze, Snoozes
 from hushmote.store.series import Series
 from hushmote.store.store import Store
 from hushmote.times import duration
-from hushmote.web.answers import Refusal
 from hushmote.web.backend import Unstored
 from hushmote.web.last_readings import LastReadings
-from hushmote.web.route import BACKEND, Parameter
+from hushmote.web.route import BACKEND, Parameter, Refusal
 
 Facts = Mapping[str, object]
 Result = TypeVar("Result")

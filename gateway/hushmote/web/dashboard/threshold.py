@@ -20,11 +20,10 @@ from hushmote.series.bins import hourly
 from hushmote.site.config_editor import Changes, drafted
 from hushmote.site.folder import Site
 from hushmote.store.series import Series
-from hushmote.web.answers import Refusal
 from hushmote.web.dashboard.forms import FORM, done, fields_of, number, text, whole
 from hushmote.web.dashboard.rendering import Facts, View, page
 from hushmote.web.dashboard.window import SPANS_MS
-from hushmote.web.route import BACKEND, Parameter, Route
+from hushmote.web.route import BACKEND, Parameter, Refusal, Route
 
 _OPTIONAL = "replacing", "node", "below", "above", "unit", "duration_s", "hysteresis", "severity"
 _MOST_TRIED = 40  # series, since each takes reading a month

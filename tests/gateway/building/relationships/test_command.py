@@ -60,7 +60,7 @@ def test_the_owners_decision_is_kept_until_it_is_forgotten(site, hushmote):
 def test_the_graph_follows_a_move(site):
     from hushmote.building.graph import Graph
     from hushmote.building.namespaces import PREFIXES
-    from hushmote.building.snapshot import look
+    from hushmote.building.snapshot import take_snapshot
     from hushmote.store.store import Store
     from hushmote.times import parse_iso
 
@@ -70,5 +70,5 @@ def test_the_graph_follows_a_move(site):
         hm:mayAnswer ?it . ?it hm:service "co2" ; hm:owner "site" ; hm:public false }"""
     graph = Graph()
     with Store.for_reading(site.store_file) as store:
-        moments = (look(site.folder, store, parse_iso(day)) for day in ("2020-12-31", "2021-01-01"))
+        moments = (take_snapshot(site.folder, store, parse_iso(day)) for day in ("2020-12-31", "2021-01-01"))
         assert [bool(graph.as_of(each).query(query, prefixes=PREFIXES)) for each in moments] == [True, False]

@@ -3,7 +3,7 @@ import socket
 
 import pytest
 
-from hushmote.web.peers import is_own_user
+from hushmote.web.guard import is_own_user
 
 NOBODY = 65534
 

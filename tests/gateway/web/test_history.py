@@ -10,7 +10,7 @@ from hushmote.series.recording import Points, record_points
 from hushmote.series.silences import pages_with_gaps
 from hushmote.store.devices import Recent
 from hushmote.store.store import Store
-from hushmote.web.paging import Position, read_page
+from hushmote.web.history import Position, read_page
 from tests.world import DAY, HOUR, START_MS, THERMOMETER, World
 
 
