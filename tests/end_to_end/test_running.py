@@ -94,6 +94,8 @@ def test_a_backup_fills_an_empty_folder_and_a_damaged_one_changes_nothing(hushmo
     hushmote("provision", "hall", tmp_path / "board", "--site", site)
     (library := site / "mip/sonar/__init__.py").parent.mkdir(parents=True)
     library.write_text("RANGE_CM = 400")
+    (authority := site / "tls/broker/ca.pem").parent.mkdir(parents=True)
+    authority.write_text("an authority")
     hushmote("backup", backup := tmp_path / "b.zip", "--site", site)
     assert "exists" in hushmote("backup", backup, "--site", site, fails=True)
 
@@ -101,6 +103,7 @@ def test_a_backup_fills_an_empty_folder_and_a_damaged_one_changes_nothing(hushmo
     assert hushmote("export", "--site", new) == hushmote("export", "--site", site)
     assert load_keys(Site(new)) == load_keys(Site(site)) != []
     assert (new / library.relative_to(site)).read_text() == "RANGE_CM = 400"
+    assert (new / authority.relative_to(site)).read_text() == "an authority"
     assert not any(path.stat().st_mode & 0o077 for path in new.rglob("*") if path.name != "lock")
 
     whole, before = backup.read_bytes(), {path: path.stat().st_mtime_ns for path in new.rglob("*.*")}

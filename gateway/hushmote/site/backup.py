@@ -19,7 +19,7 @@ from hushmote.times import wall_clock_ms
 MARK = b"Hushmote backup 1"  # the zip's comment
 
 _FOLDERS = ("keys", "building", "drivers", "links", "mip", "models", "updates")
-_SUFFIXES = (".toml", ".pem", ".crt", ".key")  # of files beside site.toml
+_CERTIFICATES = (".pem", ".crt", ".cer", ".key")  # in any folder of the site
 _PASSING = ("-wal", "-shm", "-journal", ".draft", ".pyc")
 
 
@@ -83,8 +83,8 @@ def _files(site: Site) -> Iterator[Path]:
     """The store comes first, so that the backup has the key of every board in it."""
     if site.store_file.exists():
         yield site.store_file
-    yield from sorted(path for path in site.folder.iterdir() if path.suffix in _SUFFIXES and path.is_file())
-    yield from filter(Path.exists, [site.renames_file])
-    for name in _FOLDERS:
-        found = sorted((site.folder / name).rglob("*"))
-        yield from (path for path in found if path.is_file() and not path.name.endswith(_PASSING))
+    found = {*site.folder.glob("*.toml"), site.renames_file}
+    found.update(path for name in _FOLDERS for path in (site.folder / name).rglob("*"))
+    for suffix in _CERTIFICATES:
+        found.update(site.folder.rglob(f"*{suffix}"))
+    yield from sorted(path for path in found if path.is_file() and not path.name.endswith(_PASSING))
