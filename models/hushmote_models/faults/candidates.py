@@ -16,11 +16,13 @@ from hushmote_models.faults.trace import (
     AHEAD_MS,
     BEHIND_HOURS,
     HOUR_MS,
+    LEAP,
     LEVEL,
     LONGEST_RUN,
     PEAK,
     REPEATS,
     STEP,
+    SUDDEN,
     Flags,
     Floats,
     Indices,
@@ -32,7 +34,6 @@ from hushmote_models.faults.trace import (
 _NEAR = 3  # samples
 _SHORTEST_RUN = 4
 _SLOT_MS = 600_000
-_SUDDEN = 4  # times the steps around it
 
 _SENSOR_HOURS_AT_ONCE = 4096
 _UNREAD = Trace.exact([], [])
@@ -47,11 +48,11 @@ def active(hours: Floats, loud: Floats, long: Floats, departures: Floats, prior:
         shifted = (hours[:, -count - ago : -ago or None, column] for ago in range(back + 2))
         return reduce(np.fmax, shifted)
 
-    level, jump, run = hours[:, -count - 1 : -1, LEVEL], most(PEAK, BEHIND_HOURS), most(LONGEST_RUN, 1)
+    level, run = hours[:, -count - 1 : -1, LEVEL], most(LONGEST_RUN, 1)
     stirring = (
         (most(PEAK, 1) > loud)
-        | (jump > 2 * loud) & (prior.abruptness < 1)
-        | (jump > loud) & (run >= _SHORTEST_RUN / 2)
+        | (most(LEAP, BEHIND_HOURS) > 2 * loud) & (prior.abruptness < 1)
+        | (most(PEAK, BEHIND_HOURS) > loud) & (run >= _SHORTEST_RUN / 2)
         | (run >= long / 2)
         | (most(REPEATS, 1) == 1)
         | (departures[..., MISSES] > 0)
@@ -108,10 +109,10 @@ class Case:
     def jumps(self) -> Indices:
         """Steps far larger than those on either side, as when an offset comes or goes."""
         trace = self.trace
-        at = 2 + np.flatnonzero(trace.size[2:-2] > np.fmax(_SUDDEN * trace.size[1:-3], 5 * self.prior.grain))
+        at = np.flatnonzero(trace.leaps[:-2] & (trace.size[:-2] > 5 * self.prior.grain))
         around = np.max([np.abs(trace.step[at + offset]) for offset in (-2, -1, 1, 2)], axis=0)
         found: Indices = at[
-            (trace.size[at] > _SUDDEN * np.maximum(around, trace.bound[at]))
+            (trace.size[at] > SUDDEN * np.maximum(around, trace.bound[at]))
             & (trace.time_ms[at + 2] - trace.time_ms[at - 3] <= AHEAD_MS)
         ]
         return found
@@ -196,13 +197,14 @@ class Group:
         size = max(_SENSOR_HOURS_AT_ONCE // (end - start), 1)
         for at in range(0, len(sensors), size):
             which = list(sensors[at : at + size])
-            hours = self.hours[which, PAST_HOURS + start - WINDOW_HOURS : PAST_HOURS + end + 1]
+            weeks = self.hours[which, start : PAST_HOURS + end + 1]
+            hours = weeks[:, PAST_HOURS - WINDOW_HOURS :]
             window, departing = windows(hours[:, 1:-1]), self.departures[which, start:end]
             loud, long = standing_out(window, self.prior)
             stirring = active(hours, loud, long, departing, self.prior)
             sensor, hour = stirring.nonzero()
             baseline = baseline_of(window[:, sensor, hour], self.prior)
-            recurring = weather.recurring(self.hours, np.take(which, sensor), PAST_HOURS + start + hour)
+            recurring = weather.recurring(weeks, sensor, PAST_HOURS + hour)
             shared, edges = self.shared[which, start:end], sensor.searchsorted(range(len(which) + 1))
             for row, own in enumerate(hours[:, WINDOW_HOURS - 1 : -1]):
                 hourly = own[1:], own[:-1], loud[row], long[row], departing[row], shared[row], stirring[row]

@@ -16,8 +16,11 @@ Floats = NDArray[np.floating[Any]]
 Flags = NDArray[np.bool_]
 Indices = NDArray[np.intp]
 
-COLUMNS = 7
-LEVEL, STEP, PEAK, FINEST, REPEATS, LONGEST_RUN, COUNT = range(COLUMNS)
+_NARROW, _MANY_ROWS = 6, 1000
+SUDDEN = 4  # times the steps around it
+
+COLUMNS = 8
+LEVEL, STEP, PEAK, LEAP, FINEST, REPEATS, LONGEST_RUN, COUNT = range(COLUMNS)
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,14 @@ class Trace:
         return np.fmax(np.abs(self.step), 0)
 
     @cached_property
+    def leaps(self) -> Flags:
+        """Is the step far larger than the two before it? Sparse readings cannot say."""
+        size, found = self.size, np.zeros(len(self), bool)
+        found[3:] = size[3:] > SUDDEN * np.maximum(size[2:-1], size[1:-2])
+        found[3:] &= self.time_ms[3:] - self.time_ms[:-3] <= AHEAD_MS
+        return found
+
+    @cached_property
     def repeats(self) -> Flags:
         """Is the raw reading the same as the one before? A flat line in coded history does not say so."""
         same: Flags = self.step == 0
@@ -92,6 +103,7 @@ def summarise(trace: Trace, first_hour: int, count: int) -> Floats:
     found = np.empty((COLUMNS, len(filled)))
     found[LEVEL] = np.clip(np.add.reduceat(trace.value[part], starts) / counts, -1e30, 1e30)
     found[PEAK] = np.maximum.reduceat(size, starts)
+    found[LEAP] = np.maximum.reduceat(size * trace.leaps[part], starts)
     found[REPEATS] = np.add.reduceat(repeats, starts) / counts
     # A mean of roots, so that a spike or two hardly count. A stuck hour says nothing of a sensor's noise.
     found[STEP] = np.where(found[REPEATS] < 1, (np.add.reduceat(np.sqrt(size), starts) / counts) ** 2, np.nan)
@@ -104,11 +116,19 @@ def summarise(trace: Trace, first_hour: int, count: int) -> Floats:
 
 def quantiles(values: Floats, *shares: float) -> list[Floats]:
     """Along the last axis, leaving NaN out. Far quicker than `np.nanquantile`, which goes row by row."""
-    ordered = np.sort(values, axis=-1).reshape(-1, values.shape[-1])
-    last = np.full(len(ordered), ordered.shape[1] - 1)
-    if len(short := np.flatnonzero(np.isnan(ordered[:, -1]))):  # NaN sorts last
-        last[short] = np.maximum(np.isnan(ordered).argmax(axis=1)[short] - 1, 0)
-    rows = np.arange(len(ordered))
-    return [
-        ordered[rows, (last * share + 0.49).astype(np.intp)].reshape(values.shape[:-1]) for share in shares
-    ]
+    *shape, width = values.shape
+    rows = np.arange(values.size // width).reshape(shape)
+    if width <= _NARROW and rows.size > _MANY_ROWS:  # np.sort takes longer to begin a row than to sort it
+        columns = [values[..., at].copy() for at in range(width)]
+        for end in range(1, width):
+            for at in range(end, 0, -1):
+                pair = columns[at - 1 : at + 1]
+                columns[at - 1 : at + 1] = np.fmin(*pair), np.maximum(*pair)
+        ordered, first, stride = np.array(columns), rows, rows.size
+        known = (ordered == ordered).sum(axis=0, dtype=np.int8)
+    else:
+        ordered, first, stride = np.sort(values, axis=-1), rows * width, 1
+        known = np.einsum("...i->...", (ordered == ordered).astype(np.int32))
+    # NaN is last, and is taken only where there is nothing else.
+    places = (np.arange(-1, width).clip(0) * np.array(shares)[:, None] + 0.49).astype(np.intp) * stride
+    return [ordered.take(first + each.take(known)) for each in places]

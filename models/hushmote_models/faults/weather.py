@@ -20,18 +20,20 @@ def recurring(hours: Floats, sensor: Indices, hour: Indices) -> Floats:
 
     `hours` is [sensor, hour, column], and holds a week before each hour asked about.
     """
-    sensor, today = sensor[:, None], hour[:, None] - np.arange(-1, _LASTING_HOURS + 2)
+    today = (sensor * hours.shape[1] + hour)[:, None] - np.arange(-1, _LASTING_HOURS + 2)
+    rows = hours.reshape(-1, hours.shape[-1])
+    level, step, peak = rows[:, LEVEL], rows[:, STEP], rows[:, PEAK]
     then = today[..., None] - 24 * np.arange(1, _DAYS + 1)
-    steps = hours[sensor[..., None], then, STEP]
+    steps = step[then]
     steps = np.fmax(np.fmax(steps[:, 2:], steps[:, 1:-1]), steps[:, :-2])  # [pair, hours back, days back]
-    peaks = np.fmax.reduce(hours[sensor[..., None], then[:, :3], PEAK], axis=1)
+    peaks = np.fmax.reduce(peak[then[:, :3]], axis=1)
     # Sunshine scatters readings in the warm part of the day, which is known without a clock.
-    (warmth,) = quantiles(hours[sensor, then[:, 1], LEVEL] - hours[sensor, then[:, 1] - 12, LEVEL], 0.5)
-    levels = hours[sensor, today[:, 1:], LEVEL]
+    (warmth,) = quantiles(level[then[:, 1]] - level[then[:, 1] - 12], 0.5)
+    levels = level[today[:, 1:]]
     heat = levels[:, 0] - np.fmin.reduce(levels, axis=1)
 
     # Weather passes. Noise goes on through the afternoon as it began in hours that are usually calm.
-    lasting = np.minimum.accumulate(hours[sensor, today[:, 2:-1], STEP], axis=1)
+    lasting = np.minimum.accumulate(step[today[:, 2:-1]], axis=1)
     expected = np.maximum(quantiles(steps[:, 1:], 0.49)[0], lasting / 100 + 1e-9)
     untimely = np.fmax.reduce(lasting / expected, axis=1)
     usual = *quantiles(steps[:, 0], 0.49, 0.75, 1), *quantiles(peaks, 0.75)

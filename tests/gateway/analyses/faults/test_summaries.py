@@ -7,7 +7,7 @@ from hushmote.analyses.faults.history import Summaries, trace_of
 from hushmote.series.samples import Samples
 from hushmote.store.series import Series
 from hushmote_models.faults.candidates import whole_cases
-from hushmote_models.faults.trace import HOUR_MS, Prior, Trace, summarise
+from hushmote_models.faults.trace import HOUR_MS, Prior, Trace, quantiles, summarise
 from hushmote_tools.training.faults.injection import inject
 
 
@@ -59,3 +59,12 @@ def test_the_hours_that_are_not_read_hold_no_candidates(prior, period_s):
     for case in whole_cases([Trace.exact(time_ms, inject(clean, prior, chance)[0]) for _ in range(4)], prior):
         everywhere = replace(case, active=np.ones_like(case.active))
         assert case.candidates()[0].tolist() == everywhere.candidates()[0].tolist() != []
+
+
+@pytest.mark.parametrize("shape", [(1500, 5), (20, 5), (3, 4, 300)])
+def test_quantiles_leave_out_what_is_missing(shape):
+    values = np.random.default_rng(1).normal(size=shape)
+    values[values > 0.3] = np.nan
+    rows = [np.sort(row[row == row]).tolist() or [np.nan] for row in values.reshape(-1, shape[-1])]
+    wanted = [[row[at] for row in rows] for at in (0, -1)] + [[row[(len(row) - 1) // 2] for row in rows]]
+    assert np.array_equal(np.reshape(quantiles(values, 0, 1, 0.5), (3, -1)), wanted, equal_nan=True)
