@@ -1,6 +1,7 @@
 """A mark is somebody's opinion of a stretch of a series. It sits beside the values."""
 
 import sqlite3
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -90,21 +91,11 @@ class Marks:
 def faults_among(marks: Sequence[Mark]) -> list[Mark]:
     """The stretches that count as faulty, in order of time. A mark overrules those before it in the list."""
     standing: list[Mark] = []
-    reach_ms = None
     for mark in marks:
-        if reach_ms is not None and mark.start_ms < reach_ms:  # most follow all that came before
-            before = [
-                old._replace(end_ms=min(old.end_ms, mark.start_ms))
-                for old in standing
-                if old.start_ms < mark.start_ms
-            ]
-            after = [
-                old._replace(start_ms=max(old.start_ms, mark.end_ms))
-                for old in standing
-                if old.end_ms > mark.end_ms
-            ]
-            standing = [*before, mark, *after]
-        else:
-            standing.append(mark)
-        reach_ms = standing[-1].end_ms
+        first = bisect_right(standing, mark.start_ms, key=lambda old: old.end_ms)
+        end = bisect_left(standing, mark.end_ms, first, key=lambda old: old.start_ms)
+        met = standing[first:end]
+        before = [old._replace(end_ms=mark.start_ms) for old in met if old.start_ms < mark.start_ms]
+        after = [old._replace(start_ms=mark.end_ms) for old in met if old.end_ms > mark.end_ms]
+        standing[first:end] = [*before, mark, *after]
     return [mark for mark in standing if mark.quality != GOOD]
