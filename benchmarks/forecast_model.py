@@ -44,7 +44,7 @@ def _beside_others(figures: Figures, model: Model) -> None:
     intel = public.trace(DATA / "intel_lab/six_minutes.csv.xz")
     in_float = network.in_float(network.unpacked(model.floats))
     for channel in ("temperature", "humidity"):
-        figures.heading(f"The same {channel}s, with no marks and no step added: {_RATIO}")
+        figures.heading(f"The same {channel}, with no marks and no step added: {_RATIO}")
         past, split = intel[channel], public.INTEL_TEST
         (int8,), (floats,) = backtest(model.run, past, split), backtest(in_float, past, split)
         figures.report("boosted trees", forecast_rivals.boosted_trees(past, split))

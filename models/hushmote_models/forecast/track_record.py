@@ -11,7 +11,7 @@ from hushmote_models.forecast.past import HOLD, Floats, Indices, Past
 
 _GAINS = np.array([0, 0.2, 0.4, 0.6, 0.8, 1, 1.2], np.float32)
 _PRIOR = 2 * (_GAINS - 0.8) ** 2  # some hours' worth of losses
-_CHANGE_PENALTY = 0.1  # on each unit of change forecast, so that a draw goes to "no change"
+_CHANGE_PENALTY = 0.03  # on each unit of change forecast, so that a draw goes to "no change"
 _HALF_LIFE = 4 * DAY
 _NEIGHBOURS_WEIGHT = 0.5
 
