@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from hushmote.alerts.engine import AlertDates
 from hushmote.ingest.nodes.board import Board
+from hushmote.state.presence import BRIEF_ABSENCE_MS
 from hushmote.store.boards import BOOT_BITS
 from hushmote.store.rollups import OUTDATED, Rollups
 from hushmote.store.store import Store
@@ -39,6 +40,7 @@ class ClockCorrection:
         self._once_right = self._keeping = bool(store.last_run.clock_was_right.get())
         self.is_in_doubt = self._once_right  # until it is synchronised or set in this run
         self._error: _Error | None = None
+        self._inherited: _Error | None = None  # the last run's, for want of a node to measure it by
         self._told_ms = 0  # the latest time that it has been told
         self._right_ms: int | None = None  # when the clock was last right, unless it has jumped since
 
@@ -56,6 +58,9 @@ class ClockCorrection:
             self._store.table(Rollups).set_stamp(series.id, OUTDATED)
         self._alert_dates.shift(by_ms)
         self._alert_dates.settle()
+        if 0 <= now_ms - self._store.last_run.alive_ms.get() <= BRIEF_ABSENCE_MS < abs(by_ms):
+            self._inherited = _Error(by_ms, within_ms)  # nothing has set the clock since
+            self._keep()
         return by_ms
 
     def note(self, board: Board, frame: ReceivedFrame, now_ms: int) -> None:
@@ -85,8 +90,8 @@ class ClockCorrection:
         if self._right_ms is not None:
             self._error = _Error(0, round(_OWN_DRIFT * abs(now_ms - by_ms - self._right_ms)))
             self._keeping, self._right_ms = True, None
-        if self._error:
-            self._error = self._error._replace(by_ms=self._error.by_ms - by_ms)
+        if error := self._error or self._inherited:
+            self._error = error._replace(by_ms=error.by_ms - by_ms)
             self._keep(*self._from_ms)
 
     def vouch(self) -> None:
@@ -101,7 +106,7 @@ class ClockCorrection:
             self._store.last_run.clock_was_right.set(1)
 
     def _keep(self, *boots: int) -> None:
-        by_ms, within_ms, least_ms = self._error or _Error(0, 0)
+        by_ms, within_ms, least_ms = self._error or self._inherited or _Error(0, 0)
         numbers = {str(boot): self._from_ms[boot] for boot in boots}
         numbers |= {_BY: by_ms if abs(by_ms) > within_ms + least_ms else 0, _WITHIN: within_ms}
         for name, number in numbers.items():

@@ -97,3 +97,27 @@ def test_a_clock_that_was_never_known_right_is_no_measure_for_a_later_one(tmp_pa
     before = world.read().time_ms
     world.kill_gateway()
     assert np.array_equal(world.read().time_ms, before)
+
+
+@pytest.mark.parametrize("is_set_meanwhile", [False, True])
+def test_a_run_that_hears_no_old_boot_goes_by_the_error_that_the_last_one_found(tmp_path, is_set_meanwhile):
+    world = World(tmp_path, config=THERMOMETER)
+    world.run(20 * MINUTE)
+    world.pipeline.clock_is_right()
+    world.sync()
+    world.gateway_error_ms = -30 * MINUTE
+    world.cut_gateway_power()
+    world.run(HOUR)
+    world.store.commit()
+    world.gateway_error_ms *= not is_set_meanwhile
+    world.kill_gateway()
+    world.reboot_node()
+    world.run(20 * MINUTE)
+    world.store.commit()
+    world.kill_gateway()
+    world.run(20 * MINUTE)
+    if not is_set_meanwhile:
+        world.set_clock(0)
+    world.run(20 * MINUTE)
+    world.finish()
+    world.check_times()
