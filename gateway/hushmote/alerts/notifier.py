@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from hushmote.alerts import apprise_process
 from hushmote.config.settings import SiteConfig
+from hushmote.subprocesses import kill
 
 _PROBLEMS = {
     apprise_process.SENT: "",
@@ -63,8 +64,7 @@ class Notifier:
         except TimeoutError:
             return f"it did not finish in {timeout_s:g} s"
         finally:
-            if child.returncode is None:
-                child.kill()
+            kill(child)
             status = await child.wait()
         return _PROBLEMS.get(status, f"Apprise stopped with status {status}")
 

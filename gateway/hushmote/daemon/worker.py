@@ -8,7 +8,6 @@ import asyncio
 import pickle
 import sys
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
@@ -20,6 +19,7 @@ from hushmote.daemon.worker_process import LENGTH, Reply, Request, Update
 from hushmote.state.present import Source
 from hushmote.store.rows import suspects
 from hushmote.store.store import Store
+from hushmote.subprocesses import kill
 
 Result = TypeVar("Result")
 
@@ -88,8 +88,7 @@ class Worker:
         process, self._process = self._process, None
         self._config, self._sources = None, {}
         if process:
-            with suppress(ProcessLookupError):
-                process.kill()
+            kill(process)
 
     async def wait_closed(self) -> None:
         """If the loop ends before the process is reaped, asyncio logs a warning after our last message."""

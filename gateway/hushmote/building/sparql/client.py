@@ -6,11 +6,11 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
 from hushmote.building.sparql.protocol import GRAPH_IRI, MAX_QUERY_BYTES, Answer, Limits, Refused, Why
+from hushmote.subprocesses import kill
 
 _MOST_WAITING = 8
 _LOADING_S = 120  # for the graph, before a query's own time starts
@@ -48,10 +48,7 @@ class Sparql:
             self._dismissal.cancel()
         if child := self._child:
             self._child = None
-            # Not child.kill(), which may reap the child behind asyncio's back and lose its status.
-            with suppress(ProcessLookupError):
-                if child.returncode is None:
-                    os.kill(child.pid, signal.SIGKILL)
+            kill(child)
             await child.communicate()
 
     async def _exchange(self, request: dict[str, object]) -> tuple[dict[str, str], bytes]:
