@@ -100,7 +100,7 @@ def test_a_frame_through_two_bridges_is_answered_once_and_a_hung_bridge_is_left_
     gateway.terminate()
     gateway.wait()
     with Store.for_reading(rig.site.store_file) as store:
-        assert store.last_run.refused.all() == dict.fromkeys(REFUSALS, 0)
+        assert [why for why in REFUSALS if store.last_run.refused[why].get()] == []
 
 
 def test_flash_bridge_makes_a_bridge_and_can_do_so_again_while_it_runs(bench, rig, hushmote):

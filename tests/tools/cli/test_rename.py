@@ -23,7 +23,10 @@ from tests.rigs.clinic import HOUR_MS, SETTINGS, START_MS, clinic, killed_at_eac
 
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
-    clinic(folder := tmp_path_factory.mktemp("clinic") / "site").store.close()
+    live = clinic(folder := tmp_path_factory.mktemp("clinic") / "site")
+    live.pipeline.analyse()  # or the first command would add the fault model's marks
+    live.store.commit()
+    live.store.close()
     return folder
 
 
