@@ -1,5 +1,6 @@
 """Buildings, storeys and rooms, and how far apart they are. Each is known by its IRI."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -94,9 +95,11 @@ class Plan:
             self._last_hops = start, (reached := self.hops_from(start))
         return reached.get(end)
 
-    def hops_from(self, start: str) -> dict[str, int]:
+    def hops_from(self, start: str, most: float = math.inf) -> dict[str, int]:
         reached, edge = {start: 0}, [start]
         for room in edge:
+            if reached[room] >= most:
+                break
             for other in self.neighbours.get(room, ()):
                 if other not in reached:
                     reached[other] = reached[room] + 1

@@ -1,5 +1,6 @@
 """Who is related to whom, and who may answer whom. Nothing is kept by pair, so a move costs nothing."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -30,34 +31,39 @@ from hushmote.store.building import Decisions, Verdict
 from hushmote.store.store import Store
 
 Numbers = NDArray[np.intp]  # of devices, as in `RelationshipGraph.profiles`
+Pairs = tuple[Numbers, Numbers, Bits]  # with the relationships that each holds
 _CELLS = 1 << 19  # pairs that are looked at in one go
 _VERDICTS = {Verdict.ACCEPTED: 1, Verdict.REJECTED: 2, Verdict.BLOCKED: 3}
-NOWHERE = -1
 
 
 class RoomDistances:
-    """One room's width within a room, and one more for each step."""
+    """One room's width within a room, and one more for each step. Ways are sought only as far as is asked."""
 
-    def __init__(self, plan: Plan, rooms: Sequence[str], room_m: float) -> None:
-        self._plan, self._rooms, self._room_m = plan, rooms, np.float32(room_m)
-        self._rows_m = np.empty((len(rooms) + 1, len(rooms) + 1), np.float32)
-        self._rows_m[NOWHERE] = np.nan
-        self._unknown = np.arange(len(rooms) + 1) < len(rooms)
+    def __init__(self, plan: Plan, rooms: Mapping[str, int], room_m: float) -> None:
+        self._plan, self._rooms, self._numbers, self.room_m = plan, list(rooms), rooms, np.float32(room_m)
+        self._rows_m = np.full((len(rooms) + 1, len(rooms) + 1), np.nan, np.float32)
+        self._sought_m = np.append(np.zeros(len(rooms)), np.inf)  # from each room. The last is no room
 
     def between_m(self, a: NDArray[np.int32], b: NDArray[np.int32]) -> NDArray[np.float32]:
-        """By the rooms' numbers. NaN for NOWHERE, and where no way is known."""
-        if self._unknown[a].any():
-            lacking_a, lacking_b = (np.unique(each[self._unknown[each]]).tolist() for each in (a, b))
-            if len(lacking_b) < len(lacking_a):  # the way back is as long
-                a, b, lacking_a = b, a, lacking_b
-            for room in lacking_a:
-                self._find(room)
+        """By the rooms' numbers. NaN for -1, which is no room, and where no way is known."""
+        if not (lacking := np.isnan(found_m := self._rows_m[a, b])).any():
+            return found_m
+        lacking &= np.isfinite(self._sought_m[a]) & np.isfinite(self._sought_m[b])
+        self._seek(min(np.unique(a[lacking]), np.unique(b[lacking]), key=len), math.inf)
         return self._rows_m[a, b]
 
-    def _find(self, room: int) -> None:
-        reached = self._plan.hops_from(self._rooms[room])
-        steps = np.array([*map(reached.get, self._rooms), None], np.float32)
-        self._rows_m[room], self._unknown[room] = (steps + 1) * self._room_m, False
+    def within(self, rooms: NDArray[np.int32], most_m: float) -> NDArray[np.bool_]:
+        """For each of these rooms, a row with all others. A room is always within reach of itself."""
+        self._seek(np.unique(rooms), most_m := max(most_m, float(self.room_m)))
+        return self._rows_m[rooms] <= most_m
+
+    def _seek(self, rooms: NDArray[np.int32], most_m: float) -> None:
+        for room in rooms[self._sought_m[rooms] < most_m].tolist():
+            reached = self._plan.hops_from(self._rooms[room], most_m / self.room_m - 1)
+            hops = {self._numbers[each]: count for each, count in reached.items() if each in self._numbers}
+            others, apart_m = list(hops), (np.array(list(hops.values()), np.float32) + 1) * self.room_m
+            self._rows_m[room, others] = self._rows_m[others, room] = apart_m
+            self._sought_m[room] = most_m
 
 
 class Relationship(NamedTuple):
@@ -89,7 +95,7 @@ class RelationshipGraph:
         self._brands, _ = _coded(folded(profile.brand) for profile in profiles)
         self._rooms, rooms = _coded(each.place.room.iri if each.place.room else "" for each in profiles)
         self._has_rooms = bool(rooms)
-        self._room_distances = RoomDistances(plan or Plan(), list(rooms), declared.room_m)
+        self._room_distances = RoomDistances(plan or Plan(), rooms, declared.room_m)
         self.xyz = np.full((3, len(profiles)), np.nan)
         self.on_globe = np.zeros(len(profiles), bool)
         for at, profile in enumerate(profiles):
@@ -130,25 +136,41 @@ class RelationshipGraph:
             for at in order[bits[order] != 0]
         ]
 
-    def close_pairs(self, devices: Numbers | None = None) -> Iterator[tuple[Numbers, Numbers, Bits]]:
+    def close_pairs(self, devices: Numbers | None = None, within_m: float = math.inf) -> Iterator[Pairs]:
         """In batches: each of these devices (or all), one that it is close to, and all that they hold.
 
-        Close is accepted, or related by a rule that limits distance or needs one room.
+        Close is accepted, or related by a rule that limits distance or needs one room. Of the pairs
+        that are not `within_m`, some may be left out, but no accepted one.
         """
         devices = np.arange(len(self.profiles)) if devices is None else devices
         x, y = self.xyz[:2].astype(np.float32)
-        reach_m = self.rules.reach_m + 2  # on the globe, 32 bits are good to half a metre
-        roomed, rows = self._rooms >= 0, _CELLS // (len(x) + 1) + 1
+        within_m = min(within_m, self.rules.reach_m)
+        reach_m, rows = within_m + 2, _CELLS // (len(x) + 1) + 1  # on the globe, 32 bits are good to 0.5 m
         for start in range(0, len(devices), rows):
             some = devices[start : start + rows]
             near = (np.abs(x[some, None] - x) <= reach_m) & (np.abs(y[some, None] - y) <= reach_m)
-            near[roomed[some]] |= roomed
+            if self._has_rooms:
+                near |= self._room_distances.within(self._rooms[some], within_m).take(self._rooms, axis=1)
             for row, device in enumerate(some.tolist() if self._verdicts.partners else ()):
                 near[row, self._verdicts.partners.get(device, [])] = True
             at, b = np.divmod(np.flatnonzero(near), len(x))
             bits = self.held(a := some[at], b, self.facts(a, b))
             close = np.flatnonzero(bits & self.rules.close)
             yield a[close], b[close], bits[close]
+
+    def nearest_pairs(self, most: int) -> Iterator[Pairs]:
+        """So many of each device's close pairs, accepted ones first. The search widens until it has them."""
+        lacking, within_m = np.ones(len(self.profiles), bool), 4 * float(self._room_distances.room_m)
+        while lacking.any():
+            is_last = within_m >= self.rules.reach_m
+            for a, b, bits in self.close_pairs(np.flatnonzero(lacking), within_m):
+                apart_m = self.apart_m(a, b)
+                lacking &= np.bincount(a[apart_m <= within_m], minlength=len(lacking)) < most
+                done = np.flatnonzero(is_last | ~lacking[a])
+                order = done[np.lexsort([key[done] for key in (bits & -bits, apart_m, bits & 1 == 0, a)])]
+                kept = order[np.arange(len(order)) - np.searchsorted(a[order], a[order]) < most]
+                yield a[kept], b[kept], bits[kept]
+            lacking, within_m = lacking & (not is_last), 2 * within_m
 
     def facts(self, a: Numbers, b: Numbers) -> Facts:
         one, other = self.protocols[a], self.protocols[b]
@@ -161,12 +183,12 @@ class RelationshipGraph:
 
     def apart_m(self, a: Numbers, b: Numbers) -> NDArray[np.float64]:
         """By position, or else by rooms. To the millimetre, so that rounding never decides a rule."""
-        by_rooms = self._room_distances.between_m(self._rooms[a], self._rooms[b])
         if np.isnan(self.xyz[0, a]).all():
-            return by_rooms.astype(np.float64)
-        straight = np.sqrt(sum(np.square(axis[a] - axis[b]) for axis in self.xyz)).round(3)
-        usable = ~np.isnan(straight) & (self.on_globe[a] == self.on_globe[b])
-        return np.where(usable, straight, by_rooms)
+            return self._room_distances.between_m(self._rooms[a], self._rooms[b]).astype(np.float64)
+        apart_m = np.sqrt(sum(np.square(axis[a] - axis[b]) for axis in self.xyz)).round(3)
+        rest = np.flatnonzero(np.isnan(apart_m) | (self.on_globe[a] != self.on_globe[b]))
+        apart_m[rest] = self._room_distances.between_m(self._rooms[a[rest]], self._rooms[b[rest]])
+        return np.asarray(apart_m)
 
     def held(self, a: Numbers, b: Numbers, facts: Facts) -> Bits:
         return self._decided(a, b, self.rules.certain(facts))

@@ -1,18 +1,15 @@
 """Profiles and relationships, for the building's graph."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 
-import numpy as np
-from numpy.typing import NDArray
 from pyoxigraph import Literal, NamedNode
 
 from hushmote.building.namespaces import HM
 from hushmote.building.naming import iri
-from hushmote.building.relationships.graph import Numbers, RelationshipGraph, gather
+from hushmote.building.relationships.graph import RelationshipGraph, gather
 from hushmote.building.relationships.positions import TRACKING
 from hushmote.building.relationships.readings import Readings
-from hushmote.building.relationships.rules import Bits, load_rules
+from hushmote.building.relationships.rules import load_rules
 from hushmote.building.snapshot import SiteSnapshot
 from hushmote.building.sources import TripleSource
 from hushmote.building.turtle import Statement
@@ -45,11 +42,7 @@ def _statements(known: SiteSnapshot) -> Iterator[Statement]:
 
 def _relationships(social_graph: RelationshipGraph, nodes: list[NamedNode]) -> Iterator[Statement]:
     verbs: dict[int, list[NamedNode]] = {}
-    for a, b, bits in social_graph.close_pairs():
-        a, b, bits = _likely_kept(a, b, bits, social_graph.apart_m(a, b))
-        order = np.lexsort((bits & -bits, social_graph.apart_m(a, b), bits & 1 == 0, a))
-        kept = order[np.arange(len(a)) - np.searchsorted(a[order], a[order]) < MOST_PARTNERS]
-        a, b, bits = a[kept], b[kept], bits[kept]
+    for a, b, bits in social_graph.nearest_pairs(MOST_PARTNERS):
         columns = a.tolist(), b.tolist(), bits.tolist(), social_graph.permitted(a, b, bits).tolist()
         for one, other, held, answers in zip(*columns, strict=True):
             if held not in verbs:
@@ -59,18 +52,6 @@ def _relationships(social_graph: RelationshipGraph, nodes: list[NamedNode]) -> I
             yield from ((nodes[one], verb, nodes[other]) for verb in verbs[held])
             if answers:
                 yield nodes[one], HM.mayAnswer, nodes[other]
-
-
-def _likely_kept(a: Numbers, b: Numbers, bits: Bits, apart_m: NDArray[np.float64]) -> tuple[Numbers, ...]:
-    """Each device's accepted and nearest partners, with ties. Sorting all of them takes far longer."""
-    kept = np.ones(len(a), bool)
-    edges = np.flatnonzero(np.diff(a, prepend=-1, append=-1)).tolist()
-    for start, end in pairwise(edges):
-        if end - start > MOST_PARTNERS:
-            furthest_m = np.partition(apart_m[start:end], MOST_PARTNERS)[MOST_PARTNERS]
-            kept[start:end] = ~(apart_m[start:end] > furthest_m)
-    kept |= bits & 1 != 0
-    return a[kept], b[kept], bits[kept]
 
 
 RELATIONSHIPS = TripleSource(_version, _statements)

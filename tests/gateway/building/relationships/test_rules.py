@@ -169,6 +169,24 @@ def test_the_listed_pairs_are_all_the_close_ones(seed):
     assert listed == close
 
 
+@pytest.mark.parametrize("seed", range(30))
+def test_a_widening_search_finds_the_same_partners_as_measuring_every_pair(seed):
+    random = Random(seed)
+    profiles, plan = small_site(random)
+    profiles = [replace(each, position=None) if random.random() < seed % 3 / 2 else each for each in profiles]
+    accepted = {tuple(sorted(each.name for each in random.sample(profiles, 2))): Verdict.ACCEPTED}
+    declared, most = ProfilesConfig(room_m=random.choice([0.3, 1.1, 5, 500])), random.choice([1, 3, 16])
+    searched, whole = (RelationshipGraph(profiles, load_rules(None), declared, accepted, plan) for _ in "ab")
+    found = {each.name: [] for each in profiles}
+    for a, b, _ in searched.nearest_pairs(most):
+        for one, other in zip(a, b, strict=True):
+            found[profiles[one].name].append(profiles[other].name)
+    for name, partners in found.items():
+        close = [each for each in whole.related(name) if each.kinds != ("household",)]
+        close.sort(key=lambda each: each.kinds[0] != "accepted")
+        assert partners == [each.other for each in close[:most]]
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_whatever_a_judge_says_only_those_that_may_answer_are_offered(seed):
     def eager(pairs):
