@@ -75,6 +75,7 @@ class LastRun:
         self.unproven_after = Bookmark(rows, "unproven_after", -1)  # a chunk's id: see devices/recorder.py
         self.challenge = Bookmark(rows, "challenge", 0)  # see nodes/replay_challenge.py
         self.answered = Numbers(db, "answered:")  # the last challenge, by the fingerprint of a key
+        self.skipped_ms = Numbers(db, "skipped:")  # by boot: the node time before which records were lost
         self.settings = Bookmark(rows, "settings", "null")  # JSON: each as it was put into effect
         self.reports_sent_ms = Numbers(db, "report:")  # the end of the last period, by notifier and report
         self.announced = Bookmark(rows, "home_assistant", "{}")  # JSON: what Home Assistant was told

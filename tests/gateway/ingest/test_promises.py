@@ -190,6 +190,31 @@ def test_new_settings_reach_the_node_and_history_keeps_the_bound_of_its_time(tmp
     world.check_frames()
 
 
+@pytest.mark.parametrize(("first_s", "then_s"), [(600, 10), (10, 600)])
+def test_a_loss_that_is_shorter_than_the_pause_at_a_change_of_period_is_a_gap_too(
+    tmp_path, frame_size, first_s, then_s
+):
+    config = replace(THERMOMETER, period_s=first_s)
+    world = World(tmp_path, config=config, frame_size=frame_size, signal=lambda *_: 20.0)
+    world.run(20 * MINUTE + 1000)
+    backup = None
+    for period_s in (first_s, then_s):
+        world.edit(period_s=period_s)
+        while world.reporter.settings.period_s != period_s:
+            world.finish()
+        for _ in range(3 * (period_s == 10)):
+            world.finish()
+            backup = backup or world.backup()
+            world.run(MINUTE)
+            world.finish()
+            world.sync()
+    world.restore(backup)
+    world.run(HOUR)
+    world.finish()
+    assert world.check_history()
+    assert list(world.read().quality).count(LOST) == 1
+
+
 def test_an_old_backup_costs_a_recorded_gap_and_the_node_needs_no_hand(tmp_path, frame_size):
     world = World(tmp_path, frame_size=frame_size)
     world.signal = Weather(world.chance, wild=False)

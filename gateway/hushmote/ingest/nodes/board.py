@@ -158,6 +158,8 @@ class Board:
         boot = self.timing.boot if history.boot == self.row.boot else self._boot(history.boot)
         taken = Taken(boot, boot.held, [])
         if history.after <= boot.held or history.from_oldest:
+            if history.after > boot.held:
+                writer.note_loss(boot, opened.frame.time_ms if boot is self.timing.boot else _LIFE_MS)
             for record in opened.records:
                 if writer.write(series_of(record.channel, history.revision), boot, record):
                     self.row.readings += record.readings

@@ -84,6 +84,10 @@ class HistoryWriter:
         boot.last_node_ms = max(boot.last_node_ms, record.last_ms)
         return True
 
+    def note_loss(self, boot: BootRow, before_ms: int) -> None:
+        """The node no longer has some records that the store lacks, and does not say of which channels."""
+        self._store.last_run.skipped_ms[str(boot.id)].set(before_ms)
+
     def _gap_between(self, latest: Chunk, chunk: Chunk, coding: Coding) -> tuple[str, int] | None:
         """The cause, and the node time at which the gap starts."""
         if latest.boot != chunk.boot:
@@ -98,6 +102,9 @@ class HistoryWriter:
             whole = Changes(chunk.data).serial == earlier.serial + len(earlier.values)
             return None if whole else (LOST, latest.last_ms + 1)
         step_s = coding.period_s
-        if latest.coding != chunk.coding:  # new settings start at a multiple of the new period
-            step_s += self._store.chunks.coding(latest.coding).period_s
+        if latest.coding != chunk.coding:
+            # New settings start at a multiple of the new period. After a loss, that pause may hide samples.
+            steps_s = step_s, self._store.chunks.coding(latest.coding).period_s
+            is_in_doubt = latest.last_ms < self._store.last_run.skipped_ms[str(chunk.boot)].get()
+            step_s = min(steps_s) if is_in_doubt else sum(steps_s)
         return (LOST, latest.last_ms + 1) if chunk.first_ms - latest.last_ms > step_s * 1000 else None
