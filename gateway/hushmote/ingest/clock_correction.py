@@ -71,14 +71,14 @@ class ClockCorrection:
         self._from_ms[boot] = frame.time_ms
         if not self._keeping:
             return
-        last = board.timing.latest
-        if boot == board.timing.boot.id and last.counter >= 0:
+        if boot == board.timing.boot.id and (last := self._store.contacts.last(boot)):
             waits_s = last.late_s + (0 if frame.late_s is None else LONGEST_WAIT_S)
             drift_ms = round(2 * board.row.drift * abs(frame.time_ms - last.node_ms))
             within_ms = drift_ms + 1000 * waits_s + _HELD_UP_MS
             # A node knows nothing of a jump, since its latest contact has moved with the clock.
             if not self._error or (self._error.least_ms and within_ms < self._error.within_ms):
-                self._error = _Error(board.timing.to_utc(frame.time_ms) - now_ms, within_ms, _LEAST_ERROR_MS)
+                true_ms = last.utc_ms + round((frame.time_ms - last.node_ms) * board.timing.boot.rate)
+                self._error = _Error(true_ms - now_ms, within_ms, _LEAST_ERROR_MS)
         self._keep(boot)
 
     def shift(self, by_ms: int, now_ms: int) -> None:

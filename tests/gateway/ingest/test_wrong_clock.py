@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.world import DAY, HOUR, MINUTE, THERMOMETER, World
+from tests.world import DAY, HOUR, MINUTE, START_MS, THERMOMETER, World
 
 
 @pytest.mark.parametrize("error_ms", [-30 * MINUTE, DAY])
@@ -121,3 +121,34 @@ def test_a_run_that_hears_no_old_boot_goes_by_the_error_that_the_last_one_found(
     world.run(20 * MINUTE)
     world.finish()
     world.check_times()
+
+
+@pytest.mark.parametrize("was_right", [False, True])
+@pytest.mark.parametrize("error_ms", [-30 * DAY, -20 * MINUTE, 20 * MINUTE, 30 * DAY])
+def test_what_is_called_live_is_within_its_bound_through_a_restart_and_the_setting_of_the_clock(
+    tmp_path, was_right, error_ms
+):
+    def statuses_for(minutes):
+        found = set()
+        for _ in range(minutes):
+            found.add((live := world.live["temperature"]).status)
+            assert live.status != "live" or abs(live.value - world.signal(None, world.utc_ms)) <= 0.55
+            world.run(MINUTE)
+        return found
+
+    world = World(tmp_path, config=THERMOMETER, signal=lambda _, ms: 20 + (ms - START_MS) / (10 * MINUTE))
+    world.run(20 * MINUTE)
+    if was_right:
+        world.pipeline.clock_is_right()
+    world.sync()
+    world.gateway_error_ms = error_ms
+    world.cut_gateway_power()
+    assert "live" in statuses_for(100)
+    world.store.commit()
+    world.kill_gateway()
+    statuses_for(2)
+    world.set_clock(0)
+    assert "live" in statuses_for(70)
+    world.finish()
+    if was_right:
+        world.check_times()

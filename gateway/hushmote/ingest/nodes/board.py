@@ -71,7 +71,7 @@ class Board:
         self.revisions = Revisions(store, row.id)
         self.as_read = as_read(store, key, row.id, node)
         self.wanted: Settings | None = None  # what to offer it
-        self.timing = ClockTracker(store.contacts, self._boot(row.boot), row.drift)
+        self.timing = ClockTracker(store.contacts, self._boot(row.boot), row.drift, row.heard_ms)
         self.models = read_models(row.models, self.revisions.get)
         self.update: Update | None = None  # while there is one to offer
         self._log = Log(store, row)
@@ -195,10 +195,15 @@ class Board:
         return self._sealed(receipt, sealed)
 
     def shift(self, by_ms: int) -> None:
-        if self._heard_in_this_run and self.row.heard_ms is not None:
+        """At a jump of the clock. An earlier run's stamps stay, so the age of its models is then unknown."""
+        if self.row.heard_ms is None:
+            return
+        if self._heard_in_this_run:
             self.timing.shift(by_ms)
             self.row.heard_ms += by_ms
-            self.save()
+        else:
+            self.distrust()
+        self.save()
 
     def distrust(self) -> None:
         for model in self.models.values():

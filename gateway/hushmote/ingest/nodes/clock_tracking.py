@@ -14,12 +14,14 @@ _BASELINE_IN_WAITS = 100  # so that waits at heads put a rate out by 1% at the w
 
 
 class ClockTracker:
-    def __init__(self, contacts: Contacts, boot: BootRow, drift: float) -> None:
+    def __init__(self, contacts: Contacts, boot: BootRow, drift: float, heard_ms: int | None = None) -> None:
         self._contacts = contacts
         self._drift = drift
         self.boot = boot
         self._stored = self._base = contacts.last(boot.id)
         self.latest = self._stored or Contact(0, 0, -1)
+        if heard_ms is not None and heard_ms < self.latest.utc_ms:  # the gateway's clock has gone back
+            self.latest = self.latest._replace(node_ms=boot.last_node_ms, utc_ms=heard_ms)
 
     def heard(self, contact: Contact, unanswered: int, late_s: int | None = None) -> None:
         """A frame may have been held up on its way, so a contact is on trial until the next frame.
