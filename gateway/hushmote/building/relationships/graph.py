@@ -59,7 +59,7 @@ class RoomDistances:
 
     def _seek(self, rooms: NDArray[np.int32], most_m: float) -> None:
         for room in rooms[self._sought_m[rooms] < most_m].tolist():
-            reached = self._plan.hops_from(self._rooms[room], most_m / self.room_m - 1)
+            reached = self._plan.hops_from(self._rooms[room], float(most_m / self.room_m) - 1)
             hops = {self._numbers[each]: count for each, count in reached.items() if each in self._numbers}
             others, apart_m = list(hops), (np.array(list(hops.values()), np.float32) + 1) * self.room_m
             self._rows_m[room, others] = self._rows_m[others, room] = apart_m
