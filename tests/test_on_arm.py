@@ -80,8 +80,14 @@ def test_a_replay_gives_the_same_frames_and_history(on_both, tmp_path):
 
 def test_the_int8_models_give_the_same_marks_and_forecasts(on_both, shared, tmp_path):
     with lzma.open(shared / "data/intel_lab/six_minutes.csv.xz", "rt") as file:
-        header, *rows = file
-    (tmp_path / "lab.csv").write_text(header + "".join(row for row in rows if row.split(",")[1] in MOTES))
+        rows = [row for row in csv.DictReader(file) if row["node"] in MOTES]
+    chance, failing = np.random.default_rng(1), [row for row in rows if row["node"] == "3"]
+    for row in failing[1500:1700]:
+        row["temperature"] = f"{chance.normal(22, 3):.2f}"
+    for row in failing[2500:2700]:
+        row["temperature"] = "31.5"
+    lines = (",".join(each) + "\n" for each in (rows[0], *(row.values() for row in rows)))
+    (tmp_path / "lab.csv").write_text("".join(lines))
     on_both("import", tmp_path / "lab.csv")
     here, there = ([row["quality"] for row in table(each)] for each in on_both("export"))
     marked = sum(each.startswith("fault") for each in here)
