@@ -15,6 +15,7 @@ import numpy as np
 from benchmarks.figures import SHARED
 from hushmote.analyses.base import take_step
 from hushmote.analyses.rollups import RollingUp
+from hushmote.config.parsing import load_config
 from hushmote.config.settings import NodeConfig, SiteConfig
 from hushmote.ingest.files.options import ReadOptions
 from hushmote.ingest.files.reader import read_recording
@@ -50,7 +51,8 @@ def build_site(site: Site, motes: Sequence[Mote], spans_ms: Sequence[int], now_m
     nodes = [replace(motes[at % len(motes)][0], name=f"node {at:03}") for at in range(len(spans_ms))]
     site.ensure().config_file.write_text(_site_toml(nodes, port), encoding="utf-8")
     past = cache(lambda mote, span_ms: repeated(*motes[mote], now_ms, span_ms))
-    give_history(site, nodes, [past(at % len(motes), each) for at, each in enumerate(spans_ms)], now_ms)
+    pasts = [past(at % len(motes), each) for at, each in enumerate(spans_ms)]
+    give_history(site, list(load_config(site.config_file).nodes.values()), pasts, now_ms)  # with their units
 
 
 def give_history(site: Site, nodes: Sequence[NodeConfig], pasts: Sequence[bytes], now_ms: int) -> None:
